@@ -1,0 +1,1 @@
+"""Choose a version, hold it, start it. Standard library only."""

@@ -1,0 +1,48 @@
+"""Replace a file or a link in one step that outlasts a power cut."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+TEMPORARY = ".moorage-new"
+
+
+def flush(path: str | os.PathLike[str]) -> None:
+    """Put a file's content, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_file(path: str | os.PathLike[str], content: bytes, mode: int = 0o666) -> None:
+    with _replacing(path) as temporary:
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+
+
+def replace_link(path: str | os.PathLike[str], target: str) -> None:
+    with _replacing(path) as temporary:
+        os.symlink(target, temporary)
+
+
+@contextlib.contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[str]:
+    folder = os.path.dirname(path) or "."
+    temporary = os.path.join(folder, f".{os.urandom(6).hex()}{TEMPORARY}")
+    try:
+        yield temporary
+        os.replace(temporary, path)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
+    flush(folder)

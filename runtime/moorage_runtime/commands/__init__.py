@@ -1,0 +1,1 @@
+"""The agent's commands, one module to a group."""

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.machine import Machine
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    """Every test runs on a scratch machine, whether it starts commands or calls functions."""
+    scratch = Machine(tmp_path)
+    for key in os.environ.keys() - scratch.env.keys():
+        monkeypatch.delenv(key)
+    for key, value in scratch.env.items():
+        monkeypatch.setenv(key, value)
+    monkeypatch.chdir(scratch.work)
+    yield scratch
+    scratch.close()

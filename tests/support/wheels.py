@@ -1,0 +1,63 @@
+"""Write real wheels: small programs for the store to manage, and variants of Moorage itself."""
+
+import base64
+import hashlib
+import re
+import tomllib
+import zipfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def write(folder, name, version, files, *, commands=None, requires=(), metadata=""):
+    """`files` maps paths to text or bytes. Those under `<name>-<version>.data/scripts` can run."""
+    stem = f"{name.replace('-', '_')}-{version}"
+    info = f"{stem}.dist-info"
+    headers = [f"Requires-Dist: {requirement}\n" for requirement in requires]
+    files = {
+        **files,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        + "".join([*headers, metadata]),
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    if commands:
+        lines = "".join(f"{command} = {target}\n" for command, target in commands.items())
+        files[f"{info}/entry_points.txt"] = f"[console_scripts]\n{lines}"
+    path = Path(folder, f"{stem}-py3-none-any.whl")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    record = ""
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in files.items():
+            data = content.encode() if isinstance(content, str) else content
+            entry = zipfile.ZipInfo(member)
+            entry.external_attr = (0o100755 if ".data/scripts/" in member else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+            record += f"{member},sha256={digest},{len(data)}\n"
+        archive.writestr(zipfile.ZipInfo(f"{info}/RECORD"), f"{record}{info}/RECORD,,\n")
+    return path
+
+
+def moorage(folder, version, edits=None, checkout=CHECKOUT):
+    """The checkout's code as `version`. `edits` maps a path in the wheel to (old, new) text."""
+    project = tomllib.loads((checkout / "pyproject.toml").read_text())
+    files = {}
+    for package in project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
+        for path in sorted((checkout / package).rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                files[str(path.relative_to((checkout / package).parent))] = path.read_bytes()
+    stamped = "moorage_runtime/__init__.py"
+    files[stamped] = re.sub(rb'(?<=__version__ = ")[^"]+', version.encode(), files[stamped])
+    for member, (old, new) in (edits or {}).items():
+        assert old.encode() in files[member], f"{old!r} is not in {member}"
+        files[member] = files[member].replace(old.encode(), new.encode(), 1)
+    return write(
+        folder,
+        "moorage",
+        version,
+        files,
+        commands=project["project"]["scripts"],
+        requires=project["project"]["dependencies"],
+        metadata=f"Requires-Python: {project['project']['requires-python']}\n",
+    )

@@ -1,0 +1,1 @@
+"""The store of versions: sources, update, prune. Knows apps, not conversations."""

@@ -1,0 +1,53 @@
+"""Where Moorage keeps things, and which installed version this process belongs to."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+MOORAGE = "moorage"
+
+
+class Home(NamedTuple):
+    root: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        """`MOORAGE_HOME`, else the home that this process was launched from, else the default."""
+        if chosen := os.environ.get("MOORAGE_HOME"):
+            return cls(Path(chosen).expanduser().resolve())
+        if build := own_build():
+            return cls(build.parents[3])
+        return cls(_platform_folder("data").resolve())
+
+    @property
+    def config_file(self) -> Path:
+        inside = self.root / "config.toml"
+        if os.environ.get("MOORAGE_HOME") or inside.exists():
+            return inside
+        return _platform_folder("config") / "config.toml"
+
+    @property
+    def apps(self) -> Path:
+        return self.root / "apps"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def launcher(self) -> Path:
+        return self.root / "launcher.py"
+
+
+def own_build() -> Path | None:
+    """The version directory that this process runs from; None for a copy that pip or uv made."""
+    prefix = Path(sys.prefix)
+    return prefix if prefix.parts[-4:-1] == ("apps", MOORAGE, "versions") else None
+
+
+def _platform_folder(kind: str) -> Path:
+    import platformdirs
+
+    folders = {"data": platformdirs.user_data_path, "config": platformdirs.user_config_path}
+    return folders[kind](MOORAGE)

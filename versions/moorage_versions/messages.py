@@ -1,0 +1,38 @@
+"""What the user is told: failures, notices, and the escaping that keeps foreign text inert."""
+
+import re
+import sys
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Failure(Exception):
+    """Something went wrong that the user can mend: what happened, then what to do next."""
+
+    exit_code = 1
+
+    def __init__(self, what: str, *advice: str) -> None:
+        super().__init__(what)
+        self.what = what
+        self.advice = advice
+
+    def __str__(self) -> str:
+        lines = (line for text in self.advice for line in text.splitlines())
+        return "\n  ".join([self.what, *lines])
+
+
+class WrongCall(Failure):
+    exit_code = 2
+
+
+def inert(text: str) -> str:
+    """Spell out whatever a terminal would obey. Newlines and tabs stay."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def notice(text: str) -> None:
+    print(inert(text), file=sys.stderr, flush=True)
+
+
+def result(text: str) -> None:
+    print(inert(text), flush=True)
