@@ -30,6 +30,22 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def without_passwords(text: str) -> str:
+    return re.sub(r"(https?://)[^/\s]*@", r"\1****@", text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def agrees(question: str) -> bool:
+    """Ask on a terminal. Anywhere else the answer is no."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    print(inert(question), "[y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def notice(text: str) -> None:
     print(inert(text), file=sys.stderr, flush=True)
 

@@ -1,0 +1,58 @@
+"""Read a folder's .moorage.toml: a `[versions]` table of app names and versions or specifiers."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+
+from .launch import Refusal
+
+MAX_BYTES = 64 * 1024
+MAX_WANTED = 200
+
+
+def read(path: str) -> dict[str, str]:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            raise ValueError("it is not a plain file of at most 64 KiB")
+        with open(path, encoding="utf-8-sig") as file:
+            return parse(file.read())
+    except UnicodeDecodeError:
+        cause = "it is not saved as UTF-8"
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise Refusal(
+        f"cannot read {path}: {cause}\n"
+        '  it should hold the line [versions], then lines like  moorage = "1.2.0"'
+    )
+
+
+def parse(text: str) -> dict[str, str]:
+    """Raises ValueError. Other tables are left for later versions to give a meaning."""
+    import tomllib
+
+    try:
+        # As text, an unquoted 1.10 stays 1.10.
+        document = tomllib.loads(text, parse_float=str)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    for key, value in document.items():
+        if not isinstance(value, dict):
+            raise ValueError(f"{key} stands outside the [versions] table")
+    if document and "versions" not in document:
+        raise ValueError("it has no [versions] table")
+    pins: dict[str, str] = {}
+    for key, value in document.get("versions", {}).items():
+        name = normalize(key)
+        if type(value) not in (str, int) or not 0 < len(str(value).strip()) <= MAX_WANTED:
+            raise ValueError(f"the value of {key} is not a version")
+        if name in pins:
+            raise ValueError(f"{name} is pinned twice")
+        pins[name] = str(value).strip()
+    return pins
+
+
+def normalize(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name.strip()).lower()

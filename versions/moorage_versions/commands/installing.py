@@ -1,0 +1,119 @@
+"""setup, install, update and uninstall."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from moorage_versions import folder_pins, sources, stubs, summary, update
+from moorage_versions.commands.options import AppArgument, AppOption, chosen_apps, one_app
+from moorage_versions.home import MOORAGE, Home, own_build
+from moorage_versions.messages import Failure, WrongCall, notice, result
+from moorage_versions.store import App
+from moorage_versions.update import Order
+
+app = typer.Typer()
+
+From = Annotated[
+    str | None, typer.Option("--from", metavar="SOURCE", help="Use this source, and remember it.")
+]
+Python = Annotated[
+    str | None,
+    typer.Option("--python", metavar="PYTHON", help="The interpreter: a path, or a version."),
+]
+Force = Annotated[
+    bool,
+    typer.Option("--force", "--yes", help="Move aside whatever has a command's place, unasked."),
+]
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def setup(
+    arguments: Annotated[list[str] | None, typer.Argument(help="For the agent.")] = None,
+    source: From = None,
+    start: Annotated[bool, typer.Option("--start/--no-start", help="Start the agent.")] = True,
+    python: Python = None,
+    force: Force = False,
+) -> None:
+    """Install Moorage behind its launcher, then start it.
+
+    Without --from, it comes from where this copy came.
+    """
+    moorage = App(Home.locate(), MOORAGE)
+    order = _with_source(Order(python=python, force=force), source)
+    if not source and not (own_build() and moorage.is_managed):
+        from moorage_versions.origin import own_source
+
+        order = order._replace(source=own_source())
+    # When the agent starts, standard output is the agent's.
+    summary.tell(update.update(moorage, order), notice if start else result)
+    if start:
+        stub = stubs.bin_folder(moorage, moorage.state()) / MOORAGE
+        sys.stdout.flush()
+        os.execv(stub, [str(stub), *(arguments or [])])
+
+
+@app.command()
+def install(
+    source: Annotated[str, typer.Argument(help="A requirement, a wheel, a folder or a git URL.")],
+    python: Python = None,
+    switch: Annotated[
+        bool, typer.Option("--switch/--no-switch", help="Make it the active version.")
+    ] = True,
+    force: Force = False,
+) -> None:
+    """Manage a Python command-line program.
+
+    For an app that is managed already, NAME==VERSION adds that version without switching.
+    """
+    order = Order(python=python, switch=switch, force=force)
+    outcome = update.install(Home.locate(), sources.parse(source), order)
+    folder_pins.note(outcome.app)
+    summary.tell(outcome)
+
+
+@app.command("update")
+def update_command(
+    name: AppArgument = None,
+    app_option: AppOption = None,
+    everything: Annotated[bool, typer.Option("--all", help="Update every app.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only say what there is.")] = False,
+    version: Annotated[
+        str | None, typer.Option("--to", metavar="VERSION", help="Go to this one, and hold it.")
+    ] = None,
+    source: From = None,
+    python: Python = None,
+    force: Force = False,
+) -> None:
+    """Build the newest version beside the others, and switch to it."""
+    if everything and (version or source):
+        raise WrongCall("--to and --from are for one app, not for --all")
+    order = Order(version=version, python=python, hold=bool(version), force=force, check=check)
+    order = _with_source(order, source)
+    failed = False
+    for chosen in chosen_apps(everything, name, app_option):
+        try:
+            folder_pins.note(chosen)
+            summary.tell(update.update(chosen, order))
+        except Failure as failure:
+            notice(f"error: {failure}")
+            failed = True
+    raise typer.Exit(failed)
+
+
+@app.command()
+def uninstall(name: AppArgument = None, app_option: AppOption = None) -> None:
+    """Remove an app's versions and commands. Sessions and settings stay."""
+    from moorage_versions.uninstall import uninstall
+
+    chosen = one_app(name, app_option)
+    uninstall(chosen)
+    result(f"Uninstalled {chosen.name}")
+
+
+def _with_source(order: Order, source: str | None) -> Order:
+    if not source:
+        return order
+    request = sources.parse(source)
+    return order._replace(source=request.source, version=order.version or request.version)
