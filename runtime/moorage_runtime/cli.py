@@ -6,20 +6,26 @@ import pkgutil
 
 import typer
 
+from moorage_runtime.commands import MODULES as AGENT_MODULES
 from moorage_versions.commands import MODULES as VERSION_MODULES
 from moorage_versions.messages import Failure, notice
 
-MODULES = {**VERSION_MODULES}
+MODULES = {**AGENT_MODULES, **VERSION_MODULES}
 
 # An updater of any age runs `moorage --trial` on a new build, so this flag is for ever.
 TRIAL = "--trial"
+_NOT_IN_TRIAL = {"moorage_runtime.control.editor"}  # Its library takes most of a second to load.
+
+_RESUME = {"-r", "-c", "--resume", "--continue"}
+_TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allow"}
 
 
 def run(arguments: list[str]) -> int:
     try:
         if arguments == [TRIAL]:
             return _trial()
-        build(arguments)(arguments, prog_name="moorage")
+        arguments = _normalised(arguments)
+        build(arguments)(arguments, prog_name="moorage", obj=arguments)
     except Failure as failure:
         notice(f"error: {failure}")
         return failure.exit_code
@@ -36,7 +42,9 @@ def build(arguments: list[str]) -> typer.Typer:
         root.callback()(lambda: None)
         modules = [MODULES[arguments[0]]]
     else:
-        root.callback(invoke_without_command=True)(lambda: None)
+        from moorage_runtime.commands.chat import chat
+
+        root.callback(invoke_without_command=True)(chat)
         everything = "--help" in arguments or "_MOORAGE_COMPLETE" in os.environ
         modules = list(dict.fromkeys(MODULES.values())) if everything else []
     for module in modules:
@@ -44,10 +52,30 @@ def build(arguments: list[str]) -> typer.Typer:
     return root
 
 
+def _normalised(arguments: list[str]) -> list[str]:
+    """What typer cannot parse: `--profile` before a command's name, and `-r` without a value."""
+    for start in 0, 1:
+        option = arguments[start] if len(arguments) > start else ""
+        end = start + (2 if option == "--profile" else option.startswith("--profile="))
+        rest = arguments[:start] + arguments[end:]
+        if start < end < len(arguments) and rest[0] in AGENT_MODULES:
+            at = rest.index("--") if "--" in rest else len(rest)
+            return [*rest[:at], *arguments[start:end], *rest[at:]]
+    if arguments and arguments[0] in MODULES:
+        return arguments
+    normalised, is_value = [], False
+    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        bare = argument in _RESUME and not is_value and following.startswith("-")
+        normalised.append("--resume=" if bare else argument)
+        is_value = argument in _TAKE_A_VALUE and not is_value
+    return normalised
+
+
 def _trial() -> int:
     """Load all that the agent and the updater need, since `--version` loads nearly nothing."""
     for package in map(importlib.import_module, ["moorage_versions", "moorage_runtime"]):
         for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-            importlib.import_module(module.name)
+            if module.name not in _NOT_IN_TRIAL:
+                importlib.import_module(module.name)
     typer.main.get_command(build(["--help"]))
     return 0

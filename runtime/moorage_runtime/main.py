@@ -10,6 +10,10 @@ def main() -> int:
     if arguments == ["--version"]:
         print(f"moorage {__version__}")
         return 0
+    if arguments[:1] == ["--conversation"]:
+        from moorage_runtime.control import host
+
+        return host.main(arguments[1:])
     from moorage_runtime import cli
 
     return cli.run(arguments)

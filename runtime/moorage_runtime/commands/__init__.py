@@ -1,1 +1,20 @@
-"""The agent's commands, one module to a group."""
+"""The agent's commands. Each module has a typer `app`, loaded only when it is used."""
+
+from typing import Annotated
+
+import typer
+
+MODULES = {
+    "sessions": f"{__name__}.sessions",
+    "agents": f"{__name__}.agents",
+    "config": f"{__name__}.config",
+    "control": f"{__name__}.serving",
+    "acp": f"{__name__}.serving",
+}
+
+ProfileName = Annotated[
+    str | None,
+    typer.Option("--profile", metavar="NAME", help="Use this profile's sessions and config."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SessionName = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique start of one.")]

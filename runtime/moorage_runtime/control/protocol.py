@@ -1,0 +1,197 @@
+"""The methods of the control protocol. The reference in docs/protocol.md is made from these.
+
+Old and new versions talk both ways, so a field may be added but never changed or removed.
+"""
+
+from typing import Annotated, ClassVar
+
+import msgspec
+from msgspec import Meta
+
+from moorage_runtime import records as r
+from moorage_runtime.sessions.catalog import Row
+from moorage_runtime.sessions.history import Totals
+from moorage_runtime.settings import Options
+
+PROTOCOL = 1
+EVENT = "session.event"
+CLOSED = "session.closed"
+
+# Starts a conversation's process, whose standard input is a socket that speaks this protocol.
+# A version of any age starts any other this way, so the flag is for ever.
+CONVERSATION_FLAG = "--conversation"
+
+_Count = Annotated[int, Meta(ge=0)] | None
+_Background = Annotated[bool, Meta(description="Run the turn as a background agent.")]
+
+
+class Nothing(msgspec.Struct):
+    """An empty object."""
+
+
+class Greeting(msgspec.Struct):
+    """Who answers."""
+
+    protocol: int
+    version: str
+    methods: list[str] = []
+
+
+class Listing(msgspec.Struct):
+    """Sessions, newest first."""
+
+    sessions: list[Row]
+
+
+class Status(msgspec.Struct):
+    """A live conversation."""
+
+    session: str
+    version: Annotated[str, Meta(description="The version that runs it.")]
+    pid: int
+    directory: str
+    seq: Annotated[int, Meta(description="Events up to here came before this result.")]
+    title: str = ""
+    model: str | None = None
+    pin: str | None = None
+    socket: str | None = None
+    busy: Annotated[bool, Meta(description="A turn is in flight.")] = False
+    background: Annotated[bool, Meta(description="Its last turn is a background agent.")] = False
+    permissions: str = "ask"
+    totals: Totals = msgspec.field(default_factory=Totals)
+    omitted: Annotated[int, Meta(description="Messages that `last` left out.")] = 0
+    notices: Annotated[list[str], Meta(description="To show once.")] = []
+
+
+class Begun(msgspec.Struct):
+    """The turn is on the disk and runs. An `end` event follows."""
+
+    seq: Annotated[int, Meta(description="Of its `turn` event.")]
+
+
+class Request(msgspec.Struct, omit_defaults=True, kw_only=True):
+    method: ClassVar[str]
+    result: ClassVar[type[msgspec.Struct]] = Nothing
+
+
+class Initialize(Request):
+    """The handshake."""
+
+    method, result = "initialize", Greeting
+
+
+class List(Request, kw_only=True):
+    """List sessions."""
+
+    method, result = "session.list", Listing
+    directory: Annotated[str | None, Meta(description="Only those of this directory.")] = None
+    background: Annotated[bool, Meta(description="Only background agents.")] = False
+    limit: _Count = None
+
+
+class SessionRequest(Request, kw_only=True):
+    session: Annotated[str | None, Meta(description="Its id. Optional on its own socket.")] = None
+
+
+class Attach(SessionRequest, kw_only=True):
+    """Get a conversation's events: first those so far, then the result, then new ones.
+
+    On stdio, a session that has no process is given one.
+    """
+
+    method, result = "session.attach", Status
+    after: Annotated[int | None, Meta(description="The last `seq` that you have seen.")] = None
+    last: Annotated[_Count, Meta(description="Without `after`: replay this many messages.")] = None
+    directory: Annotated[
+        str | None, Meta(description="Where a new session, or one without a directory, runs.")
+    ] = None
+
+
+class Create(Attach, kw_only=True):
+    """Start a conversation and attach to it. With `session`, resume one that has no process."""
+
+    method = "session.create"
+    session: Annotated[str | None, Meta(description="An id, or a unique start of one.")] = None
+    options: Options = msgspec.field(default_factory=Options)
+    foreground: Annotated[
+        bool,
+        Meta(description="Cancel the turn if you disconnect, unless it is a background agent."),
+    ] = False
+
+
+class Detach(SessionRequest):
+    """Stop getting events. The turn goes on."""
+
+    method = "session.detach"
+
+
+class Prompt(SessionRequest, kw_only=True):
+    """Begin a turn. The rounds of a failed turn are dropped."""
+
+    method, result = "session.prompt", Begun
+    text: str
+    background: _Background = False
+    replace: Annotated[
+        int | None, Meta(description="The `seq` of a prompt to drop, with all that followed it.")
+    ] = None
+
+
+class Retry(SessionRequest, kw_only=True):
+    """Go on from the last finished round of a failed or interrupted turn."""
+
+    method, result = "session.retry", Begun
+    background: _Background = False
+
+
+class Answer(SessionRequest, kw_only=True):
+    """Answer a question. For a permission: `yes`, `always`, `no`, or a reason to refuse."""
+
+    method = "session.answer"
+    question: Annotated[int, Meta(description="The `seq` of the `question` event.")]
+    text: str
+
+
+class Cancel(SessionRequest):
+    """End the turn in flight, if there is one."""
+
+    method = "session.cancel"
+
+
+class Compact(SessionRequest):
+    """Summarise the conversation so far, as a turn of its own."""
+
+    method, result = "session.compact", Begun
+
+
+class Refresh(SessionRequest):
+    """Take up today's system prompt and tools."""
+
+    method = "session.refresh"
+
+
+class Background(SessionRequest):
+    """Make the turn in flight a background agent."""
+
+    method = "session.background"
+
+
+class Pin(SessionRequest, kw_only=True):
+    """Pin the session."""
+
+    method, result = "session.pin", r.Pin
+    version: Annotated[str | None, Meta(description="Or a build; else the one it runs.")] = None
+
+
+class Unpin(SessionRequest):
+    """Let the session follow the active version again."""
+
+    method = "session.unpin"
+
+
+METHODS: dict[str, type[Request]] = {
+    request.method: request
+    for request in (
+        Initialize, List, Create, Attach, Detach, Prompt, Retry, Answer, Cancel, Compact, Refresh,
+        Background, Pin, Unpin,
+    )
+}  # fmt: skip

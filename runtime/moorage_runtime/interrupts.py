@@ -1,0 +1,49 @@
+"""Cancel a turn, but only where it waits.
+
+Turns run on the main thread, where a signal breaks any blocking call. Outside `with interrupts:`
+a cancel is only noted, so no record is ever left half written.
+"""
+
+import signal
+import threading
+from collections.abc import Callable
+
+
+class Cancelled(BaseException):
+    """Not an Exception, so that no library takes it for a fault of its own."""
+
+
+class Interrupts:
+    def __init__(self) -> None:
+        self.requested = False
+        self._waiting = False
+
+    def install(self, on_terminate: Callable[[], None]) -> None:
+        def handle(number: int, _frame: object) -> None:
+            if number in (signal.SIGTERM, signal.SIGHUP):
+                on_terminate()
+            if number != signal.SIGUSR1:
+                self.requested = True
+            if self._waiting:
+                self._check()
+
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1:
+            if number == signal.SIGUSR1 or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, handle)
+
+    def request(self) -> None:
+        """Cancel from another thread."""
+        self.requested = True
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+
+    def __enter__(self) -> None:
+        self._waiting = True
+        self._check()
+
+    def __exit__(self, *_: object) -> None:
+        self._waiting = False
+
+    def _check(self) -> None:
+        if self.requested:
+            self._waiting = False
+            raise Cancelled

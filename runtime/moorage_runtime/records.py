@@ -1,0 +1,293 @@
+"""The one vocabulary of a conversation: lines of a session file and events alike.
+
+Every version reads what every other wrote, so a field may be added but never changed or removed.
+"""
+
+from typing import Annotated, Any, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta as Doc
+
+FORMAT = 1
+
+
+class _Tagged(msgspec.Struct, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
+    pass
+
+
+class Text(_Tagged):
+    """Words of the user or of the model."""
+
+    text: str
+
+
+class Thinking(_Tagged):
+    """The model's reasoning, kept as it came so that it can be sent back."""
+
+    text: str = ""
+    signature: str = ""
+    redacted: Annotated[str, Doc(description="Reasoning that the server encrypted.")] = ""
+    field: Annotated[str, Doc(description="Its name on an OpenAI-compatible server.")] = ""
+
+
+class ToolUse(_Tagged, tag="tool_use"):
+    """A call that the model made."""
+
+    id: str
+    name: str
+    arguments: Annotated[str, Doc(description="JSON text, exactly as received.")]
+
+
+class ToolResult(_Tagged, tag="tool_result"):
+    """The answer to the call with the same id."""
+
+    id: str
+    text: str
+    error: bool = False
+    diff: Annotated[str, Doc(description="For display; the model does not get it.")] = ""
+
+
+Block = Text | Thinking | ToolUse | ToolResult
+
+
+class Record(_Tagged, kw_only=True):
+    # Microseconds since 1970, raised where needed so that it always grows: a time and a cursor.
+    seq: int = 0
+
+
+class Meta(Record):
+    """The first line of a session file."""
+
+    format: int
+    id: str
+    directory: str | None = None
+    version: Annotated[str, Doc(description="The version that created the session.")] = ""
+    branched_from: str | None = None
+
+
+class ToolSchema(msgspec.Struct):
+    """A tool as the model is told of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Prefix(Record):
+    """The frozen start of every request."""
+
+    system: str
+    tools: list[ToolSchema] = []
+
+
+class Model(Record):
+    """The model and server in use from here on."""
+
+    name: str
+    api: str
+    base_url: str
+
+
+class Turn(Record):
+    """A turn begins."""
+
+    version: str
+    build: Annotated[str | None, Doc(description="Unset where no launcher started it.")] = None
+
+
+class Background(Record):
+    """This turn is a background agent, and is continued with these limits."""
+
+    permissions: str
+    allow: list[str] = []
+    max_rounds: int | None = None
+
+
+class Message(Record):
+    """A prompt, a whole reply, or a tool's result."""
+
+    role: Annotated[str, Doc(description="`user` (also for tool results) or `assistant`.")]
+    blocks: list[Block] = []
+    content: Annotated[str | None, Doc(description="Read as one text block; never written.")] = None
+    cut: Annotated[str, Doc(description="Why the server ended the reply early.")] = ""
+
+    def __post_init__(self) -> None:
+        if self.content and not self.blocks:
+            self.blocks = [Text(self.content)]
+        self.content = None
+
+    @property
+    def text(self) -> str:
+        return "".join(block.text for block in self.blocks if isinstance(block, Text))
+
+    @property
+    def calls(self) -> list[ToolUse]:
+        return [block for block in self.blocks if isinstance(block, ToolUse)]
+
+    @property
+    def results(self) -> list[ToolResult]:
+        return [block for block in self.blocks if isinstance(block, ToolResult)]
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.role == "user" and not self.results
+
+
+class Usage(Record):
+    """The tokens of one request."""
+
+    input: Annotated[int, Doc(description="The whole prompt, cached or not.")] = 0
+    cached: int = 0
+    cache_written: int = 0
+    output: int = 0
+    cost: Annotated[float | None, Doc(description="Unset where config has no prices.")] = None
+
+
+class End(Record):
+    """A turn ends."""
+
+    outcome: Annotated[
+        str, Doc(description="`done`, `waiting`, `interrupted`, `limit`, `cut` or `failed`.")
+    ]
+    detail: str = ""
+    partial: Annotated[str, Doc(description="Text of a reply that never finished.")] = ""
+    rounds: Annotated[int, Doc(description="Finished rounds that a failed turn holds.")] = 0
+
+
+class Compaction(Record):
+    """In requests, `summary` stands for the messages before `keep_from`."""
+
+    summary: str
+    keep_from: Annotated[int, Doc(description="A `seq`.")]
+
+
+class Rewind(Record):
+    """The conversation from `to` up to here no longer counts."""
+
+    to: Annotated[int, Doc(description="A `seq`.")]
+
+
+class Title(Record):
+    """The session's title. The last one wins."""
+
+    title: str
+
+
+class Directory(Record):
+    """The session was moved. The last one wins."""
+
+    directory: str
+
+
+class Pin(Record):
+    """The session runs on this build; without fields, on the active one. The last one wins."""
+
+    version: str | None = None
+    build: str | None = None
+
+
+class Waiting(Record):
+    """The session stopped to ask this; without fields, it waits no more. The last one wins."""
+
+    question: str | None = None
+
+
+class Torn(Record):
+    """The line before this one is a write that a crash cut short, and no damage."""
+
+
+class Delta(Record):
+    """A piece of the reply in flight. The `message` that follows holds all of it."""
+
+    text: str
+    thinking: bool = False
+
+
+class Retry(Record):
+    """The request is sent again, so the deltas since the last message are void."""
+
+    reason: str
+    seconds: float = 0
+
+
+class Running(Record):
+    """A tool call is taken up."""
+
+    call: str
+
+
+class Question(Record):
+    """The turn waits for `session.answer`, which names this event's `seq`."""
+
+    kind: Annotated[str, Doc(description="`permission` or `question`.")]
+    text: str
+    call: str
+    diff: str = ""
+    choices: list[str] = []
+
+
+class Answer(Record):
+    """Some client has answered the question with this `seq`."""
+
+    question: int
+    text: str
+
+
+class Notice(Record):
+    """Something that the user should know."""
+
+    text: str
+
+
+Stored = (
+    Meta | Prefix | Model | Turn | Background | Message | Usage | End | Compaction | Rewind
+    | Title | Directory | Pin | Waiting | Torn
+)  # fmt: skip
+Passing = Delta | Retry | Running | Question | Answer | Notice
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+class Unknown(msgspec.Struct):
+    """A record of a newer version. With `needs`, it must not be skipped."""
+
+    type: str
+    needs: str | None = None
+
+
+def tag(kind: type[msgspec.Struct]) -> str:
+    return str(kind.__struct_config__.tag)
+
+
+_decode = msgspec.json.Decoder(Stored | Passing).decode
+_RECORD_TAGS = [tag(kind) for kind in get_args(Stored | Passing)]
+_BLOCK_TAGS = [tag(kind) for kind in get_args(Block)]
+
+
+def decode(line: bytes | msgspec.Raw) -> Record | Unknown:
+    """Raises ValueError for a damaged line. Unknown fields and blocks are skipped."""
+    try:
+        try:
+            record: Record = _decode(line)
+        except msgspec.ValidationError:
+            return _decode_newer(line)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    return record
+
+
+def _decode_newer(line: bytes | msgspec.Raw) -> Record | Unknown:
+    head = msgspec.json.decode(line, type=Unknown)
+    if head.type not in _RECORD_TAGS:
+        return head
+    fields = msgspec.json.decode(line)
+    if isinstance(blocks := fields.get("blocks"), list):
+        fields["blocks"] = [
+            block for block in blocks if msgspec.convert(block, Unknown).type in _BLOCK_TAGS
+        ]
+    record: Record = msgspec.convert(fields, Stored | Passing)
+    return record
+
+
+def storable(text: str) -> str:
+    """Join the halves of surrogate pairs, and replace lone ones, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

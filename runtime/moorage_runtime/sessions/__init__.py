@@ -1,0 +1,1 @@
+"""The session store: append-only files that every version shares."""

@@ -1,0 +1,315 @@
+"""List sessions and find one by a part of its id.
+
+The files are the truth. The index only saves reading those whose size and time are unchanged.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta as Doc
+
+from moorage_runtime import pinning
+from moorage_runtime import records as r
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import claim, lines
+from moorage_runtime.sessions.history import DIED, History, recovered
+from moorage_runtime.sessions.session import damage, read_journal
+from moorage_versions.files import replace_file
+from moorage_versions.messages import Failure
+
+_INDEX = ".index-1"  # Another layout of `_Summary` takes another name.
+_STATES = {None: "done", "done": "done", "waiting": "waiting", "failed": "failed"}
+
+
+class Row(msgspec.Struct):
+    """A session in a listing."""
+
+    id: str
+    title: str
+    directory: str | None
+    updated: Annotated[str, Doc(description="RFC 3339, in UTC.")]
+    state: Annotated[
+        str,
+        Doc(description="`running`, `waiting`, `blocked`, `done`, `stopped`, `failed`, `damaged`."),
+    ]
+    version: Annotated[str | None, Doc(description="The version of its last turn.")]
+    pin: str | None
+    path: str
+    detail: Annotated[str, Doc(description="The question, or what went wrong.")] = ""
+    background: bool = False
+    pid: Annotated[int | None, Doc(description="Set while it has a process.")] = None
+    socket: str | None = None
+    build: Annotated[str | None, Doc(description="The build of its last turn.")] = None
+    runs_on: Annotated[
+        str | None, Doc(description="The build that a pin or an unfinished agent holds it to.")
+    ] = None
+    branched_from: str | None = None
+
+
+class NotFound(Failure):
+    """No one session answers to the name."""
+
+
+class _Summary(msgspec.Struct, array_like=True, gc=False):
+    size: int
+    changed: int
+    title: str = ""
+    directory: str | None = None
+    state: str = "damaged"
+    detail: str = ""
+    problem: str | None = None
+    version: str | None = None
+    build: str | None = None
+    pin: str | None = None
+    pinned_build: str | None = None
+    background: bool = False
+    branched_from: str | None = None
+
+
+def rows(
+    profile: Profile,
+    *,
+    directory: str | None = None,
+    prefix: str = "",
+    background: bool = False,
+    limit: int | None = None,
+    tidy: bool = True,
+) -> list[Row]:
+    """Newest first. A damaged file that names no directory is listed in every one."""
+    names = _names(profile.sessions)
+    locks = {name[:-5] for name in _names(profile.live) if name.endswith(".lock")}
+    journals = {name[:-8] for name in names if name.endswith(".journal")}
+    ids = [name[:-6] for name in names if name.endswith(".jsonl") and name.startswith(prefix)]
+    # In this order, a turn that ends meanwhile is seen either in flight or saved.
+    holders = {session: claim.holder(profile, session) for session in locks}
+    turns = {s: _read_turn(profile, s) for s in journals if s.startswith(prefix)}
+    summaries = _summaries(profile, ids, prefix, save=tidy)
+    if tidy:
+        _sweep(profile, {s for s in locks if not holders[s]}, journals)
+
+    def changed(session: str) -> int:
+        turn = turns.get(session)
+        return max(summaries[session].changed, turn[-1].seq * 1000 if turn else 0)
+
+    wanted: Iterable[str] = summaries
+    if directory is not None:
+        named = {summary.directory for summary in summaries.values()}
+        here = {name for name in named if name and same_directory(name, directory)}
+        wanted = (
+            session
+            for session, summary in summaries.items()
+            if summary.directory in here or (summary.problem and not summary.directory)
+        )
+    if background:
+        wanted = (s for s in wanted if summaries[s].background or s in turns)
+    newest = sorted(((changed(session), session) for session in wanted), reverse=True)
+    found = [
+        _row(profile, session, summaries[session], when, turns.get(session), holders.get(session))
+        for when, session in newest[: None if background else limit]
+    ]
+    return [row for row in found if row.background or not background][:limit]
+
+
+def find(profile: Profile, name: str, *, tidy: bool = True) -> Row:
+    """The session of any directory whose id is `name`, or starts with it."""
+    return _only(profile, name, rows(profile, prefix=name, tidy=tidy) if name else [])
+
+
+def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True) -> Row:
+    """The session to resume in `directory`: by a part of its id, or `last`."""
+    if name == "last":
+        for row in rows(profile, directory=directory, limit=100, tidy=tidy):
+            if row.directory:
+                return row
+        raise NotFound(
+            f"there is no session in {directory}",
+            f"see those of other directories:  {profile.command('sessions --all')}",
+        )
+    matches = rows(profile, prefix=name, tidy=tidy)
+    here = [row for row in matches if row.directory and same_directory(row.directory, directory)]
+    row = _only(profile, name, [row for row in matches if row.id == name] or here or matches)
+    if row in here:
+        return row
+    move = f"bring it here:  {profile.command(f'sessions move {row.id}')}"
+    if row.directory:
+        raise NotFound(f"session {row.id} belongs to {row.directory}", "resume it there, or", move)
+    cause = f"\n  {row.detail}" if row.state == "damaged" else ""
+    raise NotFound(f"session {row.id} belongs to no directory{cause}", move)
+
+
+def same_directory(recorded: str, directory: str) -> bool:
+    return recorded == directory or (
+        "\0" not in recorded and os.path.realpath(recorded) == directory
+    )
+
+
+def real_directory(path: str | os.PathLike[str] = ".") -> str:
+    """The one name of a directory, by whatever link it was reached."""
+    try:
+        real = os.path.realpath(os.path.expanduser(path))
+    except (FileNotFoundError, ValueError):
+        real = ""
+    if not os.path.isdir(real):
+        raise Failure(f"the directory {real or path} does not exist")
+    if real != r.storable(real):
+        raise Failure(f"the name of the directory {real} is not UTF-8")
+    return real
+
+
+def _only(profile: Profile, name: str, matches: list[Row]) -> Row:
+    matches = [row for row in matches if row.id == name] or matches
+    if not matches:
+        raise NotFound(
+            f"there is no session {name!r}", f"see them all:  {profile.command('sessions --all')}"
+        )
+    if len(matches) > 1:
+        listed = [f"{row.id}  {row.title}" for row in matches[:20]] + ["…"] * (len(matches) > 20)
+        raise NotFound(f"{name!r} matches {len(matches)} sessions", *listed)
+    return matches[0]
+
+
+def _names(folder: os.PathLike[str]) -> list[str]:
+    try:
+        return [name for name in os.listdir(folder) if name.isprintable()]
+    except FileNotFoundError:
+        return []
+
+
+def _read_turn(profile: Profile, session: str) -> list[r.Record]:
+    with contextlib.suppress(OSError):
+        return read_journal(profile, session).records
+    return []
+
+
+def _summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> dict[str, _Summary]:
+    index = profile.sessions / _INDEX
+    try:
+        known = msgspec.msgpack.decode(index.read_bytes(), type=dict[str, _Summary])
+    except (OSError, ValueError):
+        known = {}
+    folder = f"{profile.sessions}/"
+    summaries, stale = {}, False
+    for session in ids:
+        try:
+            status = os.stat(f"{folder}{session}.jsonl")
+        except OSError:
+            continue
+        summary = known.get(session)
+        if not summary or summary.size != status.st_size or summary.changed != status.st_mtime_ns:
+            summary, stale = _summarise(profile, session, status), True
+        summaries[session] = summary
+    if save and (stale or (not prefix and len(known) != len(summaries))):
+        with contextlib.suppress(OSError):  # A full or read-only disk still lists.
+            content = msgspec.msgpack.encode(known | summaries if prefix else summaries)
+            replace_file(index, content, 0o600)
+    return summaries
+
+
+def _summarise(profile: Profile, session: str, status: os.stat_result) -> _Summary:
+    path = profile.session_file(session)
+    try:
+        if not path.is_file():
+            return _Summary(0, status.st_mtime_ns, problem=f"{path} is not a file")
+        reading = lines.read(path)
+    except OSError as error:
+        # The size matches no file, so it is tried again once its mode is mended.
+        return _Summary(-1, status.st_mtime_ns, problem=f"{error.strerror}: {path}")
+    history = History(reading.records)
+    problem = damage(path, reading)
+    if not problem and not history.meta:
+        problem = f"line 1 is no session header in {path}" if status.st_size else f"{path} is empty"
+    state, detail = _state(history)
+    return _Summary(
+        status.st_size,
+        status.st_mtime_ns,
+        history.title,
+        history.directory,
+        state,
+        detail,
+        problem,
+        history.turn.version if history.turn else history.meta.version if history.meta else None,
+        history.turn.build if history.turn else None,
+        history.pin.version,
+        history.pin.build,
+        history.background is not None,
+        history.meta.branched_from if history.meta else None,
+    )
+
+
+def _state(history: History) -> tuple[str, str]:
+    if history.waiting is not None:
+        return "waiting", history.waiting
+    end = history.end or r.End("done")
+    return _STATES.get(end.outcome, "stopped"), end.detail
+
+
+def _row(
+    profile: Profile,
+    session: str,
+    summary: _Summary,
+    changed: int,
+    turn: list[r.Record] | None,
+    holder: claim.Holder | None,
+) -> Row:
+    row = Row(
+        session,
+        summary.title,
+        summary.directory,
+        time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(changed // 10**9)),
+        "damaged" if summary.problem else summary.state,
+        summary.version,
+        summary.pin,
+        str(profile.session_file(session)),
+        summary.problem or summary.detail,
+        summary.background,
+        build=summary.build,
+        runs_on=summary.pinned_build,
+        branched_from=summary.branched_from,
+    )
+    if turn:
+        holder = holder or claim.holder(profile, session)  # It may have begun since we looked.
+        _add_turn(row, turn, live=holder is not None)
+    if holder:
+        row.pid, row.socket = holder.pid, holder.socket
+    return row
+
+
+def _add_turn(row: Row, turn: list[r.Record], *, live: bool) -> None:
+    history = History(turn if live else recovered(turn))
+    row.background = history.background is not None
+    if history.turn:
+        row.version, row.build = history.turn.version, history.turn.build
+    if history.end is None and isinstance(question := turn[-1], r.Question):
+        row.state, row.detail = "blocked" if row.background else "waiting", question.text
+    elif history.end is None:
+        row.state, row.detail = "running", ""
+    elif row.background and history.end.detail == DIED:
+        row.state, row.detail = "failed", f"died: {DIED}"
+    elif row.state != "waiting" or history.end.outcome == "done":
+        row.state, row.detail = _state(history)
+    if row.background and row.state != "done":
+        row.runs_on = row.build
+
+
+def _sweep(profile: Profile, dead_locks: set[str], journals: set[str]) -> None:
+    """Remove what killed processes and deleted session files have left behind."""
+    orphans = {session for session in journals if not profile.session_file(session).exists()}
+    for session in dead_locks | orphans:
+        with contextlib.suppress(Failure, OSError):
+            lock = claim.Claim(profile, session, patience=0)
+            try:
+                if not profile.session_file(session).exists():
+                    remove_files(profile, session)
+            finally:
+                lock.release()
+
+
+def remove_files(profile: Profile, session: str) -> None:
+    """The caller holds the writer lock."""
+    for path in profile.session_file(session), profile.journal(session):
+        path.unlink(missing_ok=True)
+        pinning.release(profile, path)

@@ -1,0 +1,51 @@
+"""Changes to a session that has no process."""
+
+import contextlib
+import copy
+
+from moorage_runtime import records as r
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import catalog
+from moorage_runtime.sessions.claim import Claim
+from moorage_runtime.sessions.session import Session
+from moorage_versions.messages import WrongCall
+
+
+def move(profile: Profile, session_id: str, directory: str) -> None:
+    with contextlib.closing(Session.open(profile, session_id, save=True)) as session:
+        if not session.history.meta:
+            session.note(r.Meta(r.FORMAT, session_id, directory))
+        elif session.history.directory != directory:
+            session.note(r.Directory(directory))
+
+
+def delete(profile: Profile, session_id: str) -> None:
+    claim = Claim(profile, session_id)
+    try:
+        catalog.remove_files(profile, session_id)
+    finally:
+        claim.release()
+
+
+def branch(profile: Profile, session_id: str, index: int | None, prompt: str | None) -> str:
+    """A new session with the history up to the prompt at `index`, or else all that is saved."""
+    source = Session.open(profile, session_id, save=False)
+    source.drop()
+    history, messages = source.history, source.history.messages
+    if index is None:
+        copied = history.transcript
+    elif 0 <= index < len(messages) and messages[index].is_prompt:
+        last = copy.copy(messages[index])
+        last.blocks = [r.Text(r.storable(prompt))] if prompt else last.blocks
+        copied = [*(record for record in history.transcript if record.seq < last.seq), last]
+    else:
+        raise WrongCall(f"message {index} of session {session_id} is not a prompt")
+    # The copies keep their `seq`, which compactions refer to. The tokens were the original's.
+    kept = [record for record in copied if not isinstance(record, r.Usage | r.Background)]
+    frozen = [record for record in (history.prefix, history.model) if record]
+    with contextlib.closing(
+        Session.new(profile, history.directory, save=True, parent=session_id)
+    ) as session:
+        session.saved += sorted([*frozen, *kept], key=lambda record: record.seq)
+        session.note(r.Title(history.title))
+        return session.id

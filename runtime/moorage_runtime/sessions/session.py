@@ -1,0 +1,193 @@
+"""One session: its file, and the journal that holds the turn in flight.
+
+A turn's records go to the journal, each flushed before the turn goes on. `commit` appends them to
+the session file and only then deletes the journal. If a crash leaves a record in both, its `seq`
+shows that it is saved already.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from moorage_runtime import __version__, pinning
+from moorage_runtime import records as r
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import claim, lines
+from moorage_runtime.sessions.history import History, recovered
+from moorage_versions.files import make_folder, replace_file
+from moorage_versions.messages import Failure
+
+
+def new_id(profile: Profile) -> str:
+    while True:
+        session = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        if not (profile.session_file(session).exists() or claim.holder(profile, session)):
+            return session
+
+
+def read_journal(profile: Profile, session: str) -> lines.Reading:
+    try:
+        return lines.read(profile.journal(session))
+    except FileNotFoundError:
+        return lines.Reading()
+
+
+def damage(path: Path, reading: lines.Reading) -> str | None:
+    if numbers := reading.damaged:
+        more = f" and {len(numbers) - 5} more" if len(numbers) > 5 else ""
+        listed = ", ".join(map(str, numbers[:5])) + more
+        which = f"lines {listed} are" if numbers[1:] else f"line {listed} is"
+        return f"{which} damaged, and skipped, in {path}"
+    return None
+
+
+class Session:
+    """Without a `claim` it changes nothing on disk."""
+
+    def __init__(self, profile: Profile, session: str, writer: claim.Claim | None) -> None:
+        self.profile = profile
+        self.id = session
+        self.claim = writer
+        self.path = profile.session_file(session)
+        self.saved: list[r.Record] = []
+        self.pending: list[r.Record] = []  # The journal.
+        self.history = History()
+        self.warnings: list[str] = []
+        self.exists = False
+        self._journal = profile.journal(session)
+        self._flushed: int | None = None  # Where the journal's streamed text begins.
+        self.seq = 0  # The highest so far.
+
+    @classmethod
+    def new(
+        cls, profile: Profile, directory: str | None, *, save: bool, parent: str | None = None
+    ) -> "Session":
+        """Its file appears with its first record."""
+        session = new_id(profile)
+        self = cls(profile, session, claim.Claim(profile, session) if save else None)
+        self.saved = [self.stamp(r.Meta(r.FORMAT, session, directory, __version__, parent))]
+        self.history = History(self.saved)
+        return self
+
+    @classmethod
+    def open(cls, profile: Profile, session: str, *, save: bool) -> "Session":
+        self = cls(profile, session, claim.Claim(profile, session) if save else None)
+        try:
+            self._load()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def _load(self) -> None:
+        live = not self.claim and claim.holder(self.profile, self.id)
+        # The journal comes first: a turn that is committed meanwhile is then in the file.
+        journal = read_journal(self.profile, self.id)
+        file = lines.read(self.path)
+        if needs := file.needs or journal.needs:
+            raise Failure(
+                f"session {self.id} holds records that moorage {__version__} must not skip",
+                f"use {needs} or later:  {self.profile.command(f'+{needs} -r {self.id}')}",
+            )
+        self.saved, self.exists = file.records, True
+        found = damage(self.path, file), damage(self._journal, journal)
+        self.warnings = [warning for warning in found if warning]
+        turn = journal.records if live else recovered(journal.records)
+        committed = {record.seq for record in self.saved} if turn else set()
+        self.pending = [record for record in turn if record.seq not in committed]
+        if turn and turn[-1].seq in committed:
+            self.pending = []
+        records = self.saved + self.pending
+        self.history = History(records)
+        self.seq = max((record.seq for record in records), default=0)
+
+    def stamp(self, record: r.AnyRecord) -> r.AnyRecord:
+        self.seq = record.seq = max(self.seq + 1, time.time_ns() // 1000)
+        return record
+
+    def note(self, *records: r.Record) -> None:
+        """Save records that belong to no turn."""
+        self._save([self.stamp(record) for record in records])
+        for record in records:
+            self.history.add(record)
+
+    def pin(self, version: str | None) -> r.Pin:
+        """Pin to `version`, or to the one that this process runs."""
+        version = version or pinning.own_build_id()
+        self._save([])  # A pin's owner must exist.
+        self.note(pin := pinning.hold_for_session(self.profile, self.id, version))
+        return pin
+
+    def unpin(self) -> r.Pin:
+        # The record comes first: a version kept for nothing is better than one that is missed.
+        self.note(nothing := r.Pin())
+        pinning.release(self.profile, self.path)
+        return nothing
+
+    def record(self, *records: r.Record) -> None:
+        """Add to the turn in flight. All but streamed text is on the disk when this returns."""
+        for record in records:
+            self.stamp(record)
+        streamed = isinstance(records[0], r.Delta)
+        if self.claim and not self.pending:
+            self._save([])  # A journal without its session file would be swept.
+            data = lines.encode(records)
+            replace_file(self._journal, data, 0o600)
+            self._flushed = len(data)
+        elif self.claim and streamed:
+            lines.append(self._journal, records, flush=False)
+        elif self.claim:
+            # A whole reply takes the place of its pieces.
+            whole = isinstance(records[0], r.Message) and isinstance(self.pending[-1], r.Delta)
+            cut_to = self._flushed if whole else None
+            self._flushed = lines.append(self._journal, records, cut_to=cut_to)
+        self.remember(*records)
+
+    def remember(self, *records: r.Record) -> None:
+        """Add stamped records to the turn in memory alone, as when the disk is full."""
+        for record in records:
+            if isinstance(record, r.Message):
+                while self.pending and isinstance(self.pending[-1], r.Delta):
+                    self.pending.pop()
+            self.pending.append(record)
+            self.history.add(record)
+
+    @property
+    def failure(self) -> r.End | None:
+        """The end of a failed turn that is neither retried nor dropped yet."""
+        end = self.history.end
+        return end if self.pending and end and end.outcome == "failed" else None
+
+    def commit(self) -> None:
+        """Move the turn from the journal to the session file."""
+        kept = [record for record in self.pending if isinstance(record, r.Stored)]
+        self._save([x for x in kept if not (isinstance(x, r.End) and x.outcome == "failed")])
+        self._clear_journal()
+        if any(isinstance(record, r.End) for record in kept[:-1]):
+            self.history = History(self.saved)
+
+    def drop(self) -> None:
+        """Forget the turn in the journal."""
+        self._clear_journal()
+        self.history = History(self.saved)
+
+    def close(self) -> None:
+        if self.claim:
+            self.claim.release()
+            self.claim = None
+
+    def _clear_journal(self) -> None:
+        self.pending = []
+        if self.claim:
+            self._journal.unlink(missing_ok=True)
+            pinning.release(self.profile, self._journal)
+
+    def _save(self, records: Sequence[r.Record]) -> None:
+        if self.claim and not self.exists:
+            make_folder(self.path.parent, 0o700)
+            replace_file(self.path, lines.encode([*self.saved, *records]), 0o600)
+        elif self.claim and records:
+            lines.append(self.path, records)
+        self.exists = True
+        self.saved += records

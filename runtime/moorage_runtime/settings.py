@@ -1,0 +1,69 @@
+"""All of config.toml: the store's tables and the agent's."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from moorage_versions.settings import StoreSettings
+
+Api = Literal["openai", "anthropic"]
+Mode = Literal["ask", "auto", "strict"]
+_Price = Annotated[float, Meta(ge=0, le=1e6)] | None
+_Tokens = Annotated[int, Meta(gt=0)] | None
+
+
+class ModelSettings(msgspec.Struct):
+    name: Annotated[str | None, Meta(description="The model of new conversations.")] = None
+    api: Annotated[Api | None, Meta(description="The protocol that its server speaks.")] = None
+    base_url: Annotated[str | None, Meta(description="Its server; else the vendor's.")] = None
+    api_key: Annotated[str | None, Meta(description="The key for that server alone.")] = None
+    api_key_env: Annotated[str | None, Meta(description="A variable that holds that key.")] = None
+    retries: Annotated[
+        int, Meta(ge=0, le=100, description="How often a request is sent again after a fault.")
+    ] = 4
+    stall_timeout: Annotated[
+        float, Meta(gt=0, le=86400, description="Seconds of silence that count as a stall.")
+    ] = 300
+
+
+class ModelFacts(msgspec.Struct):
+    input_price: Annotated[_Price, Meta(description="Dollars for a million prompt tokens.")] = None
+    cached_price: Annotated[_Price, Meta(description="The same, read from the cache.")] = None
+    cache_write_price: Annotated[_Price, Meta(description="The same, written to the cache.")] = None
+    output_price: Annotated[_Price, Meta(description="Dollars for a million reply tokens.")] = None
+    max_tokens: Annotated[_Tokens, Meta(description="The longest reply.")] = None
+    context_window: Annotated[
+        _Tokens, Meta(description="Compact at 80% of this, before the server refuses.")
+    ] = None
+    request: Annotated[
+        dict[str, Any], Meta(description="More fields for each request, such as temperature.")
+    ] = {}
+
+
+class PermissionSettings(msgspec.Struct):
+    mode: Annotated[
+        Mode, Meta(description="Whether a call that needs permission is asked, run or refused.")
+    ] = "ask"
+    allow: Annotated[
+        list[str], Meta(description='Calls that need no permission, such as "shell(git *)".')
+    ] = []
+
+
+class Settings(StoreSettings, kw_only=True):
+    model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    models: dict[str, ModelFacts] = msgspec.field(default_factory=dict)
+    permissions: PermissionSettings = msgspec.field(default_factory=PermissionSettings)
+
+
+class Options(msgspec.Struct, omit_defaults=True, kw_only=True):
+    """What a command line or a client chooses for one conversation, over the settings."""
+
+    model: str | None = None
+    api: Api | None = None
+    base_url: str | None = None
+    permissions: Mode | None = None
+    allow: list[str] = []
+    max_rounds: Annotated[int, Meta(gt=0)] | None = None
+    pin: Annotated[bool, Meta(description="Pin the session to the version that runs it.")] = False
+    no_session: Annotated[bool, Meta(description="Leave nothing on disk.")] = False

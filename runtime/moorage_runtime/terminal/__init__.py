@@ -1,0 +1,1 @@
+"""Show events on a terminal, and take the user's input."""

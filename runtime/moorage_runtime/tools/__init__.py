@@ -1,0 +1,57 @@
+"""The tools. Each is a struct of its arguments, whose docstring the model reads.
+
+Stored sessions keep the schemas that they began with, so an argument may be added with a default,
+but never renamed or removed.
+"""
+
+import inspect
+from typing import Annotated
+
+import msgspec
+
+from moorage_runtime.records import ToolSchema, ToolUse
+from moorage_runtime.tools.action import ToolError
+from moorage_runtime.tools.files import Edit, Read, Write
+from moorage_runtime.tools.shell import Search, Shell
+
+
+class AskUser(msgspec.Struct):
+    """Ask the user a question, and wait for the answer."""
+
+    question: str
+    choices: Annotated[list[str], msgspec.Meta(description="Suggested answers.")] = []
+
+
+Tool = Read | Write | Edit | Search | Shell | AskUser
+TOOLS: dict[str, type[Tool]] = {
+    "read": Read,
+    "write": Write,
+    "edit": Edit,
+    "search": Search,
+    "shell": Shell,
+    "ask_user": AskUser,
+}
+
+
+def schemas() -> list[ToolSchema]:
+    _, described = msgspec.json.schema_components(TOOLS.values())
+    return [
+        ToolSchema(
+            name,
+            " ".join(inspect.cleandoc(tool.__doc__ or "").split()),
+            {key: described[tool.__name__][key] for key in ("type", "properties", "required")},
+        )
+        for name, tool in TOOLS.items()
+    ]
+
+
+def parse(call: ToolUse) -> Tool:
+    if call.name not in TOOLS:
+        raise ToolError(
+            f"There is no tool {call.name!r} in this version. The tools are {', '.join(TOOLS)}. "
+            "The user can type /refresh to give you today's tools."
+        )
+    try:
+        return msgspec.json.decode(call.arguments or "{}", type=TOOLS[call.name], strict=False)
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"The arguments do not suit {call.name}: {error}") from None
