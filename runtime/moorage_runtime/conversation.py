@@ -27,7 +27,7 @@ from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Options, Settings
 from moorage_runtime.tools.permissions import Permissions
 from moorage_runtime.turn import Turn
-from moorage_versions.messages import Failure, WrongCall
+from moorage_versions.messages import Failure, WrongCall, counted
 
 MAX_PROMPT = 4 << 20
 
@@ -135,7 +135,9 @@ class Conversation:
                 before.append(r.Rewind(self.session.pending[0].seq))
                 self.session.drop()
                 if failure.rounds:
-                    self._tell(f"dropped {failure.rounds} finished round(s) of the failed turn")
+                    self._tell(
+                        f"dropped {counted(failure.rounds, 'finished round')} of the failed turn"
+                    )
             if replace is not None:
                 before.append(r.Rewind(self.history.start_of_turn(replace)))
             title = [] if self.history.title else [r.Title(rules.title_of(text))]

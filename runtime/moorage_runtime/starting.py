@@ -111,7 +111,7 @@ def _converse(call: Call, settings: Settings, session: str | None, directory: st
     # The process starts and reads its session while the terminal's libraries load.
     with ThreadPoolExecutor() as pool:
         view = pool.submit(
-            View, lambda receive: client.start(call.profile, request, receive, same_version=True)
+            View, lambda receive: client.start(call.profile, request, receive, version="ours")
         )
         from moorage_runtime.terminal.interactive import Terminal
     keys = server.secrets(settings.model, os.environ)
@@ -130,7 +130,7 @@ def _launch_agent(call: Call, session: str | None, directory: str, prompt: str) 
         if prompt == "/retry"
         else protocol.Prompt(text=prompt, background=True)
     )
-    with contextlib.closing(client.start(call.profile, request, same_version=True)) as live:
+    with contextlib.closing(client.start(call.profile, request, version="ours")) as live:
         for text in agents.begin(live, turn):
             notice(text)
     result(session := live.status.session)

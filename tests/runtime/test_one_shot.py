@@ -154,8 +154,11 @@ def test_agents_md_is_read_from_the_repository_root_down(machine, model):
 
 
 def test_ctrl_c_stops_the_whole_process_tree_and_keeps_the_rounds(machine, model):
-    tree = "(sleep 600 & echo $! >orphan); setsid sleep 600 & echo $! >own; trap '' TERM; echo $$ >top; wait"
-    model.script(shell("echo first"), shell(tree.replace("setsid", "set -m;")))
+    tree = (
+        "(sleep 600 & echo $! >orphan); set -m; sleep 600 & echo $! >own; "
+        "trap '' TERM; echo $$ >top; wait"
+    )
+    model.script(shell("echo first"), shell(tree))
     process = machine.start("moorage", *AUTO, "-p", "go", stdin=subprocess.DEVNULL)
     wait_for(lambda: (machine.work / "top").exists() and (machine.work / "top").read_text())
     process.send_signal(signal.SIGINT)

@@ -35,7 +35,7 @@ def shell(command, text=""):
 
 
 def until(name):
-    """A command that runs until the file `name` exists, and shows by `name.reached` that it runs."""
+    """A command that makes `name.reached`, then runs until the file `name` exists."""
     return f"touch {name}.reached; until [ -e {name} ]; do sleep 0.05; done"
 
 

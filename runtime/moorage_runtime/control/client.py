@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import queue
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -26,6 +27,9 @@ from moorage_versions.messages import Failure
 _PATIENCE = 10
 
 T = TypeVar("T")
+# A session's own version is the one that it is held to, else the launcher's choice in its
+# directory. The explicit one is this process's, if `+VERSION` chose it.
+Version = Literal["ours", "its own", "explicit or its own"]
 Receiver = Callable[[str, msgspec.Raw], None]
 
 
@@ -184,55 +188,61 @@ def start(
     request: p.Create,
     receive: Receiver | None = None,
     *,
-    same_version: bool = False,
+    version: Version = "explicit or its own",
     params: dict[str, Any] | None = None,
 ) -> Client:
-    """Give a new or saved session a process: on the version it is held to, else the active one."""
-    build = None
-    if same_version:
-        command = [sys.executable, "-I", "-m", "moorage_runtime"]
-    else:
-        if request.session:
-            row = catalog.find(profile, request.session)
-            build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
-            request = msgspec.structs.replace(request, session=row.id)
-        if launching.was_explicit():
-            build = pinning.own_turn().build
-        command = launching.command(profile.home, build)
+    """Give a new or saved session a process. A relay passes on `params` as it got them."""
+    chosen: dict[str, Any] = {"session": request.session, "directory": request.directory}
     if request.directory or not request.session:
-        directory = catalog.real_directory(request.directory or ".")
-        request = msgspec.structs.replace(request, directory=directory)
+        chosen["directory"] = catalog.real_directory(request.directory or ".")
+    place, command = chosen["directory"], [sys.executable, "-I", "-m", "moorage_runtime"]
+    if version != "ours":
+        build = None
+        if row := request.session and catalog.find(profile, request.session):
+            chosen["session"], place = row.id, row.directory or place
+        if version == "explicit or its own" and launching.was_explicit():
+            build = pinning.own_turn().build
+        elif row:
+            build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
+        # Unless told a version, the launcher obeys MOORAGE_VERSION and the directory's pin.
+        command = [word for word in launching.command(profile.home, build) if word != "+current"]
     ours, theirs = socket.socketpair()
+    home = {"MOORAGE_HOME": str(profile.home.root)} if os.environ.get("MOORAGE_HOME") else {}
     # Not our own stderr, or `$(moorage --bg …)` would wait for the agent.
-    with theirs, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(
-            [*command, p.CONVERSATION_FLAG, *([profile.name] if profile.name else [])],
-            stdin=theirs.fileno(),
-            stdout=errors,
-            stderr=errors,
-            start_new_session=True,
-            pass_fds=launching.lease() if same_version else (),
-        )
-        theirs.close()
+    with tempfile.TemporaryFile() as errors:
+        with theirs:
+            process = subprocess.Popen(
+                [*command, p.CONVERSATION_FLAG, *([profile.name] if profile.name else [])],
+                stdin=theirs.fileno(),
+                stdout=errors,
+                stderr=errors,
+                cwd=place if place and os.path.isdir(place) else "/",
+                env=os.environ | home,
+                start_new_session=True,
+                pass_fds=launching.lease() if version == "ours" else (),
+            )
         threading.Thread(target=process.wait, daemon=True).start()
-        chosen = {"session": request.session, "directory": request.directory}
+        request = msgspec.structs.replace(request, **chosen)
         try:
             return Client(ours, receive).begin(request, params and params | chosen)
         except Gone:
             errors.seek(0)
-            said = errors.read()[-2000:].decode(errors="replace").strip()
+            said = errors.read()[-2000:].decode(errors="replace").strip().removeprefix("error: ")
             raise Failure("the conversation's process did not start", said) from None
 
 
-def reach(profile: Profile, request: p.Create, receive: Receiver | None = None) -> Client:
+def reach(
+    profile: Profile,
+    request: p.Create,
+    receive: Receiver | None = None,
+    *,
+    version: Version = "explicit or its own",
+) -> Client:
     """Attach to a session, and start its process if it has none."""
     assert request.session
     attach = p.Attach(after=request.after, last=request.last)
-    if client := connect(profile, request.session, attach, receive):
-        return client
-    try:
-        return start(profile, request, receive)
-    except claim.Busy:  # Another client was quicker.
-        if client := connect(profile, request.session, attach, receive):
-            return client
-        return start(profile, request, receive)
+    with contextlib.suppress(claim.Busy):  # Another client may start it first.
+        live = connect(profile, request.session, attach, receive)
+        return live or start(profile, request, receive, version=version)
+    live = connect(profile, request.session, attach, receive)
+    return live or start(profile, request, receive, version=version)

@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import urlsplit
 
-import msgspec
-
 import httpx
+import msgspec
 from httpx_sse import EventSource, SSEError
 
 from moorage_runtime import __version__

@@ -20,7 +20,7 @@ from moorage_runtime.terminal.picker import pick
 from moorage_runtime.terminal.render import Renderer, plain
 from moorage_runtime.terminal.screen import Screen, input_history
 from moorage_runtime.terminal.view import REPLAYED, View
-from moorage_versions.messages import Failure
+from moorage_versions.messages import Failure, counted
 
 HELP = """\
 /retry        go on from the last finished round
@@ -164,7 +164,8 @@ class Terminal:
         end = self._view.end
         if end and end.rounds and not confirmed:
             self._unconfirmed = request
-            self._say(f"Drop the failed turn's {end.rounds} finished round(s)? /retry keeps them.")
+            rounds = counted(end.rounds, "finished round")
+            self._say(f"A new prompt drops the failed turn's {rounds}; /retry does not. Drop?")
             return
         try:
             self._call(request)
@@ -231,7 +232,7 @@ class Terminal:
             raise Failure("this conversation is not saved, and a switch would lose it")
         request = agents.resumption(self._profile, row, REPLAYED)
         request.foreground = True
-        new = View(lambda receive: client.reach(self._profile, request, receive))
+        new = View(lambda receive: client.reach(self._profile, request, receive, version="its own"))
         with contextlib.suppress(Failure):  # There may be no turn to keep running.
             self._call(p.Background())
         self._leave()
