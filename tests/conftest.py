@@ -5,8 +5,6 @@ from hypothesis import settings
 
 from support.machine import Machine
 
-pytest_plugins = ["support.conversations"]
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -4,6 +4,8 @@ import re
 
 from markdown_it import MarkdownIt
 from rich import markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 
 from moorage_versions.messages import inert
 
@@ -19,6 +21,18 @@ class Markdown(markdown.Markdown):
     def __init__(self, text: str) -> None:
         super().__init__("", code_theme="ansi_dark", hyperlinks=False)
         self.parsed = _PARSER.parse(inert(text.replace("\r\n", "\n")))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        """Without Rich's blank margins, so that blocks printed one by one are evenly spaced."""
+        segments = (
+            segment
+            for part in super().__rich_console__(console, options)
+            for segment in ([part] if isinstance(part, Segment) else console.render(part, options))
+        )
+        lines = list(Segment.split_lines(segments))
+        filled = [n for n, line in enumerate(lines) if any(part.text.strip() for part in line)]
+        for line in lines[filled[0] : filled[-1] + 1] if filled else []:
+            yield from (*line, Segment.line())
 
 
 class Blocks:

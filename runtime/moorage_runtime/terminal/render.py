@@ -28,11 +28,14 @@ class Renderer:
         self._collapse, self._markdown = collapse, markdown
         self._blocks = Blocks()
         self._streamed = False
+        self._asked_permission = False
         self._calls: dict[str, r.ToolUse] = {}
         self._previewed: set[str] = set()
         self.collapsed: list[tuple[str, bool]] = []  # Each text, and whether it is a diff.
 
     def render(self, event: r.Record) -> Iterator[RenderableType]:
+        if isinstance(event, r.Question):
+            self._asked_permission = event.kind == "permission"  # Else the result is the answer.
         match event:
             case r.Delta(thinking=False):
                 self._streamed = True
@@ -49,13 +52,16 @@ class Renderer:
                     yield self._folded(f"> {event.text}", _PROMPT_LINES, "bold")
             case r.Running():
                 yield from self._header(event.call)
+            case r.Question(kind="question"):
+                yield from self._header(event.call)
+                yield from (_indented(plain(line, "yellow")) for line in wording.choices(event))
             case r.Question():
                 yield from self._header(event.call)
                 if event.diff:
                     self._previewed.add(event.call)
                     yield _indented(_diff(event.diff))  # Nobody can allow what is folded away.
                 yield plain(wording.asking(event), "bold yellow")
-            case r.Answer():
+            case r.Answer() if self._asked_permission:
                 yield _indented(plain(event.text, "yellow"))
             case r.Retry():
                 yield from self._reply("")

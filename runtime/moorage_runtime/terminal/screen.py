@@ -109,6 +109,9 @@ class Screen:
             if self.app.is_running:
                 self.app.renderer.erase()
             self.app.output.write_raw(text)
+            if self.app.is_running and not self.app.is_done:  # At once, or the input flickers.
+                self.app.render_counter += 1
+                self.app.renderer.render(self.app, self.app.layout)
             self.app.output.flush()
         self.app.invalidate()
 

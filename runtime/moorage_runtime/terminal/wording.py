@@ -17,7 +17,8 @@ def subject(call: r.ToolUse) -> str:
 
 
 def call_line(call: r.ToolUse) -> str:
-    return f"{call.name} {one_line(subject(call), 160)}".rstrip()
+    whole = call.name == "ask_user"
+    return f"{call.name} {subject(call) if whole else one_line(subject(call), 160)}".rstrip()
 
 
 def one_line(text: str, width: int) -> str:
@@ -48,8 +49,11 @@ def retrying(retry: r.Retry) -> str:
 def asking(question: r.Question) -> str:
     if question.kind == "permission":
         return f"Allow {question.text}?"
-    choices = (f"\n  {number}. {choice}" for number, choice in enumerate(question.choices, 1))
-    return question.text + "".join(choices)
+    return "\n  ".join([question.text, *choices(question)])
+
+
+def choices(question: r.Question) -> list[str]:
+    return [f"{number}. {choice}" for number, choice in enumerate(question.choices, 1)]
 
 
 def how_to_answer(question: r.Question) -> str:
