@@ -143,9 +143,9 @@ class Terminal:
             self._unconfirmed = None
             if text.lower() in ("y", "yes"):
                 self._prompt(held, confirmed=True)
-            elif name != "/retry":
+                return
+            if name not in requests and name not in commands:
                 self._screen.buffer.insert_text(held.text)
-            if name != "/retry":
                 return
         if name in requests:
             self._call(requests[name])

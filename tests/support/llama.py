@@ -1,0 +1,44 @@
+"""A real llama.cpp server, for tests marked `llama`."""
+
+import fcntl
+import socket
+import subprocess
+
+import httpx
+import pytest
+
+from support.machine import wait_for
+from support.wheels import CHECKOUT
+
+SCRIPT = CHECKOUT / "scripts" / "model-server"
+NO_WAY_TO_GET_IT = 3
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """Its base URL. It remembers prompts, so a test must make its own unique."""
+    with SCRIPT.open() as lock:  # Each pytest worker comes here.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        setup = subprocess.run([SCRIPT, "--set-up"], capture_output=True, text=True)
+    if setup.returncode == NO_WAY_TO_GET_IT:
+        pytest.skip(setup.stderr)
+    assert setup.returncode == 0, setup.stderr
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = tmp_path_factory.mktemp("llama") / "log"
+    with log.open("w") as output:
+        server = subprocess.Popen([SCRIPT, str(port)], stdout=output, stderr=output)
+
+    def is_ready():
+        assert server.poll() is None, log.read_text()
+        try:
+            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+        except httpx.TransportError:
+            return False
+
+    try:
+        wait_for(is_ready, 180)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        server.kill()
+        server.wait()
