@@ -54,7 +54,9 @@ def set_value(path: Path, schema: type[Schema], key: str, text: str) -> None:
     *tables, last = _split(key)
     readings: list[Any] = [text]
     try:
-        readings.append(tomlkit.value(text).unwrap())
+        typed = tomlkit.value(text).unwrap()
+        # A key that takes anything gets the number 0, not the text "0".
+        readings.insert(isinstance(typed, str), typed)
     except ValueError:
         readings.append([text])
     problems = []
