@@ -1,6 +1,7 @@
 """Background agents. One is a turn whose process has no need of a client."""
 
 import contextlib
+import itertools
 import time
 
 from moorage_runtime import records as r
@@ -10,6 +11,7 @@ from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.catalog import Row
 from moorage_runtime.sessions.claim import Busy
+from moorage_runtime.sessions.history import open_question
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Options
 from moorage_versions.messages import Failure
@@ -55,7 +57,7 @@ def reply(profile: Profile, row: Row, text: str) -> list[str]:
     with contextlib.closing(_reach(profile, row)) as live:
         if not live.status.busy:
             return begin(live, p.Prompt(text=text, background=True))
-        if not (question := _open_question(live)):
+        if not (question := open_question(live.received())):
             raise Busy(
                 f"agent {row.id} is running, and has asked nothing",
                 f"wait for it:  {profile.command(f'agents wait {row.id}')}",
@@ -81,9 +83,9 @@ def begin(live: client.Client, request: p.Prompt | p.Retry) -> list[str]:
     return live.status.notices + [event.text for event in new if isinstance(event, r.Notice)]
 
 
-def resumption(profile: Profile, row: Row, last: int) -> p.Create:
+def resumption(profile: Profile, row: Row, last: int, otherwise: Options | None = None) -> p.Create:
     """An agent goes on with the permissions and the limit that it was started with."""
-    request = p.Create(session=row.id, last=last)
+    request = p.Create(session=row.id, last=last, options=otherwise or Options(), foreground=True)
     if row.background and not row.pid:
         limits = Session.open(profile, row.id, save=False).history.background
         if limits:
@@ -99,16 +101,9 @@ def _reach(profile: Profile, row: Row) -> client.Client:
     return client.reach(profile, resumption(profile, row, last=0))
 
 
-def _open_question(live: client.Client) -> r.Question | None:
-    question = None
-    for event in live.received():
-        if isinstance(event, r.Question | r.Answer | r.End):
-            question = event if isinstance(event, r.Question) else None
-    return question
-
-
 def _until_pause(live: client.Client, deadline: float | None) -> None:
-    if live.status.busy:
-        for event in live.events(deadline):
-            if isinstance(event, r.Question | r.End):
+    so_far = live.received()
+    if live.status.busy and not open_question(so_far):
+        for event in itertools.chain(so_far, live.events(deadline)):
+            if isinstance(event, r.Question | r.End) and event.seq > live.status.seq:
                 return

@@ -115,7 +115,7 @@ def _converse(call: Call, settings: Settings, session: str | None, directory: st
         )
         from moorage_runtime.terminal.interactive import Terminal
     keys = server.secrets(settings.model, os.environ)
-    return Terminal(call.profile, view.result(), keys, save=not call.options.no_session).run()
+    return Terminal(call.profile, view.result(), keys, call.options).run()
 
 
 def _launch_agent(call: Call, session: str | None, directory: str, prompt: str) -> int:

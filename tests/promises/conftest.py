@@ -1,3 +1,4 @@
 from support.conversations import model
+from support.llama import llama
 
-__all__ = ["model"]
+__all__ = ["llama", "model"]

@@ -31,7 +31,7 @@ subprocess.Popen.__init__ = counted(subprocess.Popen.__init__)
 from moorage_runtime.main import main
 sys.exit(main())
 """
-STEPS = 56  # A whole turn has fewer, which the last case shows.
+STEPS = 58  # A whole turn has fewer, which the last case shows.
 
 
 def work(request):

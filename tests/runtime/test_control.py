@@ -112,6 +112,21 @@ def test_a_turn_outlives_its_client_whose_cursor_outlives_the_process(machine, m
     assert later.call("session.attach", session=status["session"])["pid"] != new["pid"]
 
 
+def test_a_foreground_client_takes_along_only_its_own_turn(machine, model, peer):
+    status = peer.call("session.create")
+    for owner, outcome in ("other", "done"), ("leaver", "interrupted"):
+        model.script(Reply("a b", hold=(gate := threading.Event())))
+        leaver = Peer.on_socket(status["socket"])
+        leaver.call("session.attach", foreground=True)
+        (leaver if owner == "leaver" else peer).call(
+            "session.prompt", session=status["session"], text="go"
+        )
+        peer.next_event("delta")
+        leaver.leave()
+        gate.set()
+        assert peer.next_event("end")["outcome"] == outcome
+
+
 def test_a_client_that_never_reads_is_cut_off_and_stalls_nothing(machine, model, peer):
     status = peer.call("session.create")
     session = status["session"]

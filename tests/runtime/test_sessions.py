@@ -8,7 +8,16 @@ import threading
 
 import pytest
 
-from support.conversations import APIS, AUTO, configure, only_session, records, sessions, shell
+from support.conversations import (
+    APIS,
+    AUTO,
+    configure,
+    is_gone,
+    only_session,
+    records,
+    sessions,
+    shell,
+)
 from support.machine import wait_for
 from support.model_server import Refusal, Reply
 
@@ -97,7 +106,7 @@ def test_a_renamed_folders_sessions_can_be_brought_along(machine, model):
 
 
 def test_killed_during_a_tool_call(machine, model):
-    model.script(shell("echo ran >>log; sleep 60"))
+    model.script(shell("echo $$ >pid; echo ran >>log; sleep 600"))
     process = machine.start("moorage", *AUTO, "-p", "go", stdin=subprocess.DEVNULL)
     wait_for((machine.work / "log").exists)
     assert sessions(machine)[0]["state"] == "running"
@@ -110,9 +119,23 @@ def test_killed_during_a_tool_call(machine, model):
     process.kill()
     process.wait()
     assert sessions(machine)[0]["state"] == "stopped"
+    wait_for(lambda: is_gone(int((machine.work / "pid").read_text())))
     machine.moorage("-c", *AUTO, "-p", "and now?")
     assert model.requests[-1].texts("result")[0].startswith("Interrupted")
     assert (machine.work / "log").read_text() == "ran\n"
+
+
+def test_a_newer_versions_journal_is_saved_as_it_was_written(machine, model):
+    path = write_session(machine, "a", machine.work)
+    lines = [
+        {"type": "first"},
+        {"type": "turn", "version": "9", "seq": 5, "new": True},
+        {"type": "message", "role": "user", "content": "hi", "seq": 6},
+        {"type": "mood", "seq": 7},
+    ]
+    path.with_suffix(".journal").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    machine.moorage("-c", "-p", "again")
+    assert records(path)[1:5] == lines
 
 
 def test_streamed_text_is_recovered_and_marked(machine, model):

@@ -158,6 +158,14 @@ def test_bg_leaves_a_turn_running_and_agents_switches_to_it(machine, model):
     assert [row["state"] for row in agents(machine).values()] == ["done"]
 
 
+def test_a_turn_that_waits_for_permission_is_blocked_in_the_background(machine, model):
+    model.script(shell("true"))
+    assert Terminal(machine).ready().enter("job").sees("Allow").enter("/bg").ends() == 0
+    (agent,) = agents(machine)
+    machine.moorage("agents", "wait", agent, status=3)
+    Terminal(machine, "agents", "attach", agent).sees("Allow").enter("y").sees("You said").quit()
+
+
 def test_one_shot_asks_on_a_terminal(machine, model):
     model.script(shell("touch made"))
     assert Terminal(machine, "-p", "go").sees("[y]es").enter("y").sees("You said: go").ends() == 0

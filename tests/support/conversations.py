@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 from pathlib import Path
@@ -123,6 +124,13 @@ class Peer:
         while not self.others:
             self._read()
         return self.others.pop(0)
+
+    def leave(self):
+        """Close a socket, and wait until the conversation has noticed."""
+        with socket.socket(fileno=os.dup(self.writer.fileno())) as connection:
+            connection.shutdown(socket.SHUT_WR)
+        self.reader.read()
+        self.close()
 
     def close(self):
         self.writer.close()

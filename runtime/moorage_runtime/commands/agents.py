@@ -15,6 +15,7 @@ from moorage_runtime.models import server
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.session import Session
+from moorage_runtime.settings import Options
 from moorage_runtime.terminal import tables
 from moorage_versions.messages import Failure, notice, result
 
@@ -54,7 +55,7 @@ def attach(name: SessionName, profile: ProfileName = None) -> None:
     keys = server.secrets(where.settings().model, os.environ)
     request = agents.resumption(where, catalog.find(where, name), REPLAYED)
     view = View(lambda receive: client.reach(where, request, receive))
-    raise typer.Exit(Terminal(where, view, keys, save=True).run())
+    raise typer.Exit(Terminal(where, view, keys, Options()).run())
 
 
 @group.command()

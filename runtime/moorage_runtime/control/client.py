@@ -240,7 +240,7 @@ def reach(
 ) -> Client:
     """Attach to a session, and start its process if it has none."""
     assert request.session
-    attach = p.Attach(after=request.after, last=request.last)
+    attach = p.Attach(after=request.after, last=request.last, foreground=request.foreground)
     with contextlib.suppress(claim.Busy):  # Another client may start it first.
         live = connect(profile, request.session, attach, receive)
         return live or start(profile, request, receive, version=version)

@@ -105,6 +105,9 @@ class Attach(SessionRequest, kw_only=True):
     directory: Annotated[
         str | None, Meta(description="Where a new session, or one without a directory, runs.")
     ] = None
+    foreground: Annotated[
+        bool, Meta(description="On a disconnect, cancel your turn unless it is a background agent.")
+    ] = False
 
 
 class Create(Attach, kw_only=True):
@@ -113,10 +116,6 @@ class Create(Attach, kw_only=True):
     method = "session.create"
     session: Annotated[str | None, Meta(description="An id, or a unique start of one.")] = None
     options: Options = msgspec.field(default_factory=Options)
-    foreground: Annotated[
-        bool,
-        Meta(description="Cancel the turn if you disconnect, unless it is a background agent."),
-    ] = False
 
 
 class Detach(SessionRequest):

@@ -63,9 +63,8 @@ class Relay:
                     raise
         if not isinstance(request, p.Attach):
             raise catalog.NotFound(f"not attached to session {session}", "use session.attach")
-        create = p.Create(
-            session=session, after=request.after, last=request.last, directory=request.directory
-        )
+        create = msgspec.convert(request, p.Create, from_attributes=True)
+        create.session = session
         return self._keep(client.reach(self._profile, create, self._relay))
 
     def _resolve(self, name: str) -> str:

@@ -4,6 +4,7 @@ Each client has a thread that reads and one that writes, so none can stall the t
 """
 
 import contextlib
+import copy
 import os
 import queue
 import socket
@@ -71,6 +72,7 @@ class Connection:
         self._outbox: queue.SimpleQueue[bytes | Sequence[r.Record] | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._foreground = False
+        self._turn = 0  # The last that this client began.
         self._writer.start()
         with self._conversation.changed:
             server.connections.append(self)
@@ -80,30 +82,24 @@ class Connection:
 
     def answer_creation(self, text: bytes, request: p.Create) -> None:
         """Respond to the request that this process was started for."""
-        self._foreground = request.foreground
-        self._respond(text, lambda *_: self._attach(request))
+        self._send(rpc.respond(text, lambda *_: self._attach(request)))
 
     def flush(self, seconds: float) -> None:
         self._outbox.put(None)
         self._writer.join(max(seconds, 0))
 
-    def _respond(self, text: bytes | None, handle: rpc.Handler) -> None:
-        # Under the lock, no event can come between a replay and its result.
-        with self._conversation.changed:
-            self._send(rpc.respond(text, handle))
-
     def _read(self, lines: Iterator[bytes | None]) -> None:
         conversation = self._conversation
         with contextlib.suppress(OSError):
             for text in lines:
-                self._respond(text, self._handle)
+                self._send(rpc.respond(text, self._handle))
         with conversation.changed:
             self._detach()
         self.flush(_FAREWELL_SECONDS)
         with conversation.changed:
-            if self._foreground and not conversation.history.background:
+            if self._owns_turn():
                 conversation.cancel()
-                conversation.changed.wait_for(lambda: not conversation.busy or conversation.closed)
+                conversation.changed.wait_for(lambda: not self._owns_turn())
             self._server.connections.remove(self)
             self._server.close_if_idle()
             if conversation.closed:
@@ -112,6 +108,13 @@ class Connection:
                 return
         self._hang_up()
         self._socket.close()
+
+    def _owns_turn(self) -> bool:
+        conversation, history = self._conversation, self._conversation.history
+        in_flight = conversation.busy and not conversation.closed and not history.background
+        return (
+            self._foreground and in_flight and bool(history.turn and history.turn.seq == self._turn)
+        )
 
     def _write(self) -> None:
         session = self._conversation.session.id
@@ -135,10 +138,17 @@ class Connection:
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def _handle(self, method: str, params: msgspec.Raw) -> object:
-        request, conversation = rpc.parse(method, params), self._conversation
+        request = rpc.parse(method, params)
         if not isinstance(request, p.SessionRequest):
-            return rpc.answer_common(conversation.session.profile, request)
-        own = conversation.session.id
+            return rpc.answer_common(self._conversation.session.profile, request)
+        with self._conversation.changed:
+            result = self._act(request)
+        if isinstance(result, p.Begun):
+            self._turn = result.seq
+        return result
+
+    def _act(self, request: p.SessionRequest) -> object:
+        conversation, own = self._conversation, self._conversation.session.id
         if not own.startswith(request.session or ""):
             raise NotFound(f"this socket serves session {own} alone", "use `moorage control`")
         if conversation.closed:
@@ -182,6 +192,7 @@ class Connection:
             events, omitted = feed.replay(conversation.session, request.last)
         else:
             events, omitted = conversation.feed.missed(request.after), 0
+        self._foreground = request.foreground
         self._detach()
         self._send(events)
         conversation.feed.listeners.append(self._send)
@@ -201,7 +212,7 @@ class Connection:
             conversation.busy,
             history.background is not None,
             conversation.permissions.mode,
-            history.totals,
+            copy.copy(history.totals),
             omitted,
             conversation.notices,
         )

@@ -16,7 +16,7 @@ from moorage_runtime import pinning
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import claim, lines
-from moorage_runtime.sessions.history import DIED, History, recovered
+from moorage_runtime.sessions.history import DIED, History, open_question, recovered
 from moorage_runtime.sessions.session import damage, read_journal
 from moorage_versions.files import replace_file
 from moorage_versions.messages import Failure
@@ -260,11 +260,11 @@ def _row(
         summary.title,
         summary.directory,
         time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(changed // 10**9)),
-        "damaged" if summary.problem else summary.state,
+        summary.state,
         summary.version,
         summary.pin,
         str(profile.session_file(session)),
-        summary.problem or summary.detail,
+        summary.detail,
         summary.background,
         build=summary.build,
         runs_on=summary.pinned_build,
@@ -273,6 +273,8 @@ def _row(
     if turn:
         holder = holder or claim.holder(profile, session)  # It may have begun since we looked.
         _add_turn(row, turn, live=holder is not None)
+    if summary.problem and not (turn and holder):
+        row.state, row.detail = "damaged", summary.problem
     if holder:
         row.pid, row.socket = holder.pid, holder.socket
     return row
@@ -283,13 +285,13 @@ def _add_turn(row: Row, turn: list[r.Record], *, live: bool) -> None:
     row.background = history.background is not None
     if history.turn:
         row.version, row.build = history.turn.version, history.turn.build
-    if history.end is None and isinstance(question := turn[-1], r.Question):
+    if history.end is None and (question := open_question(turn)):
         row.state, row.detail = "blocked" if row.background else "waiting", question.text
     elif history.end is None:
         row.state, row.detail = "running", ""
     elif row.background and history.end.detail == DIED:
         row.state, row.detail = "failed", f"died: {DIED}"
-    elif row.state != "waiting" or history.end.outcome == "done":
+    elif row.state != "waiting" or row.background or history.end.outcome == "done":
         row.state, row.detail = _state(history)
     if row.background and row.state != "done":
         row.runs_on = row.build

@@ -183,6 +183,13 @@ def streamed_text(turn: Sequence[r.Record]) -> str:
     return "".join(reversed(pieces))
 
 
+def open_question(events: Sequence[r.Record]) -> r.Question | None:
+    for event in reversed(events):
+        if isinstance(event, r.Question | r.Answer | r.Turn | r.End):
+            return event if isinstance(event, r.Question) else None
+    return None
+
+
 def recovered(turn: Sequence[r.Record]) -> list[r.Record]:
     """A dead process's turn, brought to its end. The same journal always gives the same records."""
     stored: list[r.Record] = [record for record in turn if isinstance(record, r.Stored)]

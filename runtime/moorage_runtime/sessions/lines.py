@@ -16,11 +16,13 @@ class Reading(msgspec.Struct):
     records: list[r.Record] = []
     damaged: list[int] = []  # Line numbers.
     needs: str | None = None  # The version that can read what this one must not skip.
+    # By `seq`: a stored record's own line, and the unknown ones that follow it.
+    verbatim: dict[int, bytes] = {}
 
 
-def read(path: Path) -> Reading:
+def read(path: Path, *, verbatim: bool = False) -> Reading:
     reading = Reading()
-    seq = 0
+    seq, unknown = 0, b""
     with open(path, "rb", buffering=1 << 20) as file:
         for number, line in enumerate(file, 1):
             try:
@@ -31,12 +33,18 @@ def read(path: Path) -> Reading:
                 continue
             if isinstance(record, r.Unknown):
                 reading.needs = record.needs or reading.needs
+                if reading.verbatim:
+                    reading.verbatim[next(reversed(reading.verbatim))] += line.rstrip() + b"\n"
+                elif verbatim:
+                    unknown += line.rstrip() + b"\n"
             elif isinstance(record, r.Torn):
                 if reading.damaged[-1:] == [number - 1]:
                     reading.damaged.pop()
             else:
                 seq = record.seq = record.seq or seq + 1
                 reading.records.append(record)
+                if verbatim and isinstance(record, r.Stored):
+                    reading.verbatim[seq], unknown = unknown + line.rstrip() + b"\n", b""
     if reading.records and isinstance(meta := reading.records[0], r.Meta):
         reading.needs = meta.version or "?" if meta.format > r.FORMAT else reading.needs
     return reading
@@ -46,16 +54,13 @@ def encode(records: Sequence[r.Record]) -> bytes:
     return _encode(records)
 
 
-def append(
-    path: Path, records: Sequence[r.Record], *, flush: bool = True, cut_to: int | None = None
-) -> int:
-    """Add all of `records` or none, and give the new size. The caller holds the writer lock."""
+def append(path: Path, data: bytes, *, flush: bool = True, cut_to: int | None = None) -> int:
+    """Add all of `data` or none, and give the new size. The caller holds the writer lock."""
     descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
     try:
         if cut_to is not None:
             os.ftruncate(descriptor, cut_to)
         size = os.fstat(descriptor).st_size
-        data = encode(records)
         if size and os.pread(descriptor, 1, size - 1) != b"\n":
             data = b"\n" + encode([r.Torn()]) + data
         try:

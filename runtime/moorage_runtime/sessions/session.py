@@ -28,7 +28,7 @@ def new_id(profile: Profile) -> str:
 
 def read_journal(profile: Profile, session: str) -> lines.Reading:
     try:
-        return lines.read(profile.journal(session))
+        return lines.read(profile.journal(session), verbatim=True)
     except FileNotFoundError:
         return lines.Reading()
 
@@ -57,6 +57,7 @@ class Session:
         self.exists = False
         self._journal = profile.journal(session)
         self._flushed: int | None = None  # Where the journal's streamed text begins.
+        self._verbatim: dict[int, bytes] = {}  # A newer version may have written the journal.
         self.seq = 0  # The highest so far.
 
     @classmethod
@@ -90,7 +91,7 @@ class Session:
                 f"session {self.id} holds records that moorage {__version__} must not skip",
                 f"use {needs} or later:  {self.profile.command(f'+{needs} -r {self.id}')}",
             )
-        self.saved, self.exists = file.records, True
+        self.saved, self.exists, self._verbatim = file.records, True, journal.verbatim
         found = damage(self.path, file), damage(self._journal, journal)
         self.warnings = [warning for warning in found if warning]
         turn = journal.records if live else recovered(journal.records)
@@ -129,19 +130,18 @@ class Session:
         """Add to the turn in flight. All but streamed text is on the disk when this returns."""
         for record in records:
             self.stamp(record)
-        streamed = isinstance(records[0], r.Delta)
+        data, streamed = lines.encode(records), isinstance(records[0], r.Delta)
         if self.claim and not self.pending:
             self._save([])  # A journal without its session file would be swept.
-            data = lines.encode(records)
             replace_file(self._journal, data, 0o600)
             self._flushed = len(data)
         elif self.claim and streamed:
-            lines.append(self._journal, records, flush=False)
+            lines.append(self._journal, data, flush=False)
         elif self.claim:
             # A whole reply takes the place of its pieces.
             whole = isinstance(records[0], r.Message) and isinstance(self.pending[-1], r.Delta)
             cut_to = self._flushed if whole else None
-            self._flushed = lines.append(self._journal, records, cut_to=cut_to)
+            self._flushed = lines.append(self._journal, data, cut_to=cut_to)
         self.remember(*records)
 
     def remember(self, *records: r.Record) -> None:
@@ -188,6 +188,7 @@ class Session:
             make_folder(self.path.parent, 0o700)
             replace_file(self.path, lines.encode([*self.saved, *records]), 0o600)
         elif self.claim and records:
-            lines.append(self.path, records)
+            encoded = (self._verbatim.get(x.seq) or lines.encode([x]) for x in records)
+            lines.append(self.path, b"".join(encoded))
         self.exists = True
         self.saved += records

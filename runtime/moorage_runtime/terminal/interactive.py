@@ -15,6 +15,7 @@ from moorage_runtime.control import client
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
+from moorage_runtime.settings import Options
 from moorage_runtime.terminal import wording
 from moorage_runtime.terminal.picker import pick
 from moorage_runtime.terminal.render import Renderer, plain
@@ -36,15 +37,19 @@ Up and Ctrl-R find earlier input."""
 
 
 class Terminal:
-    def __init__(self, profile: Profile, view: View, keys: list[str], *, save: bool) -> None:
-        self._profile, self._view, self._save = profile, view, save
+    def __init__(self, profile: Profile, view: View, keys: list[str], options: Options) -> None:
+        self._profile, self._view, self._save = profile, view, not options.no_session
+        # What this command line permits also holds for the conversations that it switches to.
+        self._limits = Options(
+            permissions=options.permissions, allow=options.allow, max_rounds=options.max_rounds
+        )
         self._renderer = Renderer()
         self._queued: deque[str] = deque()  # Prompts typed while a turn runs.
         self._unconfirmed: p.Prompt | None = None
         self._draft = ""
         self._switching = False
         self._screen = Screen(
-            input_history(profile.root / "history" if save else None, keys),
+            input_history(profile.root / "history" if self._save else None, keys),
             submit=lambda text: self._safely(lambda: self._submit(text)),
             keys={
                 "c-c": lambda: self._safely(self._interrupt),
@@ -230,8 +235,7 @@ class Terminal:
             return
         if not self._save:
             raise Failure("this conversation is not saved, and a switch would lose it")
-        request = agents.resumption(self._profile, row, REPLAYED)
-        request.foreground = True
+        request = agents.resumption(self._profile, row, REPLAYED, self._limits)
         new = View(lambda receive: client.reach(self._profile, request, receive, version="its own"))
         with contextlib.suppress(Failure):  # There may be no turn to keep running.
             self._call(p.Background())

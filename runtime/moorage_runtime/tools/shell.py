@@ -20,6 +20,9 @@ from moorage_runtime.tools.action import MAX_OUTPUT, Action, ToolError, locate
 
 _SEARCH_SECONDS = 60
 _PIPE_CAPACITY = 1 << 20
+# Its input ends only if we are killed. The command would then run on with no time limit, and beside
+# the turn that recovers from the crash.
+_WATCHDOG = ["/bin/sh", "-c", "read g || exit; read _; kill -15 -$g && sleep 1 && kill -9 -$g"]
 
 
 class Shell(msgspec.Struct):
@@ -72,6 +75,23 @@ class _Output:
 
 
 def run(command: list[str], directory: Path, seconds: float, interrupts: Interrupts) -> str:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        _WATCHDOG, stdin=subprocess.PIPE, stderr=quiet, bufsize=0, start_new_session=True
+    ) as watchdog:
+        try:
+            return _run(command, directory, seconds, interrupts, watchdog)
+        finally:
+            watchdog.kill()
+
+
+def _run(
+    command: list[str],
+    directory: Path,
+    seconds: float,
+    interrupts: Interrupts,
+    watchdog: subprocess.Popen[bytes],
+) -> str:
     process = subprocess.Popen(
         command,
         cwd=directory,
@@ -81,9 +101,10 @@ def run(command: list[str], directory: Path, seconds: float, interrupts: Interru
         bufsize=0,
         start_new_session=True,
     )
-    assert process.stdout
+    assert process.stdout and watchdog.stdin
     output, finished = _Output(), False
     try:
+        watchdog.stdin.write(b"%d\n" % process.pid)
         with interrupts:
             finished = _collect(process, process.stdout, output, time.monotonic() + seconds)
     finally:
