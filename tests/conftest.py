@@ -4,6 +4,8 @@ import pytest
 from hypothesis import settings
 
 from support.machine import Machine
+from support.servers import Files
+from support.toy import Toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,3 +22,16 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.chdir(scratch.work)
     yield scratch
     scratch.close()
+
+
+@pytest.fixture
+def toy(machine):
+    return Toy(machine)
+
+
+@pytest.fixture
+def index(machine, toy):
+    """The machine's package index, which serves every wheel that `toy` writes."""
+    with Files(toy.wheels) as server:
+        machine.env |= {"UV_DEFAULT_INDEX": f"{server.url}/simple", "UV_HTTP_RETRIES": "0"}
+        yield server

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from moorage_versions import bytecode, cache, contents, entry_points, locks, trial, uv
+from moorage_versions import bytecode, cache, contents, entry_points, locks, prune, trial, uv
 from moorage_versions.contents import File
 from moorage_versions.files import flush_tree, make_folder, remove, replace_file
 from moorage_versions.home import MOORAGE, Home
@@ -86,6 +86,7 @@ def _attempt(
     except BaseException:
         remove(path / "manifest")
         remove(path)
+        prune.sweep(app)
         raise
     return path.name
 
@@ -122,11 +123,11 @@ def _install(home: Home, path: Path, lock: Lock, python: Interpreter) -> list[Fi
     )
     added = [path / "pylock.toml", path / "pyvenv.cfg", path / "lease", pth]
     own = locks.file_of(lock.own)
-    if own.get("url", "").startswith((home.cache / "wheels").as_uri()):
+    if own.get("path", "").startswith(f"{home.cache}/wheels/"):
         # No index has this wheel, and a repair will need it.
         added.append(path / "wheels" / locks.filename(own))
         added[-1].parent.mkdir()
-        shutil.copyfile(cache.wheel_path(home, own["hashes"]["sha256"], added[-1].name), added[-1])
+        shutil.copyfile(own["path"], added[-1])
     return [File(str(file), contents.hash_of(str(file)), "") for file in added]
 
 

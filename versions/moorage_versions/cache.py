@@ -77,10 +77,6 @@ def trim(home: Home) -> None:
             resumable = time.time() - folder.stat().st_mtime < PARTIAL_SECONDS
             if folder.name.encode() not in locks and not (resumable and any(folder.glob("*.part"))):
                 remove(folder)
-        for pointer in home.cache.glob("uv/wheels-*/**/*.lock"):
-            if not pointer.with_suffix("").exists():
-                for suffix in "", ".lock", ".http", ".rev", ".msgpack":
-                    remove(pointer.with_suffix(suffix))
         metadata = [
             home.cache / "uv" / name
             for name in names_in(home.cache / "uv")
@@ -95,19 +91,43 @@ def trim(home: Home) -> None:
 
 
 def evict_unlinked(home: Home) -> None:
-    for archive in home.cache.glob("uv/archive-*/*"):
-        if not any(file.stat().st_nlink > 1 for file in archive.glob("*.dist-info/METADATA")):
-            _discard(home, archive)
+    def is_linked(archive: Path) -> bool:
+        return any(file.stat().st_nlink > 1 for file in archive.glob("*.dist-info/METADATA"))
+
+    _evict(home, {a for a in home.cache.glob("uv/archive-*/*") if not is_linked(a)})
 
 
 def evict(home: Home, dist_info: str) -> None:
     """Forget a damaged package, so that the next build unpacks it afresh."""
-    for found in home.cache.glob(f"uv/archive-*/*/{dist_info}"):
-        _discard(home, found.parent)
+    _evict(home, {found.parent for found in home.cache.glob(f"uv/archive-*/*/{dist_info}")})
+
+
+def _evict(home: Home, archives: set[Path]) -> None:
+    if not archives:
+        return
+    kept = {archive.name for archive in set(home.cache.glob("uv/archive-*/*")) - archives}
+    # uv trusts a pointer without looking at its archive, so the pointers go first. Each is a link
+    # and some files of the same stem.
+    for bucket in [*home.cache.glob("uv/wheels-*"), *home.cache.glob("uv/sdists-*")]:
+        for parent, folders, names in os.walk(bucket):
+            paths = [Path(parent, name) for name in [*folders, *names]]
+            links = {path: path.readlink().name in kept for path in paths if path.is_symlink()}
+            for path in paths:
+                is_pointer = path in links or bucket.name.startswith("wheels")
+                alive = links.get(path) or links.get(path.with_suffix(""))
+                if is_pointer and not alive and (path in links or path.name in names):
+                    path.unlink(missing_ok=True)
+            # A source distribution's own files hold no pointers.
+            folders[:] = [name for name in folders if name != "src"]
+    for folder in sorted(home.cache.glob("uv/wheels-*/*/**/"), reverse=True):
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+    for archive in archives:
+        _discard(home, archive)
 
 
 def _discard(home: Home, folder: Path) -> None:
-    # uv copes with an entry that is gone, but would trust one that is half deleted.
+    # In one step, since uv would trust an entry that is half deleted.
     doomed = home.cache / "scratch" / os.urandom(8).hex()
     doomed.parent.mkdir(exist_ok=True)
     with contextlib.suppress(FileNotFoundError):

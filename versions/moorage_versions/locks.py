@@ -52,7 +52,7 @@ def file_of(package: Package) -> dict[str, Any]:
 
 
 def filename(file: dict[str, Any]) -> str:
-    return unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2])
+    return str(file.get("path") or unquote(urlsplit(file["url"]).path)).rpartition("/")[2]
 
 
 def identity(package: Package) -> str:
@@ -76,9 +76,12 @@ def _narrow(package: Package) -> Package:
 
 
 def _essentials(file: dict[str, Any]) -> dict[str, Any]:
-    url = file.get("url") or Path(file["path"]).absolute().as_uri()
+    url = file.get("url", "")
+    # As a path, since uv takes an escaped # in a file URL for the start of a fragment.
+    local = unquote(urlsplit(url).path) if url.startswith("file:") else file.get("path")
+    place = {"path": str(Path(local).absolute())} if local else {"url": url}
     rest: dict[str, Any] = {key: file[key] for key in ("size", "subdirectory") if key in file}
-    return {"url": url, **rest, "hashes": file.get("hashes", {})}
+    return {**place, **rest, "hashes": file.get("hashes", {})}
 
 
 def best(wheels: Iterable[dict[str, Any]]) -> dict[str, Any]:

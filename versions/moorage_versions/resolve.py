@@ -81,7 +81,7 @@ def _compile(
     home: Home, python: Interpreter, name: str, source: Source, requirement: str, *options: str
 ) -> Lock:
     # Without the refresh, a cached index page could say "up to date" by mistake.
-    arguments = ["pip", "compile", "-", "--format=pylock.toml", f"--refresh-package={name}"]
+    arguments = ["pip", "compile", "-", "--format=pylock.toml", "--refresh"]
     arguments += ["--no-header", "--no-sources", "--python", python.path, *options]
     doing = f"resolve {requirement.replace('[]', '') if source.kind == INDEX else source}"
     printed = uv.run(home, f"{doing} for Python {python.version}", *arguments, input=requirement)

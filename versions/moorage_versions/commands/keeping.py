@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from moorage_versions import cache, folder_pins, lease, listing, prune, settings
+from moorage_versions import cache, folder_pins, lease, listing, prune, settings, stubs
 from moorage_versions.commands.options import AppArgument, AppOption, Json, chosen_apps
 from moorage_versions.home import Home
 from moorage_versions.messages import notice, result
@@ -60,6 +60,8 @@ def prune_command(
         folder_pins.note(chosen)
         with chosen.lock():
             pruned = prune.prune(chosen, keep, dry_run=dry_run)
+            if not dry_run and "commands" in (state := chosen.state()):
+                stubs.sync(chosen, state)
         for build in pruned.removed:
             result(f"{'Would remove' if dry_run else 'Removed'} {chosen.name} {build}")
         for build, holders in pruned.running.items():
