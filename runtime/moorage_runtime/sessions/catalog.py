@@ -214,7 +214,7 @@ def _summarise(profile: Profile, session: str, status: os.stat_result) -> _Summa
     try:
         if not path.is_file():
             return _Summary(0, status.st_mtime_ns, problem=f"{path} is not a file")
-        reading = lines.read(path)
+        reading = lines.read(path, latest=True)
     except OSError as error:
         # The size matches no file, so it is tried again once its mode is mended.
         return _Summary(-1, status.st_mtime_ns, problem=f"{error.strerror}: {path}")

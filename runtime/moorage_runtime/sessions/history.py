@@ -55,25 +55,27 @@ class History:
             self.add(record)
 
     def add(self, record: r.Record) -> None:
+        # Not `match`, which is far slower, for the records that make up a long file.
+        if type(record) is r.Message:
+            pass
+        elif type(record) is r.Usage:
+            self.totals.add(record)
+            self.context_tokens = record.input + record.output
+        elif type(record) is r.Turn:
+            self.turn, self.background, self.end = record, None, None
+        elif type(record) is r.End:
+            self.end = record
+        elif type(record) is r.Compaction:
+            self.context_tokens = 0
+        elif type(record) is r.Background:
+            self.background = record
+        else:
+            self._amend(record)
+            return
+        self.transcript.append(record)
+
+    def _amend(self, record: r.Record) -> None:
         match record:
-            case r.Message():
-                self.transcript.append(record)
-            case r.Usage():
-                self.totals.add(record)
-                self.context_tokens = record.input + record.output
-                self.transcript.append(record)
-            case r.Turn():
-                self.turn, self.background, self.end = record, None, None
-                self.transcript.append(record)
-            case r.End():
-                self.end = record
-                self.transcript.append(record)
-            case r.Compaction():
-                self.context_tokens = 0
-                self.transcript.append(record)
-            case r.Background():
-                self.background = record
-                self.transcript.append(record)
             case r.Rewind():
                 self.context_tokens = 0
                 while self.transcript and self.transcript[-1].seq >= record.to:
@@ -96,7 +98,7 @@ class History:
 
     @property
     def messages(self) -> list[r.Message]:
-        return [record for record in self.transcript if isinstance(record, r.Message)]
+        return [record for record in self.transcript if type(record) is r.Message]
 
     def start_of_turn(self, seq: int) -> int:
         """Where the turn of the prompt `seq` begins. Imported messages have no turns."""

@@ -1,14 +1,19 @@
 """Read and append the JSONL of session files and journals."""
 
+import codecs
 import contextlib
+import itertools
 import os
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
 from moorage_runtime import records as r
 
+_BATCH = 1 << 18
+_decode_lines = msgspec.json.Decoder(r.Stored | r.Passing).decode_lines
 _encode = msgspec.json.Encoder().encode_lines
 
 
@@ -20,34 +25,59 @@ class Reading(msgspec.Struct):
     verbatim: dict[int, bytes] = {}
 
 
-def read(path: Path, *, verbatim: bool = False) -> Reading:
-    reading = Reading()
-    seq, unknown = 0, b""
-    with open(path, "rb", buffering=1 << 20) as file:
-        for number, line in enumerate(file, 1):
-            try:
-                record = r.decode(line.removeprefix(b"\xef\xbb\xbf"))
-            except ValueError:
-                if line.endswith(b"\n") and line.strip():
-                    reading.damaged.append(number)
-                continue
-            if isinstance(record, r.Unknown):
-                reading.needs = record.needs or reading.needs
-                if reading.verbatim:
-                    reading.verbatim[next(reversed(reading.verbatim))] += line.rstrip() + b"\n"
-                elif verbatim:
-                    unknown += line.rstrip() + b"\n"
-            elif isinstance(record, r.Torn):
-                if reading.damaged[-1:] == [number - 1]:
-                    reading.damaged.pop()
-            else:
-                seq = record.seq = record.seq or seq + 1
-                reading.records.append(record)
-                if verbatim and isinstance(record, r.Stored):
-                    reading.verbatim[seq], unknown = unknown + line.rstrip() + b"\n", b""
-    if reading.records and isinstance(meta := reading.records[0], r.Meta):
-        reading.needs = meta.version or "?" if meta.format > r.FORMAT else reading.needs
+def read(path: Path, *, verbatim: bool = False, latest: bool = False) -> Reading:
+    """With `latest`, keep only the last record of each type, which is all that a listing needs."""
+    reading, number = Reading(), 1
+    with open(path, "rb", buffering=_BATCH) as file:
+        while batch := file.readlines(_BATCH):
+            if verbatim or not _add_at_once(reading, batch):
+                _add_one_by_one(reading, batch, number, verbatim=verbatim)
+            number += len(batch)
+            if latest:
+                places = dict(zip(map(type, reading.records), itertools.count()))
+                reading.records = [reading.records[place] for place in sorted(places.values())]
+    meta = reading.records[0] if reading.records else None
+    if isinstance(meta, r.Meta) and meta.format > r.FORMAT:
+        reading.needs = meta.version or "VERSION"
     return reading
+
+
+def _add_at_once(reading: Reading, batch: list[bytes]) -> bool:
+    """Twice as fast, for lines that are all whole, known and stamped. A `torn` has no stamp."""
+    try:
+        records = _decode_lines(b"".join(batch))
+    except (ValueError, RecursionError):
+        return False
+    if plain := len(records) == len(batch) and all(map(attrgetter("seq"), records)):
+        reading.records += records
+    return plain
+
+
+def _add_one_by_one(reading: Reading, batch: list[bytes], first: int, *, verbatim: bool) -> None:
+    unplaced = b""
+    for number, line in enumerate(batch, first):
+        try:
+            record = r.decode(line := line.removeprefix(codecs.BOM_UTF8))
+        except ValueError:
+            if line.endswith(b"\n") and line.strip():
+                reading.damaged.append(number)
+            continue
+        if isinstance(record, r.Torn):
+            if reading.damaged[-1:] == [number - 1]:
+                reading.damaged.pop()
+            continue
+        if isinstance(record, r.Unknown):
+            reading.needs = record.needs or reading.needs
+        else:
+            record.seq = record.seq or (reading.records[-1].seq if reading.records else 0) + 1
+            reading.records.append(record)
+        if verbatim and not isinstance(record, r.Passing):
+            unplaced += line.rstrip() + b"\n"
+            if isinstance(record, r.Record):
+                reading.verbatim[record.seq], unplaced = unplaced, b""
+            elif reading.verbatim:
+                reading.verbatim[next(reversed(reading.verbatim))] += unplaced
+                unplaced = b""
 
 
 def encode(records: Sequence[r.Record]) -> bytes:

@@ -8,6 +8,7 @@ shows that it is saved already.
 import os
 import time
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from moorage_runtime import __version__, pinning
@@ -101,7 +102,7 @@ class Session:
             self.pending = []
         records = self.saved + self.pending
         self.history = History(records)
-        self.seq = max((record.seq for record in records), default=0)
+        self.seq = max(map(attrgetter("seq"), records), default=0)
 
     def stamp(self, record: r.AnyRecord) -> r.AnyRecord:
         self.seq = record.seq = max(self.seq + 1, time.time_ns() // 1000)

@@ -1,0 +1,160 @@
+"""How fast a conversation starts, lists, saves and resumes. Each figure has its baseline beside it."""
+
+import os
+import statistics
+import subprocess
+import time
+
+import pexpect
+import psutil
+
+from moorage_runtime import prompt
+from moorage_runtime import records as r
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import lines
+from moorage_runtime.sessions.session import Session
+from moorage_versions.home import Home
+from support.model_server import ModelServer
+
+RUNS = 15
+
+
+def measure(machine):
+    """Rows of (what, measured, baseline, target), on a machine where Moorage is installed."""
+    with ModelServer() as model:
+        machine.env |= model.env
+        yield from first_request(machine, model)
+        yield from listing(machine)
+        yield from saving(machine)
+        yield from resuming(machine)
+
+
+def timed(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def medians(*measures, runs=RUNS):
+    """Taken in turns, so that a busy moment hits all alike."""
+    rounds = [[one() for one in measures] for _ in range(runs + 1)][1:]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def row(what, value, base, target):
+    return what, f"{value * 1000:.1f} ms, {value / base:.2f}x", f"{base * 1000:.1f} ms", target
+
+
+def first_request(machine, model):
+    def until_request():
+        start = time.perf_counter()
+        machine.moorage("--profile", "start", "-p", "hello")
+        return model.requests[-1].time - start
+
+    python = machine.active() / "bin" / "python"
+    bare = lambda: timed(lambda: subprocess.run([python, "-I", "-c", "pass"]))  # noqa: E731
+    yield row("-p, to the first request / python -c pass", *medians(until_request, bare), "16.7x")
+
+
+def write_session(machine, profile, name, turns):
+    """Each turn is a prompt, a call, 2 kB of output and a reply."""
+    records = [
+        r.Meta(r.FORMAT, name, str(machine.work)),
+        r.Title("A task"),
+        prompt.prefix(machine.work),
+    ]
+    for number in range(turns):
+        call = r.ToolUse(f"call_{number}", "shell", '{"command": "make test"}')
+        records += [
+            r.Turn("1.0"),
+            r.Message("user", [r.Text("Please run the tests, and tell me what fails.")]),
+            r.Message("assistant", [call]),
+            r.Usage(9000, 8000, 0, 40),
+            r.Message("user", [r.ToolResult(call.id, "test_something.py ........ [ok]\n" * 60)]),
+            r.Message("assistant", [r.Text("All of them **pass**, in `test_something.py`.")]),
+            r.Usage(9600, 9000, 0, 20),
+            r.End("done"),
+        ]
+    for seq, record in enumerate(records, 1_800_000_000_000_000):
+        record.seq = seq
+    where = Profile(Home(machine.home), profile)
+    where.sessions.mkdir(parents=True, exist_ok=True)
+    where.session_file(name).write_bytes(lines.encode(records))
+    return where
+
+
+def session_of(machine, megabytes):
+    return write_session(machine, f"mb{megabytes}", "a", megabytes * 10**6 // 2870)
+
+
+def listing(machine):
+    for count in 10, 10_000:
+        first = write_session(machine, f"n{count}", "20260101-000000-0000", 1)
+        content = first.session_file("20260101-000000-0000").read_bytes()
+        for number in range(1, count):
+            first.session_file(f"20260101-000000-{number:04x}").write_bytes(content)
+
+    def lister(profile):
+        return lambda: timed(lambda: machine.moorage("sessions", "--profile", profile))
+
+    cold = lister("n10000")()
+    many, few = medians(lister("n10000"), lister("n10"))
+    yield row("sessions, among 10,000 / among 10", many, few, "2x")
+    yield row("  the one listing that rebuilds a deleted index", cold, few, "")
+
+
+def saving(machine):
+    def saver(session):
+        def save_a_turn():
+            session.record(r.Turn("1.0"), r.Message("user", [r.Text("More.")]))
+            session.record(r.Message("assistant", [r.Text("word " * 400)]), r.Usage(1, 1, 1, 1))
+            session.record(r.End("done"))
+            session.commit()
+
+        return lambda: timed(save_a_turn)
+
+    both = [Session.open(session_of(machine, size), "a", save=True) for size in (50, 0)]
+    os.sync()
+    yield row("saving a round, in 50 MB / in none", *medians(*map(saver, both), runs=200), "1x")
+    for session in both:
+        session.close()
+
+
+def resuming(machine):
+    memory = {}
+
+    def resumer(size):
+        profile = session_of(machine, size)
+
+        def until_prompt():
+            os.utime(profile.session_file("a"))  # As after a turn, the index does not know it.
+            start = time.perf_counter()
+            terminal = pexpect.spawn(
+                machine.command("moorage"),
+                ["--profile", profile.name, "-r", "last"],
+                env=machine.env | {"TERM": "xterm"},
+                cwd=machine.work,
+            )
+            terminal.delaybeforesend = None
+            terminal.expect_exact("scripted")  # The status line, under the prompt.
+            seconds = time.perf_counter() - start
+            family = [top := psutil.Process(terminal.pid), *top.children()]
+            memory[size] = sum(process.memory_info().rss for process in family) / 1e6
+            terminal.send("\x04")
+            terminal.expect(pexpect.EOF)
+            terminal.close()
+            return seconds
+
+        return until_prompt
+
+    sizes = 0, 25, 50
+    empty, half, whole = medians(*map(resumer, sizes), runs=7)
+    yield row("resuming 50 MB, to the prompt / an empty session", whole, empty, "1000 ms")
+    yield row("  time that 50 MB adds / that 25 MB adds", whole - empty, half - empty, "2x")
+    added = [memory[size] - memory[0] for size in sizes]
+    yield (
+        "  memory that 50 MB adds / that 25 MB adds",
+        f"{added[2]:.0f} MB, {added[2] / added[1]:.2f}x",
+        f"{added[1]:.0f} MB",
+        "2x",
+    )
