@@ -11,7 +11,7 @@ from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.catalog import Row
 from moorage_runtime.sessions.claim import Busy
-from moorage_runtime.sessions.history import open_question
+from moorage_runtime.sessions.endings import open_question
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Options
 from moorage_versions.messages import Failure
@@ -31,7 +31,7 @@ def listed(profile: Profile) -> list[Row]:
 
 def wait(profile: Profile, session: str, seconds: float | None) -> Row:
     """The agent once it has ended or blocked; still running if `seconds` have passed."""
-    deadline = None if seconds is None else time.monotonic() + seconds
+    deadline = None if seconds is None else time.monotonic() + max(0, seconds)
     while True:
         if live := client.connect(profile, session, _FROM_NOW):
             with contextlib.closing(live), contextlib.suppress(TimeoutError):

@@ -1,8 +1,10 @@
 """Put the command line together from its modules, run it, and report what went wrong."""
 
 import importlib
+import io
 import os
 import pkgutil
+import sys
 
 import typer
 
@@ -21,6 +23,9 @@ _TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allo
 
 
 def run(arguments: list[str]) -> int:
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments == [TRIAL]:
             return _trial()
@@ -29,6 +34,9 @@ def run(arguments: list[str]) -> int:
     except Failure as failure:
         notice(f"error: {failure}")
         return failure.exit_code
+    except UnicodeEncodeError as error:
+        notice(f"error: this is not valid UTF-8: {error.object[-200:]}")
+        return 2
     except OSError as error:
         notice(f"error: {error.strerror or error}" + (f": {error.filename}" * bool(error.filename)))
         return 1

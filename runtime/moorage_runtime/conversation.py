@@ -19,10 +19,10 @@ from moorage_runtime.feed import Feed
 from moorage_runtime.interrupts import Cancelled, Interrupts
 from moorage_runtime.models import server
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import history as rules
+from moorage_runtime.sessions import endings
 from moorage_runtime.sessions.catalog import real_directory
 from moorage_runtime.sessions.claim import Busy
-from moorage_runtime.sessions.history import History
+from moorage_runtime.sessions.history import History, title_of
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Options, Settings
 from moorage_runtime.tools.permissions import Permissions
@@ -30,9 +30,6 @@ from moorage_runtime.turn import Turn
 from moorage_versions.messages import Failure, WrongCall, counted
 
 MAX_PROMPT = 4 << 20
-
-_NOT_ANSWERED = "The user was not there to answer. Their next message is the answer."
-_NOT_PERMITTED = "Not run: it needs permission, and the user was not there. Call it again if asked."
 
 Job = Callable[[Turn], r.End]
 
@@ -140,7 +137,7 @@ class Conversation:
                     )
             if replace is not None:
                 before.append(r.Rewind(self.history.start_of_turn(replace)))
-            title = [] if self.history.title else [r.Title(rules.title_of(text))]
+            title = [] if self.history.title else [r.Title(title_of(text))]
             message = r.Message("user", [r.Text(text)])
             if title and not self.session.exists:
                 self._note(title.pop())
@@ -153,7 +150,7 @@ class Conversation:
             context = self.history.context()
             if not context or context[-1].role != "user":
                 raise Failure("there is nothing to retry: the last turn got its reply")
-            unanswered = rules.answer_open_calls(self.session.pending)
+            unanswered = endings.answer_open_calls(self.session.pending)
             return self._begin(Turn.run, self.model(retrying=True), background, [], unanswered)
 
     def compact(self) -> int:
@@ -322,20 +319,10 @@ class Conversation:
 
     def _finish(self, end: r.End, *, keep: bool) -> r.End:
         """Record how the turn ended, and save it unless it is to be continued."""
-        turn, question, closing = self.session.pending, self.question, []
         background = self.history.background is not None
-        end.partial = rules.streamed_text(turn)
-        if end.outcome == "failed":
-            end.rounds = sum(isinstance(x, r.Message) and x.role == "assistant" for x in turn)
-        elif question and not background and (question.kind == "question" or not self.attended):
-            asked = question.kind == "question"
-            end = r.End("waiting", question.text if asked else f"may it run {question.text}?")
-            closing = rules.answer_open_calls(turn, _NOT_ANSWERED if asked else _NOT_PERMITTED)
-            closing.append(r.Waiting(end.detail))
-        elif end.outcome == "interrupted":
-            closing = rules.answer_open_calls(turn)
-        elif end.outcome == "done" and self.history.waiting is not None:
-            closing = [r.Waiting()] if any(isinstance(x, r.Message) for x in turn) else []
+        closing, end = endings.close(
+            self.session.pending, self.history, end, self.question, attended=self.attended
+        )
         end = self._without_keys(end)
         try:
             self.session.record(*closing, end)

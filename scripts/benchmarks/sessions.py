@@ -1,4 +1,4 @@
-"""How fast a conversation starts, lists, saves and resumes. Each figure has its baseline beside it."""
+"""How fast a conversation starts, lists, saves and resumes, each beside its baseline."""
 
 import os
 import statistics
@@ -148,9 +148,13 @@ def resuming(machine):
         return until_prompt
 
     sizes = 0, 25, 50
-    empty, half, whole = medians(*map(resumer, sizes), runs=7)
+    empty, _, whole = medians(*map(resumer, sizes), runs=7)
     yield row("resuming 50 MB, to the prompt / an empty session", whole, empty, "1000 ms")
-    yield row("  time that 50 MB adds / that 25 MB adds", whole - empty, half - empty, "2x")
+    loaders = [
+        lambda profile=profile: timed(lambda: Session.open(profile, "a", save=False))
+        for profile in (session_of(machine, 50), session_of(machine, 25))
+    ]
+    yield row("  loading 50 MB / 25 MB", *medians(*loaders, runs=7), "2x")
     added = [memory[size] - memory[0] for size in sizes]
     yield (
         "  memory that 50 MB adds / that 25 MB adds",

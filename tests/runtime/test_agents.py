@@ -102,6 +102,17 @@ def test_a_shutdown_stops_an_agent_cleanly(machine, model):
     assert not list(machine.home.glob("live/*"))
 
 
+def test_deleting_a_blocked_agents_file_ends_it(machine, model):
+    model.script(shell("true"))
+    agent = launch(machine)
+    machine.moorage("agents", "wait", agent, status=3)
+    row = agents(machine)[agent]
+    assert "agents stop" in machine.moorage("sessions", "delete", agent, status=1).stderr
+    os.unlink(row["path"])
+    wait_for(lambda: agents(machine) == {} and not list(machine.home.rglob(f"{agent}*")))
+    wait_for(lambda: is_gone(row["pid"]))
+
+
 def test_a_launch_that_cannot_work_fails_at_once(machine, model):
     assert "not a pattern" in machine.moorage("--bg", "--allow", "?", "-p", "x", status=2).stderr
     machine.moorage("--bg", status=2)

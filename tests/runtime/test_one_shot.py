@@ -181,6 +181,16 @@ def test_control_sequences_stay_text(machine, model):
     assert not {"\x1b", "\x07", "\x9b"} & set(printed)
 
 
+def test_odd_encodings_never_crash(machine, model):
+    assert machine.moorage("-p", "é🎉", env={"PYTHONIOENCODING": "ascii"}).stdout == (
+        "You said: \\xe9\\U0001f389\n"
+    )
+    assert machine.moorage("-p", "bad \udcff").stdout == "You said: bad \ufffd\n"
+    assert (
+        "UTF-8" in machine.moorage("--bg", "--allow", "shell(\udcff)", "-p", "x", status=2).stderr
+    )
+
+
 def test_a_reader_that_leaves_ends_the_turn_quietly(machine, model):
     model.script(Reply("one two three four", hold=(gate := threading.Event())))
     process = machine.start("moorage", "-p", "count", stdin=subprocess.DEVNULL)

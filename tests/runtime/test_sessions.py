@@ -8,6 +8,9 @@ import threading
 
 import pytest
 
+from moorage_runtime.conversation import Conversation
+from moorage_runtime.profile import Profile
+from moorage_runtime.settings import Options
 from support.conversations import (
     APIS,
     AUTO,
@@ -168,6 +171,17 @@ def test_a_failed_turn_leaves_the_file_as_it_was(machine, model):
     assert "dropped 1 finished round" in machine.moorage("-c", "-p", "four").stderr
     assert model.requests[-1].texts("user") == ["one", "two", "four"]
     assert "dropped" not in path.read_text()
+
+
+def test_a_hundred_resumes_change_nothing(machine, model):
+    machine.moorage("-p", "one")
+    model.script(shell("kill -9 $PPID"))
+    machine.moorage("-c", *AUTO, "-p", "crash", status=-9)
+    path, profile = only_session(machine), Profile.locate(None)
+    before = path.read_bytes(), path.with_suffix(".journal").read_bytes()
+    for _ in range(100):
+        Conversation.open(profile, profile.settings(), Options(), path.stem, None).close()
+    assert (path.read_bytes(), path.with_suffix(".journal").read_bytes()) == before
 
 
 def test_a_failed_first_turn_does_not_fix_a_wrong_model(machine, model):
@@ -366,7 +380,9 @@ def test_octos_sessions_are_imported_and_left_alone(machine, model):
     folder.mkdir(parents=True)
     text = "".join(json.dumps(line) + "\n" for line in lines) + '{"type":"message","mess'
     (folder / "a.jsonl").write_text(text)
-    (folder / "bare.jsonl").write_text(json.dumps(lines[2]) + "\nrubbish\n")
+    (folder / "bare.jsonl").write_text(
+        json.dumps(lines[2]) + "\n" + json.dumps(message("User")) + "\n"
+    )
     assert "line 2 is damaged" in machine.moorage("sessions", "import").stderr
     assert (folder / "a.jsonl").read_text() == text
     found = {(row["id"], row["title"], row["directory"]) for row in sessions(machine, "--all")}

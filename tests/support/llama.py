@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from support.machine import wait_for
+from support.system import missing
 from support.wheels import CHECKOUT
 
 SCRIPT = CHECKOUT / "scripts" / "model-server"
@@ -21,7 +22,7 @@ def llama(tmp_path_factory):
         fcntl.flock(lock, fcntl.LOCK_EX)
         setup = subprocess.run([SCRIPT, "--set-up"], capture_output=True, text=True)
     if setup.returncode == NO_WAY_TO_GET_IT:
-        pytest.skip(setup.stderr)
+        missing("micromamba, or LLAMA_SERVER")
     assert setup.returncode == 0, setup.stderr
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -92,7 +92,7 @@ def reply(
 @group.command()
 def wait(
     name: SessionName,
-    timeout: Annotated[float | None, typer.Option(min=0, max=1e9, metavar="SECONDS")] = None,
+    timeout: Annotated[float | None, typer.Option(min=0, max=10**8, metavar="SECONDS")] = None,
     profile: ProfileName = None,
 ) -> None:
     """Wait for an agent. Exit with 0 if it is done, 3 if it is blocked, and else 1."""

@@ -157,7 +157,11 @@ def import_(
             session, is_new, damaged = octo.bring_in(where, path)
         except (Failure, OSError) as error:
             failed += 1
-            notice(f"error: {error}")
+            notice(
+                f"error: {error.strerror}: {path}"
+                if isinstance(error, OSError)
+                else f"error: {error}"
+            )
             continue
         for number in damaged[:20]:
             notice(f"warning: line {number} is damaged, and skipped, in {path}")

@@ -1,7 +1,4 @@
-"""List sessions and find one by a part of its id.
-
-The files are the truth. The index only saves reading those whose size and time are unchanged.
-"""
+"""List sessions, and find one by a part of its id."""
 
 import contextlib
 import os
@@ -12,17 +9,14 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta as Doc
 
-from moorage_runtime import pinning
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import claim, lines
-from moorage_runtime.sessions.history import DIED, History, open_question, recovered
-from moorage_runtime.sessions.session import damage, read_journal
-from moorage_versions.files import replace_file
+from moorage_runtime.sessions import claim, index
+from moorage_runtime.sessions.endings import DIED, open_question, recovered
+from moorage_runtime.sessions.history import History
+from moorage_runtime.sessions.session import read_journal
+from moorage_runtime.sessions.sweep import sweep
 from moorage_versions.messages import Failure
-
-_INDEX = ".index-1"  # Another layout of `_Summary` takes another name.
-_STATES = {None: "done", "done": "done", "waiting": "waiting", "failed": "failed"}
 
 
 class Row(msgspec.Struct):
@@ -54,22 +48,6 @@ class NotFound(Failure):
     """No one session answers to the name."""
 
 
-class _Summary(msgspec.Struct, array_like=True, gc=False):
-    size: int
-    changed: int
-    title: str = ""
-    directory: str | None = None
-    state: str = "damaged"
-    detail: str = ""
-    problem: str | None = None
-    version: str | None = None
-    build: str | None = None
-    pin: str | None = None
-    pinned_build: str | None = None
-    background: bool = False
-    branched_from: str | None = None
-
-
 def rows(
     profile: Profile,
     *,
@@ -87,9 +65,9 @@ def rows(
     # In this order, a turn that ends meanwhile is seen either in flight or saved.
     holders = {session: claim.holder(profile, session) for session in locks}
     turns = {s: _read_turn(profile, s) for s in journals if s.startswith(prefix)}
-    summaries = _summaries(profile, ids, prefix, save=tidy)
+    summaries = index.summaries(profile, ids, prefix, save=tidy)
     if tidy:
-        _sweep(profile, {s for s in locks if not holders[s]}, journals)
+        sweep(profile, holders, journals)
 
     def changed(session: str) -> int:
         turn = turns.get(session)
@@ -185,72 +163,10 @@ def _read_turn(profile: Profile, session: str) -> list[r.Record]:
     return []
 
 
-def _summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> dict[str, _Summary]:
-    index = profile.sessions / _INDEX
-    try:
-        known = msgspec.msgpack.decode(index.read_bytes(), type=dict[str, _Summary])
-    except (OSError, ValueError):
-        known = {}
-    folder = f"{profile.sessions}/"
-    summaries, stale = {}, False
-    for session in ids:
-        try:
-            status = os.stat(f"{folder}{session}.jsonl")
-        except OSError:
-            continue
-        summary = known.get(session)
-        if not summary or summary.size != status.st_size or summary.changed != status.st_mtime_ns:
-            summary, stale = _summarise(profile, session, status), True
-        summaries[session] = summary
-    if save and (stale or (not prefix and len(known) != len(summaries))):
-        with contextlib.suppress(OSError):  # A full or read-only disk still lists.
-            content = msgspec.msgpack.encode(known | summaries if prefix else summaries)
-            replace_file(index, content, 0o600)
-    return summaries
-
-
-def _summarise(profile: Profile, session: str, status: os.stat_result) -> _Summary:
-    path = profile.session_file(session)
-    try:
-        if not path.is_file():
-            return _Summary(0, status.st_mtime_ns, problem=f"{path} is not a file")
-        reading = lines.read(path, latest=True)
-    except OSError as error:
-        # The size matches no file, so it is tried again once its mode is mended.
-        return _Summary(-1, status.st_mtime_ns, problem=f"{error.strerror}: {path}")
-    history = History(reading.records)
-    problem = damage(path, reading)
-    if not problem and not history.meta:
-        problem = f"line 1 is no session header in {path}" if status.st_size else f"{path} is empty"
-    state, detail = _state(history)
-    return _Summary(
-        status.st_size,
-        status.st_mtime_ns,
-        history.title,
-        history.directory,
-        state,
-        detail,
-        problem,
-        history.turn.version if history.turn else history.meta.version if history.meta else None,
-        history.turn.build if history.turn else None,
-        history.pin.version,
-        history.pin.build,
-        history.background is not None,
-        history.meta.branched_from if history.meta else None,
-    )
-
-
-def _state(history: History) -> tuple[str, str]:
-    if history.waiting is not None:
-        return "waiting", history.waiting
-    end = history.end or r.End("done")
-    return _STATES.get(end.outcome, "stopped"), end.detail
-
-
 def _row(
     profile: Profile,
     session: str,
-    summary: _Summary,
+    summary: index.Summary,
     changed: int,
     turn: list[r.Record] | None,
     holder: claim.Holder | None,
@@ -292,26 +208,6 @@ def _add_turn(row: Row, turn: list[r.Record], *, live: bool) -> None:
     elif row.background and history.end.detail == DIED:
         row.state, row.detail = "failed", f"died: {DIED}"
     elif row.state != "waiting" or row.background or history.end.outcome == "done":
-        row.state, row.detail = _state(history)
+        row.state, row.detail = index.state_of(history)
     if row.background and row.state != "done":
         row.runs_on = row.build
-
-
-def _sweep(profile: Profile, dead_locks: set[str], journals: set[str]) -> None:
-    """Remove what killed processes and deleted session files have left behind."""
-    orphans = {session for session in journals if not profile.session_file(session).exists()}
-    for session in dead_locks | orphans:
-        with contextlib.suppress(Failure, OSError):
-            lock = claim.Claim(profile, session, patience=0)
-            try:
-                if not profile.session_file(session).exists():
-                    remove_files(profile, session)
-            finally:
-                lock.release()
-
-
-def remove_files(profile: Profile, session: str) -> None:
-    """The caller holds the writer lock."""
-    for path in profile.session_file(session), profile.journal(session):
-        path.unlink(missing_ok=True)
-        pinning.release(profile, path)

@@ -5,9 +5,9 @@ import copy
 
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog
-from moorage_runtime.sessions.claim import Claim
+from moorage_runtime.sessions.claim import Busy, Claim
 from moorage_runtime.sessions.session import Session
+from moorage_runtime.sessions.sweep import remove_files
 from moorage_versions.messages import WrongCall
 
 
@@ -20,9 +20,13 @@ def move(profile: Profile, session_id: str, directory: str) -> None:
 
 
 def delete(profile: Profile, session_id: str) -> None:
-    claim = Claim(profile, session_id)
     try:
-        catalog.remove_files(profile, session_id)
+        claim = Claim(profile, session_id)
+    except Busy as busy:
+        stop = profile.command(f"agents stop {session_id}")
+        raise Busy(busy.what, f"leave it, or stop it:  {stop}") from None
+    try:
+        remove_files(profile, session_id)
     finally:
         claim.release()
 

@@ -1,15 +1,10 @@
 """What a session's records add up to. No I/O."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 
 from moorage_runtime import records as r
-
-INTERRUPTED = (
-    "Interrupted before a result was saved. The call may have run in part, in full or not at all."
-)
-DIED = "its process was killed, or the machine restarted"
 
 # These go into requests. To change one is to change the prefix of stored conversations.
 _LOST = "The result of this call was lost."
@@ -160,51 +155,6 @@ def well_formed(messages: Iterable[r.Message]) -> list[r.Message]:
             calls.update((c.id, r.ToolResult(c.id, _LOST, error=True)) for c in message.calls)
     close_round()
     return formed
-
-
-def answer_open_calls(turn: Sequence[r.Record], text: str = INTERRUPTED) -> list[r.Record]:
-    """Error results for the last reply's calls that have none."""
-    answered: set[str] = set()
-    for record in reversed(turn):
-        if isinstance(record, r.Message):
-            answered.update(result.id for result in record.results)
-            if record.role == "assistant":
-                unanswered = (call for call in record.calls if call.id not in answered)
-                return [r.Message("user", [r.ToolResult(c.id, text, True)]) for c in unanswered]
-    return []
-
-
-def streamed_text(turn: Sequence[r.Record]) -> str:
-    """What has arrived of the reply in flight."""
-    pieces = []
-    for record in reversed(turn):
-        if isinstance(record, r.Message | r.Retry | r.Turn):
-            break
-        if isinstance(record, r.Delta) and not record.thinking:
-            pieces.append(record.text)
-    return "".join(reversed(pieces))
-
-
-def open_question(events: Sequence[r.Record]) -> r.Question | None:
-    for event in reversed(events):
-        if isinstance(event, r.Question | r.Answer | r.Turn | r.End):
-            return event if isinstance(event, r.Question) else None
-    return None
-
-
-def recovered(turn: Sequence[r.Record]) -> list[r.Record]:
-    """A dead process's turn, brought to its end. The same journal always gives the same records."""
-    stored: list[r.Record] = [record for record in turn if isinstance(record, r.Stored)]
-    if not stored or isinstance(stored[-1], r.End):
-        return stored
-    last = next((record for record in reversed(turn) if isinstance(record, r.Message)), None)
-    if last and last.role == "assistant" and not last.calls:
-        closing: list[r.Record] = [r.End("cut" if last.cut else "done", last.cut)]
-    else:
-        closing = [*answer_open_calls(turn), r.End("interrupted", DIED, streamed_text(turn))]
-    for seq, record in enumerate(closing, turn[-1].seq + 1):
-        record.seq = seq
-    return stored + closing
 
 
 def title_of(prompt: str) -> str:

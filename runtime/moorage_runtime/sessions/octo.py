@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -36,7 +37,7 @@ class _Block(msgspec.Struct):
 
 
 class _Message(msgspec.Struct):
-    role: str = "user"
+    role: Literal["user", "assistant", "system"] = "user"
     created_at: str = ""
     blocks: list[_Block] | None = None
     content: str = ""
@@ -68,7 +69,7 @@ def bring_in(profile: Profile, path: Path) -> tuple[str, bool, list[int]]:
     with open(path, "rb") as file:
         meta, records, damaged = convert(file, path.stem)
     if not any(isinstance(record, r.Message) for record in records):
-        raise Failure(f"{path} holds no octo messages")
+        raise Failure(f"{path} holds no octo messages, which are JSON objects, one a line")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", meta.id):
         raise Failure(f"{path} has the id {meta.id!r}, which cannot name a file")
     if meta.directory:
@@ -98,7 +99,7 @@ def convert(source: Iterable[bytes], stem: str) -> tuple[r.Meta, list[r.Record],
             if kind not in ("meta", "message", "title", "working_dir"):
                 continue
             line = msgspec.json.decode(text, type=_Line)
-            if line.message and line.message.role in ("user", "assistant"):
+            if line.message and line.message.role != "system":
                 earlier = messages[-1].seq if messages else meta.seq
                 messages.append(_message(line.message, earlier))
         except (ValueError, RecursionError):

@@ -15,7 +15,8 @@ from moorage_runtime import __version__, pinning
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import claim, lines
-from moorage_runtime.sessions.history import History, recovered
+from moorage_runtime.sessions.endings import recovered
+from moorage_runtime.sessions.history import History
 from moorage_versions.files import make_folder, replace_file
 from moorage_versions.messages import Failure
 

@@ -11,6 +11,7 @@ import msgspec
 from moorage_runtime import records as r
 from moorage_runtime.control.server import Server
 from moorage_runtime.conversation import Conversation
+from moorage_runtime.sessions.endings import NEEDS_PERMISSION
 from moorage_runtime.terminal import wording
 from moorage_versions.messages import Failure, inert, notice
 
@@ -44,8 +45,11 @@ def _advice(conversation: Conversation, end: r.End) -> list[str]:
     if conversation.options.no_session:
         return []
     resume = session.profile.command(f"-r {session.id}")
-    if end.outcome == "waiting" and end.detail.startswith("may it run "):
-        return [f"decide on a terminal:  {resume}", f"or:  {resume} --allow PATTERN -p /retry"]
+    if end.outcome == "waiting" and end.detail.startswith(NEEDS_PERMISSION):
+        return [
+            f"allow it:  {resume} --allow PATTERN -p /retry",
+            f"or be asked:  {resume}, then /retry",
+        ]
     if end.outcome == "waiting":
         return [f"answer:  {resume} -p ANSWER"]
     return [f"go on:  {resume} -p " + ("continue" if end.outcome == "cut" else "/retry")]

@@ -1,0 +1,87 @@
+"""The records that close a turn, however it ended, so that the next request is valid. No I/O."""
+
+from collections.abc import Sequence
+
+from moorage_runtime import records as r
+from moorage_runtime.sessions.history import History
+
+INTERRUPTED = (
+    "Interrupted before a result was saved. The call may have run in part, in full or not at all."
+)
+DIED = "its process was killed, or the machine restarted"
+NEEDS_PERMISSION = "it needs permission for "
+_NOT_ANSWERED = "The user was not there to answer. Their next message is the answer."
+_NOT_PERMITTED = "Not run: the turn paused for the user's permission. If it goes on, call again."
+
+
+def close(
+    turn: Sequence[r.Record],
+    history: History,
+    end: r.End,
+    question: r.Question | None,
+    *,
+    attended: bool,
+) -> tuple[list[r.Record], r.End]:
+    """What goes before the end, and the end. `question` was open when the turn ended."""
+    end.partial = streamed_text(turn)
+    replies = sum(isinstance(x, r.Message) and x.role == "assistant" for x in turn)
+    if end.outcome == "failed":
+        end.rounds = replies
+        return [], end  # Its open calls are answered if it is retried.
+    if question and not history.background:
+        if question.kind == "question":
+            return _waiting(turn, question.text, _NOT_ANSWERED)
+        if not attended:
+            return _waiting(turn, NEEDS_PERMISSION + question.text, _NOT_PERMITTED)
+    if end.outcome == "done" and replies and history.waiting is not None:
+        return [r.Waiting()], end
+    return answer_open_calls(turn), end
+
+
+def _waiting(turn: Sequence[r.Record], what: str, result: str) -> tuple[list[r.Record], r.End]:
+    return [*answer_open_calls(turn, result), r.Waiting(what)], r.End("waiting", what)
+
+
+def answer_open_calls(turn: Sequence[r.Record], text: str = INTERRUPTED) -> list[r.Record]:
+    """Error results for the last reply's calls that have none."""
+    answered: set[str] = set()
+    for record in reversed(turn):
+        if isinstance(record, r.Message):
+            answered.update(result.id for result in record.results)
+            if record.role == "assistant":
+                unanswered = (call for call in record.calls if call.id not in answered)
+                return [r.Message("user", [r.ToolResult(c.id, text, True)]) for c in unanswered]
+    return []
+
+
+def streamed_text(turn: Sequence[r.Record]) -> str:
+    """What has arrived of the reply in flight."""
+    pieces = []
+    for record in reversed(turn):
+        if isinstance(record, r.Message | r.Retry | r.Turn):
+            break
+        if isinstance(record, r.Delta) and not record.thinking:
+            pieces.append(record.text)
+    return "".join(reversed(pieces))
+
+
+def open_question(events: Sequence[r.Record]) -> r.Question | None:
+    for event in reversed(events):
+        if isinstance(event, r.Question | r.Answer | r.Turn | r.End):
+            return event if isinstance(event, r.Question) else None
+    return None
+
+
+def recovered(turn: Sequence[r.Record]) -> list[r.Record]:
+    """A dead process's turn, brought to its end. The same journal always gives the same records."""
+    stored: list[r.Record] = [record for record in turn if isinstance(record, r.Stored)]
+    if not stored or isinstance(stored[-1], r.End):
+        return stored
+    last = next((record for record in reversed(turn) if isinstance(record, r.Message)), None)
+    if last and last.role == "assistant" and not last.calls:
+        closing: list[r.Record] = [r.End("cut" if last.cut else "done", last.cut)]
+    else:
+        closing = [*answer_open_calls(turn), r.End("interrupted", DIED, streamed_text(turn))]
+    for seq, record in enumerate(closing, turn[-1].seq + 1):
+        record.seq = seq
+    return stored + closing

@@ -1,0 +1,97 @@
+"""What a listing needs of each session file.
+
+The files are the truth. The index only saves reading those whose size and time are unchanged.
+"""
+
+import contextlib
+import os
+
+import msgspec
+
+from moorage_runtime import records as r
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import lines
+from moorage_runtime.sessions.history import History
+from moorage_runtime.sessions.session import damage
+from moorage_versions.files import replace_file
+
+_INDEX = ".index-1"  # Another layout of `Summary` takes another name.
+_STATES = {"done": "done", "waiting": "waiting", "failed": "failed"}
+
+
+class Summary(msgspec.Struct, array_like=True, gc=False):
+    size: int
+    changed: int
+    title: str = ""
+    directory: str | None = None
+    state: str = "damaged"
+    detail: str = ""
+    problem: str | None = None
+    version: str | None = None
+    build: str | None = None
+    pin: str | None = None
+    pinned_build: str | None = None
+    background: bool = False
+    branched_from: str | None = None
+
+
+def summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> dict[str, Summary]:
+    index = profile.sessions / _INDEX
+    try:
+        known = msgspec.msgpack.decode(index.read_bytes(), type=dict[str, Summary])
+    except (OSError, ValueError):
+        known = {}
+    folder = f"{profile.sessions}/"
+    found, stale = {}, False
+    for session in ids:
+        try:
+            status = os.stat(f"{folder}{session}.jsonl")
+        except OSError:
+            continue
+        summary = known.get(session)
+        if not summary or summary.size != status.st_size or summary.changed != status.st_mtime_ns:
+            summary, stale = _summarise(profile, session, status), True
+        found[session] = summary
+    if save and (stale or (not prefix and len(known) != len(found))):
+        with contextlib.suppress(OSError):  # A full or read-only disk still lists.
+            content = msgspec.msgpack.encode(known | found if prefix else found)
+            replace_file(index, content, 0o600)
+    return found
+
+
+def _summarise(profile: Profile, session: str, status: os.stat_result) -> Summary:
+    path = profile.session_file(session)
+    try:
+        if not path.is_file():
+            return Summary(0, status.st_mtime_ns, problem=f"{path} is not a file")
+        reading = lines.read(path, latest=True)
+    except OSError as error:
+        # The size matches no file, so it is tried again once its mode is mended.
+        return Summary(-1, status.st_mtime_ns, problem=f"{error.strerror}: {path}")
+    history = History(reading.records)
+    problem = damage(path, reading)
+    if not problem and not history.meta:
+        problem = f"line 1 is no session header in {path}" if status.st_size else f"{path} is empty"
+    state, detail = state_of(history)
+    return Summary(
+        status.st_size,
+        status.st_mtime_ns,
+        history.title,
+        history.directory,
+        state,
+        detail,
+        problem,
+        history.turn.version if history.turn else history.meta.version if history.meta else None,
+        history.turn.build if history.turn else None,
+        history.pin.version,
+        history.pin.build,
+        history.background is not None,
+        history.meta.branched_from if history.meta else None,
+    )
+
+
+def state_of(history: History) -> tuple[str, str]:
+    if history.waiting is not None:
+        return "waiting", history.waiting
+    end = history.end or r.End("done")
+    return _STATES.get(end.outcome, "stopped"), end.detail
