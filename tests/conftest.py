@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from support.machine import Machine
+from support.releases import Publisher
 from support.servers import Files
 from support.toy import Toy
 
@@ -35,3 +36,24 @@ def index(machine, toy):
     with Files(toy.wheels) as server:
         machine.env |= {"UV_DEFAULT_INDEX": f"{server.url}/simple", "UV_HTTP_RETRIES": "0"}
         yield server
+
+
+@pytest.fixture
+def publisher(machine):
+    scratch = Publisher(machine.root)
+    yield scratch
+    scratch.machine.close()
+
+
+@pytest.fixture
+def served(publisher):
+    with Files(publisher.folder) as server:
+        yield server
+
+
+@pytest.fixture
+def subscribed(machine, toy, publisher, served):
+    """toy 1.0, installed from the publisher's server."""
+    publisher.publish(toy.wheel("1.0"))
+    machine.moorage("install", served.url, "--fingerprint", publisher.fingerprint)
+    served.requests.clear()

@@ -19,7 +19,7 @@ TRIAL_SECONDS = 30
 IMPORT_ONLY = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0])"
 
 
-def fall_back(launch: Launch, error: Exception) -> None:
+def fall_back(launch: Launch, error: Exception, restart: bool) -> None:
     """Start the last version that still starts, in place of this process. Or raise."""
     if starts(launch.path, launch.command):
         raise error  # the program's own doing, or that of this one call
@@ -31,6 +31,8 @@ def fall_back(launch: Launch, error: Exception) -> None:
             if starts(path, launch.command):
                 with contextlib.suppress(OSError, ValueError):  # it starts even if this fails
                     _repoint(launch, build, cause)
+                if not restart:
+                    raise Refusal(f"{failure}\n  {build} is active now: run your command again")
                 print(f"warning: {failure}\n  going back to {build}", file=sys.stderr)
                 print(f"  repair it:  {repair_command()}", file=sys.stderr, flush=True)
                 launch.hand_over(build, ACTIVE, take_lease(path))

@@ -7,6 +7,7 @@ that cannot start) lives in other modules, which load when they are needed.
 import fcntl
 import os
 import sys
+import time
 
 PIN_FILE = ".moorage.toml"
 
@@ -15,6 +16,9 @@ PIN_FILE = ".moorage.toml"
 MANAGING = (
     "config doctor install pin prune release rollback setup uninstall unpin update use versions"
 )
+
+# A check that is further off than this was planned by a clock that was wrong.
+LONGEST_WAIT = 40 * 86400
 
 # Why a build was chosen.
 ACTIVE, ARGUMENT, VARIABLE, FOLDER = "active", "argument", "variable", "folder"
@@ -81,6 +85,8 @@ class Launch:
         if python != manifest.get("python"):
             built = manifest.get("python")
             self.cannot_start(Refusal(f"its base Python has changed from {built} to {python}"))
+        if not self.managing:
+            self.attend_to_updates()
         self.enter(target, lease)
 
     def choose(self) -> "tuple[str, str]":
@@ -94,6 +100,21 @@ class Launch:
         if build := active_build(self.app):
             return build, ACTIVE
         raise Refusal(f"{self.name} has no active version\n  mend it:  moorage update {self.name}")
+
+    def attend_to_updates(self) -> None:
+        """Three looks at the disk. Whatever takes longer is the detached updater's."""
+        if os.access(self.app + "/news", os.F_OK) or os.access(self.app + "/yanked", os.F_OK):
+            from .tidings import tell
+
+            tell(self)
+        try:
+            wait = os.stat(self.app + "/next-check").st_mtime - time.time()
+        except OSError:
+            return
+        if not 0 < wait < LONGEST_WAIT:
+            from .tidings import start_check
+
+            start_check(self)
 
     def enter(self, target: str, lease: int) -> None:
         """Become the program, just as its script in the version's bin folder would."""
@@ -132,11 +153,15 @@ class Launch:
         python = f"{app or self.app}/versions/{build}/bin/python"
         os.execv(python, [python, "-I", self.launcher, *options, *self.words])
 
-    def cannot_start(self, error: Exception) -> None:
-        """Never returns: it starts another version, or raises."""
+    def cannot_start(self, error: Exception, restart: bool = True) -> None:
+        """Never returns: it starts another version, or raises.
+
+        A program that loads itself late may call this too, through `sys._moorage_launch`. Once
+        it has begun its work it must not be restarted, and then only the link is repointed.
+        """
         from .fallback import fall_back
 
-        fall_back(self, error)
+        fall_back(self, error, restart)
 
 
 def names_version(word: str) -> bool:

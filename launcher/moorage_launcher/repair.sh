@@ -7,11 +7,21 @@ for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/v
     "$build"/bin/python -I "$build"/bin/moorage --trial >/dev/null 2>&1 &&
         exec "$(cd -P "$build" && pwd)"/bin/python -I "$build"/bin/moorage doctor --fix
 done
+copy=$MOORAGE_HOME/repairing-$$
+trap 'rm -rf "$copy"' EXIT
+set -- pip install --quiet --no-cache --system-certs --python "$copy/bin/python"
+for folder in "$MOORAGE_HOME"/cache/wheels/*; do
+    [ -d "$folder" ] && set -- "$@" --find-links "$folder"
+done
 for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/versions/*; do
     for wheel in "$build"/wheels/moorage-*.whl; do
-        [ -f "$wheel" ] && "$build"/bin/uv --version >/dev/null 2>&1 &&
-            exec "$build"/bin/uv tool run --no-cache --system-certs --no-python-downloads \
-                --python '>=3.11' --from "$wheel" moorage doctor --fix
+        [ -f "$wheel" ] && "$build"/bin/uv --version >/dev/null 2>&1 || continue
+        "$build"/bin/uv venv --quiet --no-cache --no-project --no-python-downloads \
+            --python '>=3.11' "$copy" || exit
+        # The cache may have every wheel, and then no index is asked.
+        "$build"/bin/uv "$@" --no-index "$wheel" 2>/dev/null || "$build"/bin/uv "$@" "$wheel" || exit
+        "$copy"/bin/python -I "$copy"/bin/moorage doctor --fix
+        exit
     done
 done
 if [ -d "$MOORAGE_HOME"/apps/moorage ]; then

@@ -10,10 +10,20 @@ def main() -> int:
     if arguments == ["--version"]:
         print(f"moorage {__version__}")
         return 0
-    if arguments[:1] == ["--conversation"]:
-        from moorage_runtime.control import host
+    has_begun = False
+    try:
+        if arguments[:1] == ["--conversation"]:
+            from moorage_runtime.control import host
 
-        return host.main(arguments[1:])
-    from moorage_runtime import cli
+            has_begun = True
+            return host.main(arguments[1:])
+        from moorage_runtime import cli
 
-    return cli.run(arguments)
+        __import__(cli.MODULES.get("".join(arguments[:1]), "moorage_runtime.starting"))
+        has_begun = True
+        return cli.run(arguments)
+    except Exception as error:
+        # The launcher saw only this module load. It goes back if the build now fails its trial.
+        if launch := getattr(sys, "_moorage_launch", None):
+            launch["cannot_start"](error, restart=not has_begun)
+        raise

@@ -1,39 +1,51 @@
-"""Versions of Moorage whose code differs, so that behaviour shows which one ran."""
+"""A publisher, with a machine and keys of their own."""
+
+import json
+import os
+import time
 
 from support import wheels
-from support.model_server import Reply
-
-# The search tool runs a file of its version in a child interpreter, so its answer proves that
-# the version is still whole on disk.
-WHICH = ("search", {"pattern": "absent", "glob": "no such file"})
+from support.machine import Machine, wait_for
 
 
-def edits(version):
-    return {
-        "moorage_runtime/prompt.py": ("You are Moorage,", f"You are edition {version} of Moorage,"),
-        "moorage_runtime/tools/grep.py": ("[Nothing matches.]", f"code {version}"),
-    }
+class Publisher:
+    def __init__(self, root):
+        self.machine = Machine(root / "publisher")
+        self.folder = root / "served"
+        made = self.release("init").stdout
+        self.fingerprint = made.partition("Fingerprint: ")[2].split()[0]
+        self.keys = next(self.machine.home.glob("release-keys/*"))
+
+    def release(self, verb, *arguments, **options):
+        return self.machine.moorage("release", verb, self.folder, *arguments, **options)
+
+    def publish(self, wheel, *arguments, **options):
+        """For tests that never bootstrap, an empty wheel is installer enough, and much quicker."""
+        hollow = wheels.write(self.machine.work, "moorage", "0", {"hollow.py": ""})
+        return self.release("publish", wheel, "--installer", hollow, *arguments, **options)
 
 
-def install(machine, version):
-    machine.install_moorage(version, edits(version))
+def make_due(machine, app):
+    """As if the interval had passed."""
+    long_ago = time.time() - 100 * 3600
+    for name in "next-check", "last-check":
+        if (file := machine.home / "apps" / app / name).exists():
+            os.utime(file, (long_ago, long_ago))
 
 
-def update(machine, version, more=None):
-    """Update, and prune all that nothing holds."""
-    wheel = wheels.moorage(machine.root / "wheels", version, edits(version) | (more or {}))
-    machine.moorage("update", "--from", wheel)
-    prune(machine)
+def check_now(machine, app, **env):
+    """Run the check that a launch would start, and wait for it."""
+    make_due(machine, app)
+    env = {"MOORAGE_UPDATES": None, **env}
+    return machine.moorage("update", "--scheduled", app, env=env, status=None)
 
 
-def prune(machine):
-    machine.moorage("prune", "--keep", 0)
+def wait_for_the_updater(machine, app, text):
+    log = machine.home / "apps" / app / "update.log"
+    wait_for(lambda: log.exists() and text in log.read_text(), 240)
 
 
-def tell_which(request):
-    """A model that has its version show itself. A prompt `after COMMAND` runs that first."""
-    first = request.prompt.partition("after ")[2]
-    calls = [("shell", {"command": first})] * bool(first) + [WHICH]
-    if len(request.results) < len(calls):
-        return Reply(calls=[calls[len(request.results)]])
-    return Reply(f"{request.prompt.split()[0]} ran {request.results[-1].strip()}")
+def edit_json(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document))

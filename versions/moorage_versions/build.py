@@ -29,23 +29,38 @@ class Damaged(Failure):
 
 
 def build(
-    app: App, lock: Lock, python: Interpreter, settings: StoreSettings, replaces: str = ""
+    app: App,
+    lock: Lock,
+    python: Interpreter,
+    settings: StoreSettings,
+    replaces: str = "",
+    before: Manifest | None = None,
 ) -> str:
-    """Returns the new build's id. The caller holds the app's lock and the cache's."""
+    """Returns the new build's id. The caller holds the app's lock and the cache's.
+
+    `before` sets the bar for the trial, and is by default the active build.
+    """
     notice(f"Building {app.name} {lock.version} from {counted(len(lock.packages), 'wheel')}")
+    before = app.builds().get(app.active or "", {}) if before is None else before
     try:
-        return _attempt(app, lock, python, settings, replaces)
-    except (Damaged, uv.UvFailure) as failure:
-        if isinstance(failure, uv.UvFailure):
-            if failure.kind != "other":
-                raise
-            cache.evict_unlinked(app.home)
+        return _attempt(app, lock, python, settings, replaces, before)
+    except Damaged:
+        pass
+    except uv.UvFailure as failure:
+        if failure.kind != "other":
+            raise
+        cache.evict_unlinked(app.home)
     # The fault may have been the cache's, and those entries are gone now.
-    return _attempt(app, lock, python, settings, replaces)
+    return _attempt(app, lock, python, settings, replaces, before)
 
 
 def _attempt(
-    app: App, lock: Lock, python: Interpreter, settings: StoreSettings, replaces: str
+    app: App,
+    lock: Lock,
+    python: Interpreter,
+    settings: StoreSettings,
+    replaces: str,
+    before: Manifest,
 ) -> str:
     # At its final path, since scripts name their interpreter. Without a manifest it is rubbish.
     path = app.versions / f"{Version(lock.version)}-{os.urandom(4).hex()}"
@@ -62,7 +77,6 @@ def _attempt(
                 contents.write_own_record(path, added)
                 checks.append(pool.submit(contents.damaged, added, seal=True))
                 notice(f"Trying {app.name} {lock.version}")
-                before = app.builds().get(app.active or "", {})
                 trials = trial.run(app, path, commands, before, settings)
             finally:
                 # Damage explains any other failure, so it takes that failure's place.
@@ -114,7 +128,16 @@ def _install(home: Home, path: Path, lock: Lock, python: Interpreter) -> list[Fi
         unwanted.unlink(missing_ok=True)
     lock.write(path / "pylock.toml")
     options = ["--link-mode=hardlink", "--python", path / "bin/python"]
-    uv.run(home, doing, "pip", "install", *options, "-r", path / "pylock.toml")
+    try:
+        uv.run(home, doing, "pip", "install", *options, "-r", path / "pylock.toml")
+    except uv.UvFailure as failure:
+        # uv may only have wanted to hear that what it has is still fresh.
+        try:
+            if failure.kind != "network":
+                raise
+            uv.run(home, doing, "pip", "install", "--offline", *options, "-r", path / "pylock.toml")
+        except uv.UvFailure:
+            raise failure from None
 
     (path / "lease").touch(0o444)
     pth = contents.site_packages(path) / LEASE_PTH
@@ -122,6 +145,8 @@ def _install(home: Home, path: Path, lock: Lock, python: Interpreter) -> list[Fi
         f"import fcntl, os; fcntl.flock(os.open({str(path / 'lease')!a}, 0), fcntl.LOCK_SH)\n"
     )
     added = [path / "pylock.toml", path / "pyvenv.cfg", path / "lease", pth]
+    # Or a package that vanished with its RECORD would go unnoticed.
+    added += pth.parent.glob("*.dist-info/RECORD")
     own = locks.file_of(lock.own)
     if own.get("path", "").startswith(f"{home.cache}/wheels/"):
         # No index has this wheel, and a repair will need it.

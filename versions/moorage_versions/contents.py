@@ -11,6 +11,8 @@ from typing import NamedTuple
 # Lists what Moorage itself adds to a build, in the format of a wheel's RECORD.
 OWN_RECORD = "RECORD"
 
+Hashes = dict[tuple[int, str], str]  # by inode and algorithm
+
 
 class File(NamedTuple):
     path: str
@@ -44,7 +46,9 @@ def write_own_record(build: Path, files: Iterable[File]) -> None:
         csv.writer(text).writerows([file.path[start:], file.hash, ""] for file in files)
 
 
-def damaged(files: Iterable[File], *, seal: bool = False) -> list[File]:
+def damaged(
+    files: Iterable[File], known: Hashes | None = None, *, seal: bool = False
+) -> list[File]:
     """What is missing or differs. `seal` also makes each file read-only."""
     by_path: dict[str, list[File]] = {}
     for file in files:
@@ -52,7 +56,11 @@ def damaged(files: Iterable[File], *, seal: bool = False) -> list[File]:
     wrong = []
     for path, claims in by_path.items():
         try:
-            found = hash_of(path, claims[0].hash.partition("=")[0], seal)
+            algorithm = claims[0].hash.partition("=")[0]
+            if known is None:
+                found = hash_of(path, algorithm, seal)
+            elif not (found := known.get(key := (os.stat(path).st_ino, algorithm), "")):
+                found = known[key] = hash_of(path, algorithm)
         except (OSError, ValueError):
             found = ""
         # Two packages may ship the same path, and then one of them wins.
@@ -61,8 +69,8 @@ def damaged(files: Iterable[File], *, seal: bool = False) -> list[File]:
     return wrong
 
 
-def damaged_in(build: Path) -> list[File]:
-    return damaged([*of_packages(build), *read_record(build / OWN_RECORD, build)])
+def damaged_in(build: Path, known: Hashes | None = None) -> list[File]:
+    return damaged([*of_packages(build), *read_record(build / OWN_RECORD, build)], known)
 
 
 def hash_of(path: str, algorithm: str = "sha256", seal: bool = False) -> str:

@@ -48,6 +48,17 @@ def for_uv() -> tuple[dict[str, str], list[str]]:
     return {key: value for key, value in wanted.items() if value} | environment, options
 
 
+def with_credentials(url: str) -> str:
+    """A file's URL with the user name and password of the index on the same server, if any."""
+    environment = for_uv()[0]
+    target = urlsplit(url)
+    for entry in " ".join(environment.get(name, "") for name in _UV_INDEXES).split():
+        index = urlsplit(entry[max(entry.find("http"), 0) :])  # it may begin with `name=`
+        if (index.scheme, index.netloc.rpartition("@")[2]) == (target.scheme, target.netloc):
+            return target._replace(netloc=index.netloc).geturl()
+    return url
+
+
 def network_environment(pip: Mapping[str, str] | None = None) -> dict[str, str]:
     """The caller's environment, with its proxy and certificates under their commonest names."""
     pip = _pip_settings() if pip is None else pip

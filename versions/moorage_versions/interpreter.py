@@ -1,5 +1,6 @@
 """The base Python that a build runs on."""
 
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -45,12 +46,21 @@ def choose(home: Home, request: str | None, remembered: str | None = None) -> In
     return ours if path == ours.path else _ask(os.path.abspath(os.path.expanduser(path)))
 
 
+def version_at(python: Path) -> str | None:
+    """None if it does not run. The link is followed, so none of a build's own code runs."""
+    try:
+        return _ask(os.path.realpath(python)).version
+    except Failure:
+        return None
+
+
 def _own() -> Interpreter:
     found: dict[str, list[str]] = {}
     exec(_FACTS, found)
     return _from_facts(found["facts"])
 
 
+@functools.cache
 def _ask(path: str) -> Interpreter:
     script = _FACTS + "print('\\n'.join(facts))"
     try:

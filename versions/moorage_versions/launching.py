@@ -34,11 +34,5 @@ def installed(home: Home, version: str) -> str | None:
     return App(home, MOORAGE).find(version)
 
 
-def report_broken(error: Exception) -> None:
-    """Loading failed before any work began. The launcher goes back if the version is to blame."""
-    if _launch():
-        _launch()["cannot_start"](error)
-
-
 def _launch() -> dict[str, Any]:
     return getattr(sys, "_moorage_launch", {})

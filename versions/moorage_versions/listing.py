@@ -5,7 +5,7 @@ from typing import NamedTuple
 from moorage_launcher import choose, history
 from moorage_launcher.builds import version_of
 from moorage_launcher.launch import Refusal
-from moorage_versions import lease, pins, prune
+from moorage_versions import lease, pins, prune, schedule
 from moorage_versions.home import own_build
 from moorage_versions.store import App
 
@@ -22,6 +22,7 @@ class Row(NamedTuple):
     pins: list[str]
     here: str | None  # why this one would start in the working folder
     why: list[str]
+    yanked: str | None
 
 
 def rows(app: App, keep: int) -> list[Row]:
@@ -41,6 +42,7 @@ def rows(app: App, keep: int) -> list[Row]:
             why.append(f"running: {lease.describe(holders[build])}")
         why += [f"pinned by {p.label}" + (f", which {p.trouble}" * bool(p.trouble)) for p in owners]
         why += ["recently active, kept for a rollback"] * (build in recent)
+        yanked = schedule.yank_warning(app, version_of(build)).partition(" was ")[2]
         found.append(
             Row(
                 app.name,
@@ -54,6 +56,7 @@ def rows(app: App, keep: int) -> list[Row]:
                 [pin.owner for pin in owners],
                 here_why if build == here else None,
                 why or ["not needed: the next prune removes it"],
+                yanked or None,
             )
         )
     return found

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
+
+from moorage_versions.sources import Source
 
 Package = dict[str, Any]  # one [[packages]] table of a pylock.toml
 
@@ -44,6 +47,21 @@ class Lock(NamedTuple):
         return cls(tool["app"], tuple(tool["extras"]), document["packages"])
 
 
+class Offer(NamedTuple):
+    """What a source has. Nothing large is fetched until `download` is called."""
+
+    lock: Lock
+    source: Source  # as it is to be remembered
+    remarks: tuple[str, ...] = ()
+    notes: str = ""
+    yanked: Mapping[str, str] = MappingProxyType({})
+    download: Callable[[], None] = lambda: None
+
+
+def sha256_of(file: dict[str, Any]) -> str:
+    return str(file.get("hashes", {}).get("sha256", ""))
+
+
 def file_of(package: Package) -> dict[str, Any]:
     """Empty for a dependency on a repository or a folder."""
     return dict(
@@ -57,7 +75,7 @@ def filename(file: dict[str, Any]) -> str:
 
 def identity(package: Package) -> str:
     file = file_of(package)
-    content = file.get("hashes", {}).get("sha256") or (filename(file) if file else package)
+    content = sha256_of(file) or (filename(file) if file else package)
     return f"{package['name']} {package.get('version')} {content}"
 
 

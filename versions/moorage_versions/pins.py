@@ -79,20 +79,22 @@ def _read_one(app: App, manifests: dict[str, Manifest], record: Path) -> Pin:
         owner, recorded = os.fspath(fields["owner"]), os.fspath(fields["build"])
         pin = Pin(record, owner, str(fields.get("label") or owner), ())
         mount = os.fspath(fields["mount"])
+        if not builds.is_build_id(recorded):
+            raise ValueError(recorded)
     except FileNotFoundError:
         return Pin(record, "", "", (), lapsed=True)
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         # It could be for any build.
         return Pin(record, str(record), str(record), tuple(manifests), trouble="cannot be read")
 
     def protecting(wanted: str, trouble: str = "") -> Pin:
-        build = wanted if wanted in manifests else builds.select(manifests, app.active, wanted)
+        build = builds.select(manifests, app.active, wanted)
         return pin._replace(builds=(build,) if build else (), trouble=trouble)
 
     try:
         os.stat(owner)
         if os.path.basename(owner) != PIN_FILE:
-            return protecting(builds.select(manifests, None, recorded) or recorded)
+            return protecting(recorded)
         wanted = pin_file.read(owner).get(app.name)
         return protecting(wanted) if wanted else pin._replace(lapsed=True)
     except (FileNotFoundError, NotADirectoryError):
@@ -101,7 +103,7 @@ def _read_one(app: App, manifests: dict[str, Manifest], record: Path) -> Pin:
         trouble = "is on a disk that is not mounted"
     except (OSError, Refusal, ValueError):
         trouble = "cannot be read"
-    return pin._replace(builds=(recorded,) if recorded in manifests else (), trouble=trouble)
+    return protecting(recorded, trouble)
 
 
 def _spelling(owner: Path) -> str:

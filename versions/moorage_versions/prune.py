@@ -46,25 +46,29 @@ def prune(app: App, keep: int, *, dry_run: bool = False) -> Pruned:
     manifests = app.builds()
     pinned = pins.by_build(pins.read(app, manifests))
     candidates = unneeded(manifests, app.active, app.state()["history"], pinned, keep)
-    pruned = Pruned([], {})
-    if candidates:
-        with contextlib.ExitStack() as leases:
-            free = {
-                b for b in candidates if leases.enter_context(lease.exclusive(app.versions / b))
-            }
-            # Only now can no launch or pin slip in, so only now do these two looks count.
-            holders = lease.holders(app.versions, candidates)
-            pinned = pins.by_build(pins.read(app, manifests))
-            for build in candidates:
-                if build not in free or holders[build]:
-                    pruned.running[build] = holders[build]
-                elif build not in pinned:
-                    pruned.removed.append(build)
-                    if not dry_run:
-                        uncommit(app.versions / build)
+    pruned = remove_unless_running(app, candidates, dry_run=dry_run)
     if not dry_run:
         sweep(app)
         pins.drop_lapsed(app)
+    return pruned
+
+
+def remove_unless_running(app: App, candidates: list[str], *, dry_run: bool = False) -> Pruned:
+    pruned = Pruned([], {})
+    if not candidates:
+        return pruned
+    with contextlib.ExitStack() as leases:
+        free = {b for b in candidates if leases.enter_context(lease.exclusive(app.versions / b))}
+        # Only now can no launch or pin slip in, so only now do these two looks count.
+        holders = lease.holders(app.versions, candidates)
+        pinned = pins.by_build(pins.read(app, app.builds()))
+        for build in candidates:
+            if build not in free or holders[build]:
+                pruned.running[build] = holders[build]
+            elif build not in pinned:
+                pruned.removed.append(build)
+                if not dry_run:
+                    uncommit(app.versions / build)
     return pruned
 
 
@@ -80,12 +84,12 @@ def uncommit(build: Path) -> None:
 
 def sweep(app: App) -> None:
     """Delete every folder that has no manifest. The caller holds the app's lock."""
-    just_left = _just_left(app.state()["history"])
+    in_flight = just_left(app.state()["history"])
     for name in leftovers(app):
         build = app.versions / name
         if (build / "lib").exists() and lease.is_held(build):
             continue  # it lost its manifest to something other than prune
-        if name in just_left:
+        if name in in_flight:
             for child in set(names_in(build)) - INTERPRETER:
                 remove(build / child)
             for child in set(names_in(build / "bin")) - {"python"}:
@@ -116,7 +120,7 @@ def leftovers(app: App) -> list[str]:
     ]
 
 
-def _just_left(entries: list[history.Entry]) -> set[str]:
+def just_left(entries: list[history.Entry]) -> set[str]:
     since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - GRACE_SECONDS))
     pairs = itertools.pairwise(entries)
     return {before["build"] for before, after in pairs if after.get("time", "") >= since}

@@ -1,23 +1,17 @@
 """From a source to an exact list of wheels."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from moorage_launcher.pin_file import normalize
-from moorage_versions import local_wheel, locks, uv
+from moorage_versions import interpreter, local_wheel, locks, uv
 from moorage_versions.home import Home
 from moorage_versions.interpreter import Interpreter
-from moorage_versions.locks import Lock
+from moorage_versions.locks import Lock, Offer
 from moorage_versions.messages import Failure, notice
-from moorage_versions.sources import INDEX, KINDS, WHEEL, Source
-
-
-class Offer(NamedTuple):
-    lock: Lock
-    remarks: tuple[str, ...] = ()
+from moorage_versions.sources import INDEX, KINDS, WHEEL, Request, Source
 
 
 def resolve(home: Home, source: Source, python: Interpreter, version: str | None = None) -> Offer:
@@ -25,9 +19,58 @@ def resolve(home: Home, source: Source, python: Interpreter, version: str | None
     if source.kind not in KINDS:
         raise Failure(f"a source of the kind {source.kind} needs a newer Moorage", "update Moorage")
     wanted = parse_version(version) if version else None
-    extras = f"[{','.join(source.extras)}]"
+    if source.is_signed:
+        from moorage_versions.releases import client
+
+        return client.offer(home, source, python, wanted)
+    name, requirement = _requirement(home, source, python, wanted)
+    if source.kind != INDEX or wanted or not source.range:
+        return Offer(_compile(home, python, name, source, requirement), source)
+    with ThreadPoolExecutor() as pool:
+        unlimited = pool.submit(_compile, home, python, name, source, name, "--no-deps")
+        lock = _compile(home, python, name, source, requirement)
+    if unlimited.exception() or Version(unlimited.result().version) <= Version(lock.version):
+        return Offer(lock, source)
+    remark = (
+        f"{name} {unlimited.result().version} is held back by the range {source.range}; "
+        f"lift it with:  moorage update {name} --from {name}"
+    )
+    return Offer(lock, source, (remark,))
+
+
+def for_targets(home: Home, request: Request, targets: dict[str, list[str]]) -> dict[str, Lock]:
+    """Wheels only, for other machines. Each target comes with uv's options for it."""
+    if request.source.is_signed:
+        raise Failure(f"{request.source} is published already", "to mirror it, copy its folder")
+    python = interpreter.choose(home, None)
+    wanted = parse_version(request.version) if request.version else None
+    name, requirement = _requirement(home, request.source, python, wanted)
+    found = {}
+    for target, options in targets.items():
+        other = python._replace(version=target.rpartition("-")[2])
+        options = ["--only-binary=:all:", *options]
+        found[target] = _compile(home, other, name, request.source, requirement, *options)
+    return found
+
+
+def parse_version(text: str) -> Version:
+    try:
+        if len(text) <= 100:
+            return Version(text.strip().removeprefix("=="))
+    except InvalidVersion:
+        pass
+    raise Failure(f"{text[:100]!r} is not a version", "give one like 1.4.0")
+
+
+def _requirement(
+    home: Home, source: Source, python: Interpreter, wanted: Version | None
+) -> tuple[str, str]:
+    """The app's name, and what to ask uv for."""
+    extras = f"[{','.join(source.extras)}]" * bool(source.extras)
     if source.kind == INDEX:
-        return _from_index(home, source, python, extras, wanted)
+        name, limit = normalize(source.location), f"=={wanted}" if wanted else source.range
+        notice(f"Resolving {name}{limit}")
+        return name, name + extras + limit
     if source.kind == WHEEL and "://" in source.location:
         url = source.location
     else:
@@ -45,36 +88,7 @@ def resolve(home: Home, source: Source, python: Interpreter, version: str | None
             f"add it from where it is:  moorage install --no-switch PATH-OR-URL-OF-{wanted}",
         )
     notice(f"Resolving {name} {found}")
-    return Offer(_compile(home, python, name, source, f"{name}{extras} @ {url}"))
-
-
-def parse_version(text: str) -> Version:
-    try:
-        if len(text) <= 100:
-            return Version(text.strip().removeprefix("=="))
-    except InvalidVersion:
-        pass
-    raise Failure(f"{text[:100]!r} is not a version", "give one like 1.4.0")
-
-
-def _from_index(
-    home: Home, source: Source, python: Interpreter, extras: str, wanted: Version | None
-) -> Offer:
-    name = normalize(source.location)
-    limit = f"=={wanted}" if wanted else source.range
-    notice(f"Resolving {name}{limit}")
-    if wanted or not limit:
-        return Offer(_compile(home, python, name, source, name + extras + limit))
-    with ThreadPoolExecutor() as pool:
-        unlimited = pool.submit(_compile, home, python, name, source, name, "--no-deps")
-        lock = _compile(home, python, name, source, name + extras + limit)
-    if unlimited.exception() or Version(unlimited.result().version) <= Version(lock.version):
-        return Offer(lock)
-    remark = (
-        f"{name} {unlimited.result().version} is held back by the range {limit}; "
-        f"lift it with:  moorage update {name} --from {name}"
-    )
-    return Offer(lock, (remark,))
+    return name, f"{name}{extras} @ {url}"
 
 
 def _compile(
@@ -83,6 +97,6 @@ def _compile(
     # Without the refresh, a cached index page could say "up to date" by mistake.
     arguments = ["pip", "compile", "-", "--format=pylock.toml", "--refresh"]
     arguments += ["--no-header", "--no-sources", "--python", python.path, *options]
-    doing = f"resolve {requirement.replace('[]', '') if source.kind == INDEX else source}"
+    doing = f"resolve {requirement if source.kind == INDEX else source}"
     printed = uv.run(home, f"{doing} for Python {python.version}", *arguments, input=requirement)
     return locks.from_uv(printed, name, source.extras)

@@ -1,14 +1,24 @@
 """The tables of config.toml that concern versions."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
 from moorage_versions import config
 from moorage_versions.home import Home
 
+Mode = Literal["auto", "notify", "off"]
+MODES = get_args(Mode)
+
 
 class Updates(msgspec.Struct):
+    mode: Annotated[
+        Mode | None,
+        msgspec.Meta(description="By default auto for a release repository, else notify."),
+    ] = None
+    interval_hours: Annotated[
+        float, msgspec.Meta(gt=0, le=720, description="The least time between automatic checks.")
+    ] = 6
     keep: Annotated[
         int, msgspec.Meta(ge=0, description="Recently active versions that prune keeps.")
     ] = 2
@@ -18,6 +28,7 @@ class Updates(msgspec.Struct):
 
 
 class AppSettings(msgspec.Struct):
+    updates: Annotated[Mode | None, msgspec.Meta(description="This app's own mode.")] = None
     trial: Annotated[
         Literal["import"] | list[str] | None,
         msgspec.Meta(description='Arguments for the trial start, or "import" to run nothing.'),

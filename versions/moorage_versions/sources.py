@@ -10,9 +10,13 @@ from moorage_versions.messages import Failure, without_passwords
 
 MAX_LENGTH = 4096
 INDEX, WHEEL, FOLDER, GIT = "index", "wheel", "folder", "git"
-KINDS = [INDEX, WHEEL, FOLDER, GIT]
+RELEASES, BUNDLE = "releases", "bundle"
+KINDS = [INDEX, WHEEL, FOLDER, GIT, RELEASES, BUNDLE]
 
-_FORMS = "give a name like black or 'black<27', a wheel, a folder like ./app, or a git+https:// URL"
+_FORMS = (
+    "give a name like black or 'black<27', a wheel, a folder like ./app, a git+https:// URL, "
+    "or a release repository"
+)
 
 
 class Source(NamedTuple):
@@ -22,12 +26,21 @@ class Source(NamedTuple):
     range: str = ""  # stays in force
     ref: str = ""
     subdirectory: str = ""
+    channel: str = ""
+    fingerprint: str = ""
+    installer: bool = False  # the Moorage that another app's repository carries
+
+    @property
+    def is_signed(self) -> bool:
+        return self.kind in (RELEASES, BUNDLE)
 
     def __str__(self) -> str:
         extras = f"[{','.join(self.extras)}]" if self.extras else ""
         if self.kind == INDEX:
             return f"the index ({self.location}{extras}{self.range})"
-        return without_passwords(self.location) + (f"@{self.ref}" if self.ref else "") + extras
+        details = ", ".join(filter(None, [self.channel, self.range]))
+        place = without_passwords(self.location) + f"@{self.ref}" * bool(self.ref)
+        return place + extras + f" ({details})" * bool(details)
 
     def to_state(self) -> dict[str, Any]:
         return {key: value for key, value in self._asdict().items() if value}
@@ -48,6 +61,8 @@ def parse(text: str) -> Request:
     text = text.strip()
     if len(text) > MAX_LENGTH or re.search("[\x00-\x1f]", text):
         raise Failure("that source is too long, or holds a control character", _FORMS)
+    if text.endswith("#installer"):
+        return Request(parse(text.partition("#installer")[0]).source._replace(installer=True))
     name, extras = None, ""
     if named := re.fullmatch(r"([\w.-]+)\s*(?:\[([\w\s,.-]*)\])?\s*@\s*([\w+]+://.+)", text):
         name, extras, text = named[1], named[2] or "", named[3]
@@ -75,7 +90,7 @@ def _parse_location(text: str) -> Request:
         return Request(_parse_path(unquote(urlsplit(text).path)))
     if is_remote:
         return Request(_parse_url(text))
-    if "/" in text or text.startswith((".", "~")) or text.endswith((".whl", ".tar.gz")):
+    if "/" in text or text.startswith((".", "~")) or text.endswith((".whl", ".tar.gz", ".pyz")):
         return Request(_parse_path(text))
     return _parse_requirement(text)
 
@@ -105,11 +120,13 @@ def _parse_git(text: str) -> Source:
 
 def _parse_url(text: str) -> Source:
     url = urlsplit(text)
-    if url.scheme in ("http", "https") and url.path.endswith(".whl"):
-        return Source(WHEEL, text)
-    raise ValueError("a URL must be a wheel's, or begin with git+")
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise ValueError("a URL must begin with https://, http:// or git+")
+    return Source(WHEEL if url.path.endswith(".whl") else RELEASES, text.rstrip("/"))
 
 
 def _parse_path(text: str) -> Source:
     path = Path(os.path.abspath(os.path.expanduser(text)))
-    return Source(WHEEL if path.suffix == ".whl" else FOLDER, str(path))
+    if os.path.exists(path / "metadata/1.root.json"):
+        return Source(RELEASES, str(path))
+    return Source({".whl": WHEEL, ".pyz": BUNDLE}.get(path.suffix, FOLDER), str(path))

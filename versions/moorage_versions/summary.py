@@ -1,11 +1,12 @@
 """The plain words that end an install or an update."""
 
+import textwrap
 from collections.abc import Callable
 
 from packaging.version import Version
 
 from moorage_launcher.builds import version_of
-from moorage_versions import lease, stubs
+from moorage_versions import lease, schedule, stubs, update
 from moorage_versions.home import own_build
 from moorage_versions.locks import Lock, identity
 from moorage_versions.messages import notice, result
@@ -14,45 +15,49 @@ from moorage_versions.update import Outcome
 
 
 def tell(outcome: Outcome, say: Callable[[str], None] = result) -> None:
-    app, before, after, offer, pruned = outcome
-    say(_headline(outcome))
+    what, app, before, offer, pruned = outcome
+    say(headline(outcome))
+    if what in (update.SWITCHED, update.AVAILABLE) and offer.notes:
+        say(textwrap.indent(offer.notes.strip(), "  "))
     for remark in offer.remarks:
         say(remark)
-    if after and after != before and after == app.active:
+    if what == update.SWITCHED and app.active:
         if not before:
-            commands = commands_of(app.builds()[after])
+            commands = commands_of(app.builds()[app.active])
             folder = stubs.bin_folder(app, app.state())
             say(f"Commands in {folder}: {', '.join(commands)}")
             for trouble in stubs.path_troubles(folder, commands):
                 notice(f"warning: {trouble}")
-        for line in _still_running(app, after):
+        for line in _still_running(app, app.active):
             say(line)
     if pruned:
         say(f"Pruned {', '.join(pruned)}")
+    for version in offer.yanked:
+        if version in map(version_of, app.builds()):
+            notice(schedule.yank_warning(app, version))
 
 
-def _headline(outcome: Outcome) -> str:
-    app, before, after, offer, _ = outcome
-    new = offer.lock.version
+def headline(outcome: Outcome) -> str:
+    what, app, before, offer, _ = outcome
+    name, new = app.name, offer.lock.version
     if not before:
-        return f"Installed {app.name} {new}"
+        return f"Installed {name} {new}"
     old = version_of(before)
-    if after == before:
-        return f"{app.name} {old} is up to date"
-    if after is None and Version(new) < Version(old):
-        return (
-            f"{app.name} {old} is ahead of its source, which has {new}, and stays. "
-            f"To go down:  moorage update {app.name} --to {new}"
+    if what in (update.SWITCHED, update.AVAILABLE):
+        change = (
+            f"{old} -> {new}" if old != new else f"{new} ({_differences(app, before, offer.lock)})"
         )
-    if after and after != app.active:
-        return (
-            f"Added {app.name} {new}; {old} stays active. "
-            f"To switch:  moorage use {new} --app {app.name}"
-        )
-    change = f"{old} -> {new}" if old != new else f"{new} ({_differences(app, before, offer.lock)})"
-    if after is None:
-        return f"An update is available: {app.name} {change}"
-    return f"{'Downgraded' if Version(new) < Version(old) else 'Updated'} {app.name} {change}"
+        verb = "Downgraded" if Version(new) < Version(old) else "Updated"
+        return f"{verb if what == update.SWITCHED else 'An update is available:'} {name} {change}"
+    return {
+        update.CURRENT: f"{name} {old} is up to date",
+        update.ADDED: f"Added {name} {new}; {old} stays active. "
+        f"To switch:  moorage use {new} --app {name}",
+        update.BEHIND: f"{name} {old} is ahead of its source, which has {new}, and stays. "
+        f"To go down:  moorage update {name} --to {new}",
+        update.HELD: f"{name} {old} is held until the next manual update",
+        update.REJECTED: f"{name} {new} could not start before, and is not tried again by itself",
+    }[what]
 
 
 def _differences(app: App, before: str, lock: Lock) -> str:

@@ -7,7 +7,8 @@ what is there before it acts, so running it again finishes the job.
 import contextlib
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, NoReturn
 
 from packaging.version import Version
 
@@ -20,6 +21,7 @@ from moorage_versions import (
     interpreter,
     launcher_copy,
     prune,
+    schedule,
     settings,
     stubs,
     takeover,
@@ -27,31 +29,41 @@ from moorage_versions import (
 )
 from moorage_versions.home import MOORAGE, Home
 from moorage_versions.interpreter import Interpreter
-from moorage_versions.messages import Failure, notice
-from moorage_versions.resolve import Offer, resolve
+from moorage_versions.locks import Offer
+from moorage_versions.messages import Failure, WrongCall, notice
+from moorage_versions.resolve import resolve
 from moorage_versions.settings import StoreSettings
 from moorage_versions.sources import INDEX, Request, Source
 from moorage_versions.store import App, State, commands_of, require_known_format
 
+MAX_REJECTED = 50
+
+# What came of an order.
+SWITCHED, ADDED, CURRENT = "switched", "added", "current"
+AVAILABLE, BEHIND, HELD, REJECTED = "available", "behind", "held", "rejected"
+
 
 class Order(NamedTuple):
-    """What the user asked for. With no source, the app's own is used."""
+    """What was asked for. With no source, the app's own is used."""
 
     source: Source | None = None
     version: str | None = None
+    channel: str | None = None
+    fingerprint: str | None = None
     python: str | None = None
     switch: bool = True
     hold: bool = False
     force: bool = False
     check: bool = False
+    automatic: bool = False
 
 
 class Outcome(NamedTuple):
+    what: str
     app: App
     before: str | None
-    after: str | None  # None where nothing was built: a check, or a source that is behind
     offer: Offer
-    pruned: list[str]
+    pruned: tuple[str, ...] = ()
 
 
 def install(home: Home, request: Request, order: Order) -> Outcome:
@@ -80,78 +92,117 @@ def install(home: Home, request: Request, order: Order) -> Outcome:
 def update(app: App, order: Order) -> Outcome:
     with _changing(app.home) as chosen, app.lock():
         state = app.state()
-        source = order.source or _remembered(app, state)
+        source = _source(order, state) if order.source or "source" in state else _unknown(app)
         python = interpreter.choose(app.home, order.python, state.get("python"))
-        offer = resolve(app.home, source, python, order.version)
-        return _apply(app, order, source, offer, python, chosen)
+        return _apply(app, order, resolve(app.home, source, python, order.version), python, chosen)
 
 
 def _install_unnamed(home: Home, request: Request, order: Order) -> Outcome:
     """A wheel, a folder or a repository only says whose it is once it has been read."""
     with _changing(home) as chosen:
-        python = interpreter.choose(home, order.python)
-        offer = resolve(home, request.source, python)
+        source, python = _source(order, {}), interpreter.choose(home, order.python)
+        offer = resolve(home, source, python)
         app = App.named(home, request.name or offer.lock.app)
         with app.lock():
-            its_own = interpreter.choose(home, order.python, app.state().get("python"))
-            if its_own != python:
-                offer = resolve(home, request.source, its_own)
-            return _apply(app, order, request.source, offer, its_own, chosen)
+            state = app.state()
+            its_own = interpreter.choose(home, order.python, state.get("python"))
+            if its_own != python or _source(order, state) not in (source, offer.source):
+                offer = resolve(home, _source(order, state), its_own)
+            return _apply(app, order, offer, its_own, chosen)
 
 
 def _apply(
-    app: App, order: Order, source: Source, offer: Offer, python: Interpreter, chosen: StoreSettings
+    app: App, order: Order, offer: Offer, python: Interpreter, chosen: StoreSettings
 ) -> Outcome:
     state, before = app.state(), app.active
     if offer.lock.app != app.name:
         raise Failure(
-            f"{source} holds {offer.lock.app}, not {app.name}",
+            f"{offer.source} holds {offer.lock.app}, not {app.name}",
             "to manage it as an app of its own, use moorage install",
         )
-    is_behind = before and Version(offer.lock.version) < Version(version_of(before))
-    if is_behind and not (order.source or order.version):
-        return Outcome(app, before, None, offer, [])
     same = [b for b, manifest in app.builds().items() if build.fits(manifest, offer.lock, python)]
-    if order.check:
-        return Outcome(app, before, before if before in same else None, offer, [])
+    if before and offer.source.is_signed:
+        schedule.note_yanked(app, offer.yanked)
+    if before and (why_not := reason_to_stay(order, offer, before, before in same, state)):
+        if why_not == BEHIND and order.channel and not order.check:
+            app.save(state | {"source": offer.source.to_state()})
+        return Outcome(why_not, app, before, offer)
 
     prune.sweep(app)
     after = before if before in same else _reusable(app, same, chosen)
-    after = after or build.build(app, offer.lock, python, chosen)
-    commands = commands_of(app.builds()[after])
-    # An app whose commands were never written has to win their places first.
-    asks = order.force or "commands" not in state
-    in_the_way = stubs.in_the_way(app, stubs.bin_folder(app, state), commands) if asks else []
+    after = after or _build(app, state, offer, python, chosen)
+    in_the_way = _claim_commands(app, state, after, order.force)
+    launcher_copy.offer(app.home, launcher_copy.OWN_PACKAGE)
+    removed = []
+    if order.switch or not before:
+        _activate(app, state, after, order, offer, python)
+        removed = prune.prune(app, chosen.updates.keep).removed
+    if not order.automatic:
+        schedule.plan_next_check(app, chosen)
+        schedule.leave_news(app, None)
+    if offer.source.is_signed:
+        schedule.note_yanked(app, offer.yanked)
+    takeover.clear(app, in_the_way)
+    stubs.sync(app, state)
+    if app.name == MOORAGE:
+        stubs.renew_all(app.home)
+    what = CURRENT if after == before else SWITCHED if after == app.active else ADDED
+    return Outcome(what, app, before, offer, tuple(removed))
+
+
+def reason_to_stay(order: Order, offer: Offer, active: str, is_same: bool, state: State) -> str:
+    """Why nothing is to be built or switched, if so."""
+    version = version_of(active)
+    is_behind = Version(offer.lock.version) < Version(version)
+    if is_behind and version not in offer.yanked and not (order.source or order.version):
+        return BEHIND
+    if order.automatic and history.is_held(state["history"]):
+        return HELD
+    if order.automatic and not is_same and offer.lock.digest in state.get("rejected", {}):
+        return REJECTED
+    if order.check:
+        return CURRENT if is_same else AVAILABLE
+    return ""
+
+
+def _build(app: App, state: State, offer: Offer, python: Interpreter, chosen: StoreSettings) -> str:
+    offer.download()
     try:
-        takeover.consent(app, in_the_way, order.force)
+        return build.build(app, offer.lock, python, chosen)
+    except (trial.TrialFailure, build.Damaged) as failure:
+        if app.is_managed:
+            rejected = state.get("rejected", {}) | {offer.lock.digest: failure.what}
+            app.save(state | {"rejected": dict(list(rejected.items())[-MAX_REJECTED:])})
+        raise
+
+
+def _claim_commands(app: App, state: State, after: str, force: bool) -> list[Path]:
+    """The files that must give way. Once an app has its commands, only --force asks again."""
+    if "commands" in state and not force:
+        return []
+    commands = commands_of(app.builds()[after])
+    in_the_way = stubs.in_the_way(app, stubs.bin_folder(app, state), commands)
+    try:
+        takeover.consent(app, in_the_way, force)
     except BaseException:
         if not app.is_managed:
             prune.uncommit(app.versions / after)
             prune.sweep(app)
         raise
-
-    launcher_copy.offer(app.home, launcher_copy.OWN_PACKAGE)
-    removed = []
-    if order.switch or not before:
-        _activate(app, state, after, order, source, python)
-        removed = prune.prune(app, chosen.updates.keep).removed
-    takeover.clear(app, in_the_way)
-    stubs.sync(app, state)
-    if app.name == MOORAGE:
-        stubs.renew_all(app.home)
-    return Outcome(app, before, after, offer, removed)
+    return in_the_way
 
 
 def _activate(
-    app: App, state: State, after: str, order: Order, source: Source, python: Interpreter
+    app: App, state: State, after: str, order: Order, offer: Offer, python: Interpreter
 ) -> None:
     known = json.dumps(state)
+    state.get("rejected", {}).pop(offer.lock.digest, None)
     if state.get("python") != python.path:
         launcher_copy.compile_for(app.home, python.path)
-    state |= {"source": source.to_state(), "python": python.path}
+    state |= {"source": offer.source.to_state(), "python": python.path}
     if after != app.active or history.is_held(state["history"]) != order.hold:
         reason = "use" if order.hold else "update" if app.active else "install"
-        app.switch(state, after, reason)
+        app.switch(state, after, "automatic" if order.automatic else reason)
     elif json.dumps(state) != known:
         app.save(state)
     if app.name == MOORAGE:
@@ -171,14 +222,26 @@ def _reusable(app: App, same: list[str], chosen: StoreSettings) -> str | None:
     return None
 
 
-def _remembered(app: App, state: State) -> Source:
-    if "source" not in state:
-        app.require_managed()
-        raise Failure(
-            f"where {app.name} came from is not known",
-            f"say it:  moorage update {app.name} --from SOURCE",
+def _source(order: Order, state: State) -> Source:
+    """An app's trusted root and its channel outlast a move to another address."""
+    known = Source.from_state(state["source"]) if "source" in state else Source("", "")
+    source = order.source or known
+    if source.is_signed:
+        return source._replace(
+            channel=order.channel or known.channel,
+            fingerprint=order.fingerprint or known.fingerprint,
         )
-    return Source.from_state(state["source"])
+    if order.channel or order.fingerprint:
+        raise WrongCall(f"only a release repository has channels and a fingerprint, not {source}")
+    return source
+
+
+def _unknown(app: App) -> NoReturn:
+    app.require_managed()
+    raise Failure(
+        f"where {app.name} came from is not known",
+        f"say it:  moorage update {app.name} --from SOURCE",
+    )
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """setup, install, update and uninstall."""
 
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -22,6 +23,25 @@ Python = Annotated[
     str | None,
     typer.Option("--python", metavar="PYTHON", help="The interpreter: a path, or a version."),
 ]
+Channel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Follow this channel of a release repository.")
+]
+
+
+def _hexadecimal(text: str | None) -> str | None:
+    if text is not None and not re.fullmatch("[0-9a-f]{64}", text := text.strip().lower()):
+        raise WrongCall("a fingerprint has 64 hexadecimal digits")
+    return text
+
+
+Fingerprint = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HASH",
+        help="Trust a release repository only if it has this.",
+        callback=_hexadecimal,
+    ),
+]
 Force = Annotated[
     bool,
     typer.Option("--force", "--yes", help="Move aside whatever has a command's place, unasked."),
@@ -33,6 +53,8 @@ def setup(
     arguments: Annotated[list[str] | None, typer.Argument(help="For the agent.")] = None,
     source: From = None,
     start: Annotated[bool, typer.Option("--start/--no-start", help="Start the agent.")] = True,
+    channel: Channel = None,
+    fingerprint: Fingerprint = None,
     python: Python = None,
     force: Force = False,
 ) -> None:
@@ -41,7 +63,8 @@ def setup(
     Without --from, it comes from where this copy came.
     """
     moorage = App(Home.locate(), MOORAGE)
-    order = _with_source(Order(python=python, force=force), source)
+    order = Order(channel=channel, fingerprint=fingerprint, python=python, force=force)
+    order = _with_source(order, source)
     if not source and not (own_build() and moorage.is_managed):
         from moorage_versions.origin import own_source
 
@@ -56,7 +79,11 @@ def setup(
 
 @app.command()
 def install(
-    source: Annotated[str, typer.Argument(help="A requirement, a wheel, a folder or a git URL.")],
+    source: Annotated[
+        str, typer.Argument(help="A requirement, wheel, folder, git URL or release repository.")
+    ],
+    channel: Channel = None,
+    fingerprint: Fingerprint = None,
     python: Python = None,
     switch: Annotated[
         bool, typer.Option("--switch/--no-switch", help="Make it the active version.")
@@ -67,7 +94,7 @@ def install(
 
     For an app that is managed already, NAME==VERSION adds that version without switching.
     """
-    order = Order(python=python, switch=switch, force=force)
+    order = Order(None, None, channel, fingerprint, python, switch=switch, force=force)
     outcome = update.install(Home.locate(), sources.parse(source), order)
     folder_pins.note(outcome.app)
     summary.tell(outcome)
@@ -83,13 +110,23 @@ def update_command(
         str | None, typer.Option("--to", metavar="VERSION", help="Go to this one, and hold it.")
     ] = None,
     source: From = None,
+    channel: Channel = None,
+    fingerprint: Fingerprint = None,
     python: Python = None,
     force: Force = False,
+    # The launcher passes this, whichever version is active, so it is for ever.
+    scheduled: Annotated[bool, typer.Option("--scheduled", hidden=True)] = False,
 ) -> None:
     """Build the newest version beside the others, and switch to it."""
-    if everything and (version or source):
-        raise WrongCall("--to and --from are for one app, not for --all")
-    order = Order(version=version, python=python, hold=bool(version), force=force, check=check)
+    if scheduled:
+        from moorage_versions import automatic
+
+        return automatic.check(one_app(name))
+    if everything and (version or source or channel or fingerprint):
+        raise WrongCall("--to, --from, --channel and --fingerprint are for one app, not for --all")
+    order = Order(
+        None, version, channel, fingerprint, python, hold=bool(version), force=force, check=check
+    )
     order = _with_source(order, source)
     failed = False
     for chosen in chosen_apps(everything, name, app_option):

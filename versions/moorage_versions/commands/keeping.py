@@ -81,6 +81,7 @@ def _print_rows(chosen: App, rows: list[listing.Row]) -> None:
         start = f"{'*' if row.active else ' '} {row.version:{width}}  {row.build[-8:]}  "
         start += f"Python {row.python}  "
         more = [f"and {len(row.why) - MAX_REASONS} more; see --json"] * (len(row.why) > MAX_REASONS)
+        more += [row.yanked] if row.yanked else []
         result(start + ("\n" + " " * len(start)).join(row.why[:MAX_REASONS] + more))
     build, why = listing.applies_here(chosen)
     result(f"Here {build} starts: {why}" if build else f"Here none starts: {why}")

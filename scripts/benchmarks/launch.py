@@ -1,0 +1,58 @@
+"""What the launcher adds to a start."""
+
+import os
+
+from benchmarks.timing import launch, medians, row
+from benchmarks.tools import Pipx, UvTool, Uvx
+from support import wheels
+
+RUNS = 400
+
+
+def measure(machine):
+    os.chdir(machine.work)
+    for version in "1.0", "2.0":
+        files, commands = {"toy.py": "def main(): pass"}, {"toy": "toy:main"}
+        wheel = wheels.write(machine.root, "toy", version, files, commands=commands)
+        machine.moorage("install", wheel)
+    machine.moorage("install", "ruff")
+    peers = [kind(machine.root / kind.__name__, None) for kind in (UvTool, Pipx, Uvx)]
+    for peer in peers:
+        peer.install(wheel)
+    env, ours = machine.env, machine.bin / "toy"
+    automatic = {key: value for key, value in env.items() if key != "MOORAGE_UPDATES"}
+
+    def peer_launch(peer):
+        return launch({k: str(v) for k, v in peer.machine.env.items()}, *peer.starting("toy", wheel))
+
+    def pinned():
+        (pin := machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"\n')
+        seconds = launch(env, ours)()
+        pin.unlink()
+        return seconds
+
+    measures = {
+        "Moorage": (launch(env, ours), "3 ms"),
+        "Moorage, automatic updates on": (launch(automatic, ours), "the same"),
+        "Moorage, `+VERSION` of another build": (launch(env, ours, "+1.0"), ""),
+        "Moorage, a folder's pin of another build": (pinned, ""),
+        "pipx": (peer_launch(peers[1]), ""),
+        "uvx": (peer_launch(peers[2]), ""),
+    }
+    direct, *others = medians(peer_launch(peers[0]), *(m for m, _ in measures.values()), runs=RUNS)
+    for (name, (_, target)), seconds in zip(measures.items(), others, strict=True):
+        yield _added(f"Added to a direct start (`uv tool`): {name}", seconds, direct, target)
+
+    binary = machine.active("ruff") / "bin/ruff"
+    both = medians(launch(env, machine.bin / "ruff", "-V"), launch(env, binary, "-V"), runs=RUNS)
+    yield _added("Added to a direct start of a binary (ruff)", *both, "3 ms")
+
+    python = (peers[0].machine.bin / "toy").resolve().with_name("python")
+    version = launch(env, machine.bin / "moorage", "--version")
+    both = medians(version, launch(env, python, "-c", "pass"), runs=RUNS)
+    yield row("`moorage --version` / `python -c pass`", *both, "2x")
+
+
+def _added(what, seconds, direct, target):
+    result = f"{(seconds - direct) * 1000:+.1f} ms, {seconds / direct:.2f}x"
+    return what, result, f"{direct * 1000:.1f} ms", target

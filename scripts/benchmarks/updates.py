@@ -1,0 +1,92 @@
+"""Installs, updates and rollbacks of real programs, beside `uv tool`."""
+
+import shutil
+import statistics
+from pathlib import Path
+
+from benchmarks.timing import launch, medians, row, timed
+from benchmarks.tools import Moorage, UvTool
+from moorage_versions import contents
+from support import system
+from support.releases import Publisher
+from support.servers import Files
+
+RUNS = 3
+APPS = [
+    ("llm", "0.35", "0.36"),
+    ("httpie", "3.2.3", "3.2.4"),
+    ("black", "26.10.1", "26.12.0"),
+    ("ruff", "0.17.7", "0.17.8"),
+]
+
+
+class Signed(Moorage):
+    """From a release repository on the loopback address."""
+
+    url = None
+
+    def installing(self, source):
+        return [self.moorage, "install", self.url]
+
+    def updating(self, app, source):
+        return [self.moorage, "update", app, "--channel", "next"]
+
+
+def measure(machine):
+    for app, old, new in APPS:
+        publisher = Publisher(machine.root / app)
+        publisher.publish(f"{app}=={old}")
+        publisher.publish(f"{app}=={new}", "--channel", "next")
+        with Files(publisher.folder) as server:
+            Signed.url = server.url
+            rounds = [list(_round(machine, app, old, new)) for _ in range(RUNS)]
+        ours, signed, theirs = (
+            [statistics.median(times) for times in zip(*column, strict=True)]
+            for column in zip(*rounds, strict=True)
+        )
+        yield row(f"{app}: first install and start / `uv tool`", ours[0], theirs[0], "1.5x")
+        yield row(f"{app}: update and start / `uv tool`", ours[1], theirs[1], "2x")
+        yield row(f"{app}: the same from a release repository", signed[1], theirs[1], "1x")
+        yield from _going_back(machine, app, old, new)
+
+
+def _round(machine, app, old, new):
+    """Each tool begins with an empty cache."""
+    for kind in Moorage, Signed, UvTool:
+        tool = kind(machine.root / "round", machine.bin / "moorage")
+
+        def then_start(*command, tool=tool):
+            return timed(lambda: (tool.machine.run(*command), tool.machine.run(app, "--version")))
+
+        first = then_start(*tool.installing(f"{app}=={old}"))
+        yield first, then_start(*tool.updating(app, f"{app}=={new}"))
+        shutil.rmtree(machine.root / "round")
+
+
+def _going_back(machine, app, old, new):
+    machine.moorage("install", f"{app}=={old}")
+    first, before = system.disk_use(machine.active(app)), system.disk_use(machine.home)
+    machine.moorage("update", app, "--to", new)
+    added = system.disk_use(machine.home) - before - _changed_wheels(*machine.builds(app))
+    share = f"{added / 1e6:.1f} MB, {added / first:.1%}"
+    yield f"{app}: disk for a second version", share, f"{first / 1e6:.0f} MB", "5%"
+
+    script = min(machine.builds(app), key=lambda build: build == machine.active(app)) / "bin" / app
+
+    def rollback():
+        machine.moorage("use", new, "--app", app)
+        return launch(machine.env, machine.bin / "moorage", "rollback", app)()
+
+    whole, trial = medians(rollback, launch(machine.env, script, "--version"), runs=7)
+    beyond = f"{(whole - trial) * 1000:.0f} ms"
+    yield f"{app}: rollback, beyond its trial", beyond, f"{trial * 1000:.0f} ms", "150 ms"
+
+
+def _changed_wheels(*builds):
+    """The room that the newer build's own packages take, with their bytecode."""
+    old, new = sorted(builds, key=lambda build: (build / "manifest").stat().st_mtime)
+    known = {file.package for file in contents.of_packages(old)}
+    files = [Path(file.path) for file in contents.of_packages(new) if file.package not in known]
+    files += [c for f in files for c in f.parent.glob(f"__pycache__/{f.stem}.*") if f.suffix == ".py"]
+    counted = {path.lstat().st_ino for path in old.rglob("*")}
+    return sum(f.stat().st_blocks * 512 for f in files if f.stat().st_ino not in counted)

@@ -1,0 +1,50 @@
+"""Each file and folder is on the disk before the rename that publishes it."""
+
+import os
+import sys
+import zipfile
+
+import pytest
+
+from support import durability, faults, wheels
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        (faults.Install, {"format", "manifest", "launcher.py", "state.json", "current", "toy"}),
+        (faults.Update, {"manifest", "state.json", "current"}),
+        (faults.SignedUpdate, {"manifest", "state.json", "current"}),
+        (faults.Rollback, {"state.json", "current"}),
+        (faults.Pin, {".moorage.toml"}),
+    ],
+)
+def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
+    arguments = scenario(machine).arguments
+    trace = durability.traced(machine, machine.command("moorage"), *arguments)
+    risks, published = durability.risks(trace, machine.root)
+    assert risks == []
+    assert expected <= set(map(os.path.basename, published))
+
+
+@pytest.mark.parametrize(
+    ("module", "flush", "risk"),
+    [
+        ("moorage_versions/build.py", "flush_tree(path)", "manifest is published before"),
+        (
+            "moorage_launcher/durable.py",
+            "    os.fsync(descriptor)\n\n\ndef replace_link",
+            "content",
+        ),
+        ("moorage_launcher/durable.py", "flush(folder)", "current is published before"),
+        ("moorage_versions/prune.py", "flush(build)", "uncommit"),
+    ],
+)
+def test_the_check_fails_when_a_flush_is_taken_out(machine, module, flush, risk):
+    arguments = faults.Update(machine).arguments
+    without = flush.replace("flush_tree", "str").replace("flush", "str").replace("os.fsync", "str")
+    with zipfile.ZipFile(wheels.moorage(machine.root, "1.0", {module: (flush, without)})) as wheel:
+        wheel.extractall(machine.root / "edited")
+    machine.env["PYTHONPATH"] = str(machine.root / "edited")
+    trace = durability.traced(machine, sys.executable, "-Bm", "moorage_runtime", *arguments)
+    assert any(risk in found for found in durability.risks(trace, machine.root)[0])

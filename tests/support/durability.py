@@ -1,0 +1,83 @@
+"""Replay a system-call trace, and find what a power cut could lose.
+
+The model is the strictest that POSIX allows: a file's content lasts only after its own flush, and
+a name only after its folder's. `syncfs` flushes everything.
+"""
+
+import os
+import re
+
+from support import system
+from support.faults import OPTIONAL_CALLS
+
+# What may be lost: the cache, locks, and hints that are checked or made again before they count.
+EXPENDABLE = re.compile(
+    r"/(cache|locks|__pycache__|documents|root_history)(/|$)|/(next-check|news)$"
+    r"|/trust/\w+/(?!first-root)|\.moorage-new$|/lib\.pruned$"
+)
+
+
+def traced(machine, *command):
+    log = machine.root / "trace"
+    strace = [system.program("strace"), "-fyz", "-s0", "-o", log, "-e", f"trace={OPTIONAL_CALLS}"]
+    machine.run(*strace, *command)
+    return log.read_text()
+
+
+def risks(trace, root):
+    """Returns what is at risk, and the paths that renames published."""
+    content, names, found, published = set(), set(), [], []
+
+    def require_flushed(folder, why):
+        at_risk = sorted(path for path in content | names if f"{path}/".startswith(f"{folder}/"))
+        found.extend(f"{why} before {p} is flushed" for p in at_risk if not EXPENDABLE.search(p))
+
+    for call, paths, line in _calls(trace):
+        if not paths or not paths[-1].startswith(str(root)):
+            continue
+        path = paths[-1]
+        if call == "syncfs":
+            content.clear()
+            names.clear()
+        elif call in ("fsync", "fdatasync"):
+            content.discard(path)
+            names -= {name for name in names if os.path.dirname(name) == path}
+        elif call.startswith("rename") and not EXPENDABLE.search(path):
+            published.append(path)
+            if (
+                paths[0] in content
+                and "/lib/" not in path
+                and "/bin/" not in path.partition("/versions/")[2]
+            ):
+                found.append(f"{path} is published before its content is flushed")
+            if path.endswith(("/manifest", "/current")):
+                require_flushed(os.path.dirname(path), f"{path} is published")
+            names.add(path)
+        elif call.startswith(("unlink", "rmdir")):
+            build = re.match(r".*/versions/[^/]+", path)
+            if build and f"{build[0]}/manifest" in names:
+                found.append(f"{path} is deleted before its version's uncommit is flushed")
+            content.discard(path)
+            names.discard(path)
+            if path.endswith("/manifest"):
+                names.add(path)
+        elif call.startswith(("mkdir", "symlink", "link")) or "O_CREAT" in line:
+            names.add(path)
+            if call.startswith("link"):
+                content.add(path)
+        elif call in ("write", "pwrite64", "ftruncate", "copy_file_range"):
+            content.add(path)
+        elif call == "sendfile":
+            content.add(paths[0])
+    found += [f"{path} is never flushed" for path in published if path in names]
+    return found, published
+
+
+def _calls(trace):
+    for line in trace.splitlines():
+        if call := re.match(r"\d+ +(\w+)\((.*)\) += ", line):
+            parts = re.findall(r'<([^>]*)>(?:, "([^"]+)")?|"([^"]+)"', call[2])
+            paths = [
+                os.path.join(folder, name or alone).rstrip("/") for folder, name, alone in parts
+            ]
+            yield call[1], paths, line

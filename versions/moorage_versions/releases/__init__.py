@@ -1,0 +1,1 @@
+"""Signed release repositories: folders of static files, protected by The Update Framework."""
