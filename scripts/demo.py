@@ -19,7 +19,9 @@ def main(machine):
         if "slowly" not in request.prompt:
             return Reply(f"This conversation began on {version}.")
         if not request.results:
-            return Reply("Let me look at that.", calls=[("shell", {"command": "true"})], hold=updated)
+            return Reply(
+                "Let me look at that.", calls=[("shell", {"command": "true"})], hold=updated
+            )
         return Reply(f"Finished, and still on {version}.")
 
     def release(version):

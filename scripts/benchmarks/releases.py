@@ -29,7 +29,9 @@ def measure(machine):
             wheel = wheels.moorage(machine.work, f"2.{next(numbers)}")
             return timed(lambda: (peer.install(wheel), peer.machine.moorage("--help")))
 
-        yield row("Moorage's update and first start / `uv tool`", *medians(ours, theirs, runs=5), "1x")
+        yield row(
+            "Moorage's update and first start / `uv tool`", *medians(ours, theirs, runs=5), "1x"
+        )
 
         size, server.sent = publish().stat().st_size, 0
         machine.moorage("update")

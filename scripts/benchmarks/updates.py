@@ -87,6 +87,8 @@ def _changed_wheels(*builds):
     old, new = sorted(builds, key=lambda build: (build / "manifest").stat().st_mtime)
     known = {file.package for file in contents.of_packages(old)}
     files = [Path(file.path) for file in contents.of_packages(new) if file.package not in known]
-    files += [c for f in files for c in f.parent.glob(f"__pycache__/{f.stem}.*") if f.suffix == ".py"]
+    files += [
+        c for f in files for c in f.parent.glob(f"__pycache__/{f.stem}.*") if f.suffix == ".py"
+    ]
     counted = {path.lstat().st_ino for path in old.rglob("*")}
     return sum(f.stat().st_blocks * 512 for f in files if f.stat().st_ino not in counted)

@@ -92,7 +92,9 @@ class _FileHandler(Quiet):
     def answer(self, status, body, headers=None, *, only=None):
         """With `only`, the body breaks off after that many bytes."""
         self.send_response(status)
-        headers = {"Content-Length": len(body), "Cache-Control": "max-age=600", **(headers or {})}
+        # The worst of both: pages may be kept for long, and files not at all.
+        kept = {"Cache-Control": "max-age=600"} if self.path.startswith("/simple/") else {}
+        headers = {"Content-Length": len(body), **kept, **(headers or {})}
         for key, value in (headers | {"Content-Type": "text/html"}).items():
             self.send_header(key, value)
         self.end_headers()

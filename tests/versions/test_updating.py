@@ -101,7 +101,9 @@ def test_extras_are_remembered_and_a_changed_dependency_is_a_new_build(machine, 
 
 def test_a_build_records_its_wheels_and_links_what_did_not_change(machine, toy, index):
     shared = wheels.write(toy.wheels, "shared", "1.0", {"shared.py": "", "template.py": "{% x %}"})
-    toy.install("1.0", "2.0", requires=["shared"])
+    for version in "1.0", "2.0":
+        publish(toy, version, requires=["shared"])
+        machine.moorage("install", "toy")
     old, new = machine.builds("toy")
     lock = Pylock.from_dict(tomllib.loads((new / "pylock.toml").read_text()))
     recorded = {wheel.filename: wheel.hashes["sha256"] for _, wheel in lock.select()}

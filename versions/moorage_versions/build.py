@@ -1,5 +1,6 @@
 """Make a version directory from a list of wheels: build, try, commit."""
 
+import contextlib
 import json
 import os
 import re
@@ -127,17 +128,7 @@ def _install(home: Home, path: Path, lock: Lock, python: Interpreter) -> list[Fi
     for unwanted in [*path.glob("bin/*activate*"), path / "bin/pydoc.bat", path / "CACHEDIR.TAG"]:
         unwanted.unlink(missing_ok=True)
     lock.write(path / "pylock.toml")
-    options = ["--link-mode=hardlink", "--python", path / "bin/python"]
-    try:
-        uv.run(home, doing, "pip", "install", *options, "-r", path / "pylock.toml")
-    except uv.UvFailure as failure:
-        # uv may only have wanted to hear that what it has is still fresh.
-        try:
-            if failure.kind != "network":
-                raise
-            uv.run(home, doing, "pip", "install", "--offline", *options, "-r", path / "pylock.toml")
-        except uv.UvFailure:
-            raise failure from None
+    _unpack(home, doing, path, lock)
 
     (path / "lease").touch(0o444)
     pth = contents.site_packages(path) / LEASE_PTH
@@ -154,6 +145,28 @@ def _install(home: Home, path: Path, lock: Lock, python: Interpreter) -> list[Fi
         added[-1].parent.mkdir()
         shutil.copyfile(own["path"], added[-1])
     return [File(str(file), contents.hash_of(str(file)), "") for file in added]
+
+
+def _unpack(home: Home, doing: str, path: Path, lock: Lock) -> None:
+    """Only new wheels are fetched. Online, uv would fetch all again from an index that sends no
+    cache headers, and then nothing would be shared with the versions before.
+    """
+
+    def install(listed: Path, *options: str) -> None:
+        target = ["--link-mode=hardlink", "--python", path / "bin/python"]
+        uv.run(home, doing, "pip", "install", *target, *options, "-r", listed)
+
+    in_use = cache.hashes_in_use(home)
+    files = [(package, locks.file_of(package)) for package in lock.packages]
+    new = [p for p, file in files if "path" not in file and locks.sha256_of(file) not in in_use]
+    if len(new) < len(files):
+        if new:
+            with cache.scratch(home) as folder:
+                lock._replace(packages=new).write(folder / "pylock.toml")
+                install(folder / "pylock.toml")
+        with contextlib.suppress(uv.UvFailure):
+            return install(path / "pylock.toml", "--offline")
+    return install(path / "pylock.toml")
 
 
 def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:

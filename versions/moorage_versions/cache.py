@@ -12,6 +12,7 @@ An entry stays for as long as a version uses it, so the cache adds little to the
 import contextlib
 import fcntl
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,6 +66,16 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def hashes_in_use(home: Home) -> set[str]:
+    """Of the wheels that committed builds were made from."""
+    found: set[str] = set()
+    for manifest in home.apps.glob("*/versions/*/manifest"):
+        with contextlib.suppress(OSError):
+            lock = manifest.with_name("pylock.toml").read_text("utf-8", "replace")
+            found.update(re.findall('sha256 = "([0-9a-f]{64})"', lock))
+    return found
+
+
 def trim(home: Home) -> None:
     """Drop what no version uses. If the cache is in use, whoever uses it trims afterwards."""
     with contextlib.suppress(OSError), locked(_lock(home), fcntl.LOCK_EX | fcntl.LOCK_NB):
@@ -72,10 +83,10 @@ def trim(home: Home) -> None:
         for compiled in home.cache.glob("bytecode/*/*"):
             if compiled.stat().st_nlink == 1:
                 compiled.unlink()
-        locks = b"".join(lock.read_bytes() for lock in home.apps.glob("*/versions/*/pylock.toml"))
+        in_use = hashes_in_use(home)
         for folder in home.cache.glob("wheels/*"):
             resumable = time.time() - folder.stat().st_mtime < PARTIAL_SECONDS
-            if folder.name.encode() not in locks and not (resumable and any(folder.glob("*.part"))):
+            if folder.name not in in_use and not (resumable and any(folder.glob("*.part"))):
                 remove(folder)
         metadata = [
             home.cache / "uv" / name
