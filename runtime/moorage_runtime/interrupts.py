@@ -6,6 +6,7 @@ a cancel is only noted, so no record is ever left half written.
 
 import signal
 import threading
+import time
 from collections.abc import Callable
 
 
@@ -34,7 +35,13 @@ class Interrupts:
     def request(self) -> None:
         """Cancel from another thread."""
         self.requested = True
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+        threading.Thread(target=self._wake, daemon=True).start()
+
+    def _wake(self) -> None:
+        # More than once: a signal that lands just before a blocking call does not break it.
+        while self.requested:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+            time.sleep(0.05)
 
     def __enter__(self) -> None:
         self._waiting = True

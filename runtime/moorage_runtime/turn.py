@@ -54,6 +54,8 @@ class Turn:
             if reply.cut:
                 return r.End("cut", reply.cut)
             if not reply.calls:
+                if not reply.text.strip():
+                    self.audience.emit(r.Notice("the model ended its turn without a word"))
                 return r.End("done")
             for call in reply.calls:
                 self.audience.emit(r.Message("user", [self._result(call)]))

@@ -92,7 +92,9 @@ def listing(machine):
         first = write_session(machine, f"n{count}", "20260101-000000-0000", 1)
         content = first.session_file("20260101-000000-0000").read_bytes()
         for number in range(1, count):
-            first.session_file(f"20260101-000000-{number:04x}").write_bytes(content)
+            elsewhere = content.replace(b"/work", b"/work%d" % number)  # Half have a folder each.
+            path = first.session_file(f"20260101-000000-{number:04x}")
+            path.write_bytes(elsewhere if number % 2 else content)
 
     def lister(profile):
         return lambda: timed(lambda: machine.moorage("sessions", "--profile", profile))

@@ -194,6 +194,12 @@ def test_bad_calls_get_error_results_and_the_history_stays_valid(machine, model,
     )
 
 
+def test_an_empty_reply_is_mentioned_and_can_be_retried(machine, model):
+    model.script(Reply())
+    assert "without a word" in machine.moorage("-p", "hello").stderr
+    assert machine.moorage("-c", "-p", "/retry").stdout == "You said: hello\n"
+
+
 def test_an_unreachable_server_is_named(machine, model):
     configure(machine, "[model]\nretries = 0\n")
     with ModelServer() as closed:

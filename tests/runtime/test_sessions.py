@@ -98,6 +98,9 @@ def test_a_renamed_folders_sessions_can_be_brought_along(machine, model):
     for prompt in "one", "two":
         machine.moorage("-p", prompt, cwd=old)
     old.rename(new)
+    old.symlink_to(new)
+    assert len(sessions(machine, cwd=new)) == 2
+    old.unlink()
     assert f"{old} (gone)" in machine.moorage("sessions", "--all", cwd=new).stdout
     machine.moorage("sessions", "move", sessions(machine, "--all")[1]["id"], cwd=new)
     assert len(sessions(machine, cwd=new)) == 1

@@ -1,5 +1,6 @@
 """The interactive terminal, on a real pseudo-terminal."""
 
+import json
 import signal
 import threading
 
@@ -52,6 +53,19 @@ def test_a_days_work_and_its_replay(machine, model):
     Terminal(machine, "-c", "last").ready().enter("more").sees("You said: more").sees(
         "$0.50"
     ).quit()
+
+
+def test_a_long_session_replays_its_end_and_collapses_the_rest(machine, model):
+    machine.moorage("-p", "the first prompt")
+    with only_session(machine).open("a") as file:
+        for n in range(60):
+            text = f"**reply {n}**\n" + "filler\n" * 4000 * (n < 59) + f"end of {n}."
+            file.write(json.dumps({"type": "message", "role": "assistant", "content": text}) + "\n")
+    terminal = (
+        Terminal(machine, "-c", "last", rows=400).sees("22 earlier messages").sees("reply 59 end")
+    )
+    assert "end of 58" not in terminal.text and "first prompt" not in terminal.text
+    terminal.sees("(/expand 39)").quit()
 
 
 def test_ctrl_c_ends_the_turn_and_not_the_program(machine, model):

@@ -23,6 +23,7 @@ from moorage_versions.messages import Failure
 
 MAX_REPLY_CHARACTERS = 8 << 20
 _MAX_WAIT = 900
+_UNFINISHED = None, "error", "abort"  # Gateways and vLLM give these as a reason to stop.
 _APIS: dict[str, Api] = {"openai": openai, "anthropic": anthropic}
 
 
@@ -110,7 +111,7 @@ class ModelClient:
         finally:
             if response is not None:
                 response.close()
-        if reader.stop is None:
+        if reader.stop in _UNFINISHED:
             raise Passing(f"the reply from {url} was cut off before its end")
 
     def _read(self, response: httpx.Response, reader: Reader) -> Iterator[r.Delta]:

@@ -75,8 +75,7 @@ def rows(
 
     wanted: Iterable[str] = summaries
     if directory is not None:
-        named = {summary.directory for summary in summaries.values()}
-        here = {name for name in named if name and same_directory(name, directory)}
+        here = _names_of(directory, (summary.directory for summary in summaries.values()))
         wanted = (
             session
             for session, summary in summaries.items()
@@ -108,7 +107,8 @@ def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True)
             f"see those of other directories:  {profile.command('sessions --all')}",
         )
     matches = rows(profile, prefix=name, tidy=tidy)
-    here = [row for row in matches if row.directory and same_directory(row.directory, directory)]
+    names = _names_of(directory, (row.directory for row in matches))
+    here = [row for row in matches if row.directory in names]
     row = _only(profile, name, [row for row in matches if row.id == name] or here or matches)
     if row in here:
         return row
@@ -119,10 +119,20 @@ def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True)
     raise NotFound(f"session {row.id} belongs to no directory{cause}", move)
 
 
-def same_directory(recorded: str, directory: str) -> bool:
-    return recorded == directory or (
-        "\0" not in recorded and os.path.realpath(recorded) == directory
-    )
+def _names_of(directory: str, candidates: Iterable[str | None]) -> set[str | None]:
+    """Those that are `directory`, or lead to it now, as after a link has taken its old place."""
+    wanted = _identity(directory)
+    return {
+        x for x in set(candidates) if x == directory or (x and wanted and _identity(x) == wanted)
+    }
+
+
+def _identity(directory: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(directory)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def real_directory(path: str | os.PathLike[str] = ".") -> str:

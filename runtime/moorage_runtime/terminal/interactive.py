@@ -87,7 +87,7 @@ class Terminal:
         if status.omitted:
             show = self._profile.command(f"sessions show {status.session}")
             self._say(f"… {status.omitted} earlier messages:  {show}", "dim")
-        self._catch_up()
+        self._screen.print(self._renderer.replay(list(self._view.take())))
         for text in status.notices:
             self._say(text)
 

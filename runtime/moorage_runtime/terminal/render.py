@@ -1,6 +1,6 @@
 """Turn events into what is printed. Live turns and replays take the same path."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -15,6 +15,7 @@ _RESULT_LINES = 4
 _DIFF_LINES = 40
 _PROMPT_LINES = 20
 _LINE_WIDTH = 300
+_REPLAYED_PROSE = 20_000
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _GAP = Text("")
 
@@ -32,6 +33,19 @@ class Renderer:
         self._calls: dict[str, r.ToolUse] = {}
         self._previewed: set[str] = set()
         self.collapsed: list[tuple[str, bool]] = []  # Each text, and whether it is a diff.
+
+    def replay(self, events: Sequence[r.Record]) -> Iterator[RenderableType]:
+        """As `render`, but since Markdown is slow, replies past a budget are collapsed."""
+        room, long_ago = _REPLAYED_PROSE, set()
+        for event in reversed(events):
+            if isinstance(event, r.Message) and event.role == "assistant":
+                room -= len(event.text)
+                long_ago |= {event.seq} if room < 0 and event.text else set()
+        for event in events:
+            if isinstance(event, r.Message) and event.seq in long_ago:
+                yield from (_GAP, self._folded(event.text, _RESULT_LINES))
+                event = r.Message(event.role, list(event.calls))
+            yield from self.render(event)
 
     def render(self, event: r.Record) -> Iterator[RenderableType]:
         if isinstance(event, r.Question):
