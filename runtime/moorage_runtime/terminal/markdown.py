@@ -4,6 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 from rich import markdown
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 
@@ -32,7 +33,9 @@ class Markdown(markdown.Markdown):
         lines = list(Segment.split_lines(segments))
         filled = [n for n, line in enumerate(lines) if any(part.text.strip() for part in line)]
         for line in lines[filled[0] : filled[-1] + 1] if filled else []:
-            yield from (*line, Segment.line())
+            # Padding would be copied along, and wrap when the window shrinks.
+            width = cell_len("".join(part.text for part in line).rstrip())
+            yield from (*Segment.adjust_line_length(line, width), Segment.line())
 
 
 class Blocks:
