@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 import tempfile
 import textwrap
 import threading
@@ -30,7 +31,10 @@ def main(machine):
         return wheels.moorage(machine.work, version, edit).name
 
     def show(text):
-        print(textwrap.indent(text.replace(str(machine.root), "").rstrip(), "    "), flush=True)
+        print(
+            textwrap.indent(text.replace(str(machine.root), "$SCRATCH").rstrip(), "    "),
+            flush=True,
+        )
 
     def moorage(*arguments):
         print(f"  $ moorage {shlex.join(arguments)}", flush=True)
@@ -38,7 +42,7 @@ def main(machine):
         show(done.stderr + done.stdout)
         return done.stdout.strip()
 
-    print(f"The model is scripted; all else is real. The scratch home is under {machine.root}.")
+    print(f"The model is scripted; all else is real. $SCRATCH is {machine.root}.")
     with ModelServer(respond) as model:
         machine.env |= model.env
         print("\n1. Install 1.0.")
@@ -49,7 +53,7 @@ def main(machine):
         slowly = ["--permissions", "auto", "-p", "work slowly"]
         agent = moorage("--bg", *slowly)
         print(f"  $ moorage {shlex.join(slowly)} &")
-        conversation = machine.start("moorage", *slowly)
+        conversation = machine.start("moorage", *slowly, stdin=subprocess.DEVNULL)
         wait_for(lambda: len(model.requests) == 3)
 
         print("\n3. Update, and prune all that can go.")

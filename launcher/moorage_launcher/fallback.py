@@ -32,7 +32,7 @@ def fall_back(launch: Launch, error: Exception, restart: bool) -> None:
                 with contextlib.suppress(OSError, ValueError):  # it starts even if this fails
                     _repoint(launch, build, cause)
                 if not restart:
-                    raise Refusal(f"{failure}\n  {build} is active now: run your command again")
+                    raise Refusal(f"{failure}\n  run your command again, and {build} will start")
                 print(f"warning: {failure}\n  going back to {build}", file=sys.stderr)
                 print(f"  repair it:  {repair_command()}", file=sys.stderr, flush=True)
                 launch.hand_over(build, ACTIVE, take_lease(path))

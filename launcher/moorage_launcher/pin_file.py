@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
+from collections.abc import Callable
+from typing import Any
 
 from .launch import Refusal
 
 MAX_BYTES = 64 * 1024
 MAX_WANTED = 200
+_LONG_KEY = r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}"""
 
 
 def read(path: str) -> dict[str, str]:
@@ -31,13 +35,7 @@ def read(path: str) -> dict[str, str]:
 
 def parse(text: str) -> dict[str, str]:
     """Raises ValueError. Other tables are left for later versions to give a meaning."""
-    import tomllib
-
-    try:
-        # As text, an unquoted 1.10 stays 1.10.
-        document = tomllib.loads(text, parse_float=str)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    document = load_toml(text, parse_float=str)  # As text, an unquoted 1.10 stays 1.10.
     for key, value in document.items():
         if not isinstance(value, dict):
             raise ValueError(f"{key} stands outside the [versions] table")
@@ -52,6 +50,17 @@ def parse(text: str) -> dict[str, str]:
             raise ValueError(f"{name} is pinned twice")
         pins[name] = str(value).strip()
     return pins
+
+
+def load_toml(text: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
+    """Raises ValueError."""
+    import tomllib
+
+    # tomllib's time and memory grow with the square of a key's length.
+    if not re.search(_LONG_KEY, text):
+        with contextlib.suppress(RecursionError):
+            return tomllib.loads(text, parse_float=parse_float)
+    raise ValueError("it is nested too deeply")
 
 
 def normalize(name: str) -> str:

@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-from benchmarks.sessions import medians, row, timed
+from benchmarks.timing import medians, row, timed
 from support import wheels
 from support.conversations import agents
 from support.machine import Machine, wait_for

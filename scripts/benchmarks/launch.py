@@ -23,9 +23,7 @@ def measure(machine):
     automatic = {key: value for key, value in env.items() if key != "MOORAGE_UPDATES"}
 
     def peer_launch(peer):
-        return launch(
-            {k: str(v) for k, v in peer.machine.env.items()}, *peer.starting("toy", wheel)
-        )
+        return launch(peer.machine.env, *peer.starting("toy", wheel))
 
     def pinned():
         (pin := machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"\n')

@@ -1,13 +1,13 @@
 """How fast a conversation starts, lists, saves and resumes, each beside its baseline."""
 
 import os
-import statistics
 import subprocess
 import time
 
 import pexpect
 import psutil
 
+from benchmarks.timing import medians, row, timed
 from moorage_runtime import prompt
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
@@ -16,33 +16,15 @@ from moorage_runtime.sessions.session import Session
 from moorage_versions.home import Home
 from support.model_server import ModelServer
 
-RUNS = 15
-
 
 def measure(machine):
     """Rows of (what, measured, baseline, target), on a machine where Moorage is installed."""
     with ModelServer() as model:
         machine.env |= model.env
         yield from first_request(machine, model)
-        yield from listing(machine)
+        yield from listing(machine, 10_000, 10, "2x")
         yield from saving(machine)
         yield from resuming(machine)
-
-
-def timed(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-def medians(*measures, runs=RUNS):
-    """Taken in turns, so that a busy moment hits all alike."""
-    rounds = [[one() for one in measures] for _ in range(runs + 1)][1:]
-    return [statistics.median(column) for column in zip(*rounds, strict=True)]
-
-
-def row(what, value, base, target):
-    return what, f"{value * 1000:.1f} ms, {value / base:.2f}x", f"{base * 1000:.1f} ms", target
 
 
 def first_request(machine, model):
@@ -87,8 +69,8 @@ def session_of(machine, megabytes):
     return write_session(machine, f"mb{megabytes}", "a", megabytes * 10**6 // 2870)
 
 
-def listing(machine):
-    for count in 10, 10_000:
+def listing(machine, large, small, target):
+    for count in small, large:
         first = write_session(machine, f"n{count}", "20260101-000000-0000", 1)
         content = first.session_file("20260101-000000-0000").read_bytes()
         for number in range(1, count):
@@ -99,9 +81,9 @@ def listing(machine):
     def lister(profile):
         return lambda: timed(lambda: machine.moorage("sessions", "--profile", profile))
 
-    cold = lister("n10000")()
-    many, few = medians(lister("n10000"), lister("n10"))
-    yield row("sessions, among 10,000 / among 10", many, few, "2x")
+    cold = lister(f"n{large}")()
+    many, few = medians(lister(f"n{large}"), lister(f"n{small}"))
+    yield row(f"`sessions`, among {large:,} / among {small:,}", many, few, target)
     yield row("  the one listing that rebuilds a deleted index", cold, few, "")
 
 

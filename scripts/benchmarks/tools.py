@@ -10,15 +10,13 @@ from support.machine import BASE_PYTHON, Machine
 class Tool:
     def __init__(self, root, moorage):
         self.machine, self.moorage = Machine(root), moorage
-        self.machine.env |= {"UV_TOOL_BIN_DIR": self.machine.bin, "PIPX_BIN_DIR": self.machine.bin}
+        folder = str(self.machine.bin)
+        self.machine.env |= {"UV_TOOL_BIN_DIR": folder, "PIPX_BIN_DIR": folder}
         # All use the same index, in the same way.
         self.machine.env |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_FIND_LINKS": ""}
 
     def install(self, source):
         self.machine.run(*self.installing(source))
-
-    def update(self, app, source):
-        self.machine.run(*self.updating(app, source))
 
     def updating(self, app, source):
         return self.installing(source)
@@ -36,12 +34,18 @@ class Moorage(Tool):
     def updating(self, app, source):
         return [self.moorage, "update", app, "--from", source]
 
+    def upgrading(self, app):
+        return [self.moorage, "update", app]
+
 
 class UvTool(Tool):
     name = "uv tool"
 
     def installing(self, source):
         return [system.UV, "tool", "install", "--python", BASE_PYTHON, source]
+
+    def upgrading(self, app):
+        return [system.UV, "tool", "install", "--python", BASE_PYTHON, f"{app}@latest"]
 
 
 class Uvx(Tool):
@@ -53,10 +57,16 @@ class Uvx(Tool):
     def starting(self, app, source):
         return [system.UV, "tool", "run", "-q", "--python", BASE_PYTHON, "--from", source, app]
 
+    def upgrading(self, app):
+        return [system.UV, "tool", "run", "--python", BASE_PYTHON, f"{app}@latest", "--version"]
+
 
 class Pipx(Tool):
     name = "pipx"
+    program = Path(sys.prefix, "bin", "pipx")
 
     def installing(self, source):
-        pipx = Path(sys.prefix, "bin", "pipx")
-        return [pipx, "install", "--force", "--python", BASE_PYTHON, source]
+        return [self.program, "install", "--force", "--python", BASE_PYTHON, source]
+
+    def upgrading(self, app):
+        return [self.program, "upgrade", app]

@@ -11,7 +11,6 @@ from support import system
 from support.releases import Publisher
 from support.servers import Files
 
-RUNS = 3
 APPS = [
     ("llm", "0.35", "0.36"),
     ("httpie", "3.2.3", "3.2.4"),
@@ -34,20 +33,24 @@ class Signed(Moorage):
 
 def measure(machine):
     for app, old, new in APPS:
-        publisher = Publisher(machine.root / app)
-        publisher.publish(f"{app}=={old}")
-        publisher.publish(f"{app}=={new}", "--channel", "next")
-        with Files(publisher.folder) as server:
-            Signed.url = server.url
-            rounds = [list(_round(machine, app, old, new)) for _ in range(RUNS)]
-        ours, signed, theirs = (
-            [statistics.median(times) for times in zip(*column, strict=True)]
-            for column in zip(*rounds, strict=True)
-        )
-        yield row(f"{app}: first install and start / `uv tool`", ours[0], theirs[0], "1.5x")
-        yield row(f"{app}: update and start / `uv tool`", ours[1], theirs[1], "2x")
-        yield row(f"{app}: the same from a release repository", signed[1], theirs[1], "1x")
-        yield from _going_back(machine, app, old, new)
+        yield from compare(machine, app, f"{app}=={old}", f"{app}=={new}")
+
+
+def compare(machine, app, old, new, runs=3):
+    publisher = Publisher(machine.root / app)
+    publisher.publish(old)
+    publisher.publish(new, "--channel", "next")
+    with Files(publisher.folder) as server:
+        Signed.url = server.url
+        rounds = [list(_round(machine, app, old, new)) for _ in range(runs)]
+    ours, signed, theirs = (
+        [statistics.median(times) for times in zip(*column, strict=True)]
+        for column in zip(*rounds, strict=True)
+    )
+    yield row(f"{app}: first install and start / `uv tool`", ours[0], theirs[0], "1.5x")
+    yield row(f"{app}: update and start / `uv tool`", ours[1], theirs[1], "1.5x")
+    yield row(f"{app}: the same from a release repository", signed[1], theirs[1], "1x")
+    yield from _going_back(machine, app, old, new)
 
 
 def _round(machine, app, old, new):
@@ -58,23 +61,25 @@ def _round(machine, app, old, new):
         def then_start(*command, tool=tool):
             return timed(lambda: (tool.machine.run(*command), tool.machine.run(app, "--version")))
 
-        first = then_start(*tool.installing(f"{app}=={old}"))
-        yield first, then_start(*tool.updating(app, f"{app}=={new}"))
+        first = then_start(*tool.installing(old))
+        yield first, then_start(*tool.updating(app, new))
         shutil.rmtree(machine.root / "round")
 
 
 def _going_back(machine, app, old, new):
-    machine.moorage("install", f"{app}=={old}")
+    machine.moorage("install", old)
     first, before = system.disk_use(machine.active(app)), system.disk_use(machine.home)
-    machine.moorage("update", app, "--to", new)
+    machine.moorage("update", app, "--from", new)
     added = system.disk_use(machine.home) - before - _changed_wheels(*machine.builds(app))
     share = f"{added / 1e6:.1f} MB, {added / first:.1%}"
     yield f"{app}: disk for a second version", share, f"{first / 1e6:.0f} MB", "5%"
 
     script = min(machine.builds(app), key=lambda build: build == machine.active(app)) / "bin" / app
 
+    newer = machine.active(app).name
+
     def rollback():
-        machine.moorage("use", new, "--app", app)
+        machine.moorage("use", newer, "--app", app)
         return launch(machine.env, machine.bin / "moorage", "rollback", app)()
 
     whole, trial = medians(rollback, launch(machine.env, script, "--version"), runs=7)

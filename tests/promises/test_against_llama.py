@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support.conversations import APIS, Peer, configure, records, sessions
-from support.releases import install, prune, update
+from support.editions import install, prune, update
 
 pytestmark = [pytest.mark.llama, pytest.mark.registry]
 

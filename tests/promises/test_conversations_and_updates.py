@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.conversations import AUTO, Peer, agents, is_gone, records, sessions, until
+from support.editions import install, prune, tell_which, update
 from support.machine import wait_for
-from support.releases import install, prune, tell_which, update
 from support.terminal import ENTER, Terminal
 
 pytestmark = pytest.mark.registry

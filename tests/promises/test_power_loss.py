@@ -1,6 +1,5 @@
 """Each file and folder is on the disk before the rename that publishes it."""
 
-import os
 import sys
 import zipfile
 
@@ -17,6 +16,8 @@ from support import durability, faults, wheels
         (faults.SignedUpdate, {"manifest", "state.json", "current"}),
         (faults.Rollback, {"state.json", "current"}),
         (faults.Pin, {".moorage.toml"}),
+        (faults.FirstTurn, {".jsonl", ".journal"}),
+        (faults.LaterTurn, {".journal"}),
     ],
 )
 def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
@@ -24,7 +25,7 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
     trace = durability.traced(machine, machine.command("moorage"), *arguments)
     risks, published = durability.risks(trace, machine.root)
     assert risks == []
-    assert expected <= set(map(os.path.basename, published))
+    assert all(any(path.endswith(name) for path in published) for name in expected)
 
 
 @pytest.mark.parametrize(
@@ -38,10 +39,11 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
         ),
         ("moorage_launcher/durable.py", "flush(folder)", "current is published before"),
         ("moorage_versions/prune.py", "flush(build)", "uncommit"),
+        ("moorage_runtime/sessions/lines.py", "os.fsync(descriptor)", "before its session"),
     ],
 )
 def test_the_check_fails_when_a_flush_is_taken_out(machine, module, flush, risk):
-    arguments = faults.Update(machine).arguments
+    arguments = (faults.LaterTurn if "runtime" in module else faults.Update)(machine).arguments
     without = flush.replace("flush_tree", "str").replace("flush", "str").replace("os.fsync", "str")
     with zipfile.ZipFile(wheels.moorage(machine.root, "1.0", {module: (flush, without)})) as wheel:
         wheel.extractall(machine.root / "edited")

@@ -7,8 +7,7 @@ a name only after its folder's. `syncfs` flushes everything.
 import os
 import re
 
-from support import system
-from support.faults import OPTIONAL_CALLS
+from support import strace
 
 # What may be lost: the cache, locks, and hints that are checked or made again before they count.
 EXPENDABLE = re.compile(
@@ -18,10 +17,10 @@ EXPENDABLE = re.compile(
 
 
 def traced(machine, *command):
-    log = machine.root / "trace"
-    strace = [system.program("strace"), "-fyz", "-s0", "-o", log, "-e", f"trace={OPTIONAL_CALLS}"]
-    machine.run(*strace, *command)
-    return log.read_text()
+    options = ["-fyz", "-s0", "-e", f"trace={strace.OPTIONAL_CALLS}"]
+    done, trace = strace.run(machine, options, *command)
+    assert done.returncode == 0, done.stderr
+    return trace
 
 
 def risks(trace, root):
@@ -57,6 +56,9 @@ def risks(trace, root):
             build = re.match(r".*/versions/[^/]+", path)
             if build and f"{build[0]}/manifest" in names:
                 found.append(f"{path} is deleted before its version's uncommit is flushed")
+            session = path.removesuffix(".journal") + ".jsonl"
+            if path.endswith(".journal") and session in content | names:
+                found.append(f"{path} is deleted before its session is flushed")
             content.discard(path)
             names.discard(path)
             if path.endswith("/manifest"):

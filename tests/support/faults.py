@@ -1,32 +1,14 @@
-"""Break a command at one system call, from outside, and check what it leaves.
+"""The commands that change what is stored, and what must hold after each was broken midway."""
 
-A point is the nth call of one kind. Points of the command's main thread are exact. For its
-threads and children, strace counts in each separately, and the fault hits whichever gets there.
-"""
-
-import collections
 import re
 import shutil
 import subprocess
-from typing import NamedTuple
 
-from support import system, wheels
+from support import strace, wheels
+from support.conversations import AUTO, only_session, sessions, shell
+from support.model_server import ModelServer, Reply
 from support.releases import Publisher
 from support.toy import Toy, whole
-
-CALLS = (
-    "openat,write,pwrite64,sendfile,copy_file_range,ftruncate,fchmod,chmod,fchmodat,utimensat,"
-    "mkdir,mkdirat,rmdir,link,linkat,symlink,symlinkat,unlink,unlinkat,rename,renameat,renameat2,"
-    "fsync,fdatasync,syncfs"
-)
-OPTIONAL_CALLS = ",".join(f"?{call}" for call in CALLS.split(","))  # not every processor has each
-FAULTS = {"kill": "signal=KILL", "no space": "error=ENOSPC", "I/O error": "error=EIO"}
-
-
-class Point(NamedTuple):
-    call: str
-    nth: int
-    in_children: bool
 
 
 class Scenario:
@@ -54,22 +36,13 @@ class Scenario:
         self.machine.moorage("pin", versions[0], "--app", "toy", cwd=self.machine.user)
 
     def points(self):
-        """Every call that changes a file, in a run with no fault."""
-        lines = self._traced("-f", "-y", "-e", f"trace={OPTIONAL_CALLS}")[1].splitlines()
-        counts, found, main = collections.Counter(), set(), lines[0].split()[0]
-        for line in lines:
-            if call := re.match(r"(\d+) +(\w+)\(", line):
-                counts[call.groups()] += 1
-                is_main, is_open = call[1] == main, call[2] == "openat"
-                changes = not is_open or (is_main and re.search("O_CREAT|O_TRUNC", line))
-                if changes and str(self.machine.root) in line:
-                    found.add(Point(call[2], counts[call.groups()], not is_main))
-        return sorted(found)
+        self._restore()
+        return strace.points(self.machine, "moorage", *self.arguments)
 
     def suffer(self, point, fault):
         """Returns whether the fault struck."""
-        injection = f"inject={point.call}:{FAULTS[fault]}:when={point.nth}"
-        done, trace = self._traced(*["-f"] * point.in_children, "-e", point.call, "-e", injection)
+        self._restore()
+        done, trace, struck = strace.inject(self.machine, point, fault, "moorage", *self.arguments)
         try:
             assert not re.search("^Traceback", done.stderr, re.M)
             self.check(done.returncode == 0)
@@ -81,7 +54,7 @@ class Scenario:
                 f"{type(self).__name__}: {fault} at {point}\n{done.stderr}{trace[-1500:]}"
             )
             raise
-        return "INJECTED" in trace or "SIGKILL" in trace
+        return struck
 
     def check(self, finished):
         launch = self.machine.run("toy", "all")
@@ -97,14 +70,11 @@ class Scenario:
         self.machine.moorage("prune", "--all")
         self.machine.moorage("doctor")
 
-    def _traced(self, *options):
+    def _restore(self):
         for folder in self.changing:
             shutil.rmtree(folder)
         saved = [self.machine.root / "saved" / folder.name for folder in self.changing]
         subprocess.run(["cp", "-a", *saved, self.machine.root], check=True)
-        log = self.machine.root / "trace"
-        command = [system.program("strace"), "-o", log, *options, self.machine.command("moorage")]
-        return self.machine.run(*command, *self.arguments, status=None), log.read_text()
 
 
 class Install(Scenario):
@@ -183,4 +153,54 @@ class Pin(Scenario):
         super().check(finished)
 
 
-SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin]
+class FirstTurn(Scenario):
+    """A new session's turn of three rounds."""
+
+    earlier = b""
+
+    def prepare(self):
+        self.model = self.machine.servers.enter_context(ModelServer(self.respond))
+        self.machine.env |= self.model.env
+        return [*AUTO, "-p", "work"]
+
+    @staticmethod
+    def respond(request):
+        more = request.prompt == "work" and len(request.results) < 2
+        return shell(f"echo {len(request.results)}", "One more.") if more else Reply("All done.")
+
+    def check(self, finished):
+        rows = sessions(self.machine)
+        assert rows or not (finished or self.earlier or self.model.requests)
+        assert all(row["state"] != "damaged" for row in rows)
+        if rows:
+            assert only_session(self.machine).read_bytes().startswith(self.earlier)
+        if finished:
+            shown = self.machine.moorage("sessions", "show", rows[0]["id"]).stdout
+            assert shown.count("All done.") > bool(self.earlier)
+
+    def repeat(self):
+        """A request proves the rounds before it, so the next one must hold them all."""
+        sent, rows = list(self.model.requests), sessions(self.machine)
+        prompt = "/retry" if rows and rows[0]["state"] == "failed" else "go on"
+        self.machine.moorage(*AUTO, *["-c"] * bool(rows), "-p", prompt)
+        assert not self.model.problems
+        assert not sent or self.model.requests[-1].extends(sent[-1])
+
+    def check_tidy(self):
+        assert sessions(self.machine)[0]["state"] == "done"
+        assert not only_session(self.machine).with_suffix(".journal").exists()
+
+    def _restore(self):
+        super()._restore()
+        self.model.requests.clear()
+
+
+class LaterTurn(FirstTurn):
+    def prepare(self):
+        arguments = super().prepare()
+        self.machine.moorage("-p", "an earlier turn")
+        self.earlier = only_session(self.machine).read_bytes()
+        return ["-c", *arguments]
+
+
+SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, FirstTurn, LaterTurn]

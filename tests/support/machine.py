@@ -1,5 +1,6 @@
 """A scratch machine: its own home, bin folder and working folder, and real commands to run."""
 
+import contextlib
 import os
 import re
 import signal
@@ -49,6 +50,7 @@ class Machine:
             "PATH": os.pathsep.join([str(self.bin), str(BASE_PYTHON.parent), os.defpath]),
         }
         self.started = []
+        self.servers = contextlib.ExitStack()  # closed with the machine
 
     def command(self, name):
         if name == "moorage" and not (self.bin / name).exists():
@@ -74,6 +76,7 @@ class Machine:
             options.setdefault("stdin", subprocess.DEVNULL)
         process = self.start(name, *arguments, **options)
         stdout, stderr = process.communicate(input, timeout=400)
+        self.started.remove(process)
         transcript = f"$ {name} {arguments} -> {process.returncode}\n{stdout}{stderr}"
         assert status in (None, process.returncode), transcript
         assert name != "moorage" or "error: " in stderr or "Traceback" not in stderr, transcript
@@ -99,6 +102,7 @@ class Machine:
 
     def close(self):
         """End what was started here, also what has detached itself since."""
+        self.servers.close()
         for process in self.started:
             if process.poll() is None:
                 process.kill()

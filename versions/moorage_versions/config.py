@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from moorage_launcher.pin_file import load_toml
 from moorage_versions.files import make_folder, replace_file
 from moorage_versions.messages import Failure, notice
 
@@ -28,11 +29,9 @@ def load(path: Path, schema: type[Schema], *, partial: bool = False) -> Schema:
 def read_table(path: Path) -> dict[str, Any]:
     if not (text := _read_text(path)):
         return {}
-    import tomllib
-
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        return load_toml(text)
+    except ValueError as error:
         raise _unreadable(path, error) from None
 
 

@@ -2,16 +2,20 @@
 
 import codecs
 import contextlib
+import errno
+import io
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
 from moorage_runtime import records as r
 
+MAX_LINE = 128 << 20  # JSON can make six bytes of each in the largest prompt or file.
 _BATCH = 1 << 18
 _decode_lines = msgspec.json.Decoder(r.Stored | r.Passing).decode_lines
 _encode = msgspec.json.Encoder().encode_lines
@@ -29,7 +33,7 @@ def read(path: Path, *, verbatim: bool = False, latest: bool = False) -> Reading
     """With `latest`, keep only the last record of each type, which is all that a listing needs."""
     reading, number = Reading(), 1
     with open(path, "rb", buffering=_BATCH) as file:
-        while batch := file.readlines(_BATCH):
+        for batch in _batches(file):
             if verbatim or not _add_at_once(reading, batch):
                 _add_one_by_one(reading, batch, number, verbatim=verbatim)
             number += len(batch)
@@ -40,6 +44,19 @@ def read(path: Path, *, verbatim: bool = False, latest: bool = False) -> Reading
     if isinstance(meta, r.Meta) and meta.format > r.FORMAT:
         reading.needs = meta.version or "VERSION"
     return reading
+
+
+def _batches(file: IO[bytes]) -> Iterator[list[bytes]]:
+    """Whole lines. One past the limit comes as a damaged line, and is never held whole."""
+    while block := file.read(_BATCH):
+        batch = io.BytesIO(block).readlines()
+        if not block.endswith(b"\n"):
+            batch[-1] += file.readline(MAX_LINE - len(batch[-1]))
+        if len(batch[-1]) == MAX_LINE and not batch[-1].endswith(b"\n"):
+            batch[-1] = b"too long\n"
+            while (rest := file.readline(_BATCH)) and not rest.endswith(b"\n"):
+                pass
+        yield batch
 
 
 def _add_at_once(reading: Reading, batch: list[bytes]) -> bool:
@@ -81,7 +98,10 @@ def _add_one_by_one(reading: Reading, batch: list[bytes], first: int, *, verbati
 
 
 def encode(records: Sequence[r.Record]) -> bytes:
-    return _encode(records)
+    data = _encode(records)
+    if len(data) > MAX_LINE and any(len(line) > MAX_LINE for line in io.BytesIO(data)):
+        raise OSError(errno.EFBIG, "a message of more than 128 MiB cannot be saved")
+    return data
 
 
 def append(path: Path, data: bytes, *, flush: bool = True, cut_to: int | None = None) -> int:

@@ -1,0 +1,127 @@
+"""What an update does to running processes and to launches, and what a killed one leaves."""
+
+import itertools
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.tools import Moorage, Pipx, UvTool, Uvx
+from support import strace, toy
+from support.servers import Files
+
+PROCESSES, UPDATES, KILLS = 13, 20, 30
+MODULES = 40
+
+
+class Index:
+    """All the tools follow one package on one index, and take turns at each of its versions."""
+
+    def __init__(self, folder):
+        self.folder, self.numbers = folder, itertools.count(1)
+
+    def publish(self):
+        version = f"{next(self.numbers)}.0"
+        files = {f"toy/part{n}.py": f"VERSION = {version!r}" for n in range(MODULES)}
+        parts = "; ".join(f"import toy.part{n}" for n in range(MODULES))
+        toy.wheel(self.folder, version, files=files, at_start=parts)
+        return version
+
+
+def measure(machine):
+    index = Index(machine.root / "index")
+    version = index.publish()
+    with Files(index.folder) as server:
+        tools = [
+            kind(machine.root / kind.__name__, machine.bin / "moorage")
+            for kind in (Moorage, UvTool, Uvx, Pipx)
+        ]
+        for tool in tools:
+            tool.machine.env |= {"UV_DEFAULT_INDEX": f"{server.url}/simple"}
+            tool.machine.env |= {"PIP_INDEX_URL": f"{server.url}/simple", "PIP_NO_CACHE_DIR": "1"}
+            tool.install("toy")
+        try:
+            yield _row("Running processes with mixed versions", _mixed(tools, index, version))
+            yield _row("Failed or mixed launches during updates", _failed(tools, index))
+            yield _row("Commands broken by a killed update", _killed(tools, index))
+        finally:
+            for tool in tools:
+                tool.machine.close()
+
+
+def _row(what, counts):
+    ours, *theirs = (f"{bad} of {total}" for bad, total in counts.values())
+    beside = (f"{tool.name} {text}" for tool, text in zip(list(counts)[1:], theirs, strict=True))
+    return what, ours, "; ".join(beside), "0"
+
+
+def _launch(tool):
+    """The version that started, or None if none did or its parts differ."""
+    done = tool.machine.run(*tool.starting("toy", "toy"), "all", status=None)
+    version = done.stdout.partition(" ")[0]
+    return version if not done.returncode and done.stdout == toy.whole(version) else None
+
+
+def _upgrade(tool, version):
+    tool.machine.run(*tool.upgrading("toy"))
+    assert _launch(tool) == version, f"{tool.name} did not reach {version}"
+
+
+def _mixed(tools, index, old):
+    running = {
+        tool: [tool.machine.start(*tool.starting("toy", "toy"), "wait") for _ in range(PROCESSES)]
+        for tool in tools
+    }
+    for process in itertools.chain(*running.values()):
+        assert process.stdout.readline() == "ready\n"
+    version = index.publish()
+    for tool in tools:
+        _upgrade(tool, version)
+    return {
+        tool: (sum(one.communicate("\n")[0] != toy.whole(old) for one in processes), PROCESSES)
+        for tool, processes in running.items()
+    }
+
+
+def _failed(tools, index):
+    launches = {tool: [] for tool in tools}
+
+    def keep_launching(tool, done):
+        while not done.is_set():
+            launches[tool].append(_launch(tool))
+
+    for _ in range(UPDATES):
+        version = index.publish()
+        for tool in tools:
+            with ThreadPoolExecutor() as pool:
+                done = threading.Event()
+                loops = [pool.submit(keep_launching, tool, done) for _ in range(2)]
+                try:
+                    tool.machine.run(*tool.upgrading("toy"))
+                finally:
+                    done.set()
+            assert not any(loop.exception() for loop in loops) and _launch(tool) == version
+    return {tool: (seen.count(None), len(seen)) for tool, seen in launches.items()}
+
+
+def _killed(tools, index):
+    """At points spread evenly over each tool's own file-changing system calls."""
+    index.publish()
+    counts = {}
+    for tool in tools:
+        root, saved = tool.machine.root, tool.machine.root.with_name("saved")
+        tool.machine.run("cp", "-a", root, saved)
+
+        def restore(tool=tool, root=root, saved=saved):
+            shutil.rmtree(root)
+            tool.machine.run("cp", "-a", saved, root, cwd=saved)
+
+        restore()
+        points, broken, struck = strace.points(tool.machine, *tool.upgrading("toy")), 0, 0
+        for number in range(KILLS):
+            restore()
+            point = points[number * len(points) // KILLS]
+            if strace.inject(tool.machine, point, "kill", *tool.upgrading("toy"))[2]:
+                struck, broken = struck + 1, broken + (_launch(tool) is None)
+        shutil.rmtree(saved)
+        counts[tool] = broken, struck
+    return counts

@@ -1,0 +1,39 @@
+"""Versions of Moorage whose code differs, so that behaviour shows which one ran."""
+
+from support import wheels
+from support.model_server import Reply
+
+# The search tool runs a file of its version in a child interpreter, so its answer proves that
+# the version is still whole on disk.
+WHICH = ("search", {"pattern": "absent", "glob": "no such file"})
+
+
+def edits(version):
+    return {
+        "moorage_runtime/prompt.py": ("You are Moorage,", f"You are edition {version} of Moorage,"),
+        "moorage_runtime/tools/grep.py": ("[Nothing matches.]", f"code {version}"),
+    }
+
+
+def install(machine, version):
+    machine.install_moorage(version, edits(version))
+
+
+def update(machine, version, more=None):
+    """Update, and prune all that nothing holds."""
+    wheel = wheels.moorage(machine.root / "wheels", version, edits(version) | (more or {}))
+    machine.moorage("update", "--from", wheel)
+    prune(machine)
+
+
+def prune(machine):
+    machine.moorage("prune", "--keep", 0)
+
+
+def tell_which(request):
+    """A model that has its version show itself. A prompt `after COMMAND` runs that first."""
+    first = request.prompt.partition("after ")[2]
+    calls = [("shell", {"command": first})] * bool(first) + [WHICH]
+    if len(request.results) < len(calls):
+        return Reply(calls=[calls[len(request.results)]])
+    return Reply(f"{request.prompt.split()[0]} ran {request.results[-1].strip()}")

@@ -1,0 +1,53 @@
+"""Find the system calls by which a command changes files, and break it at one, from outside.
+
+A point is the nth call of one kind. Points of the command's main thread are exact. For its
+threads and children, strace counts in each separately, and the fault hits whichever gets there.
+"""
+
+import collections
+import re
+from typing import NamedTuple
+
+from support import system
+
+CALLS = (
+    "openat,write,pwrite64,sendfile,copy_file_range,ftruncate,fchmod,chmod,fchmodat,utimensat,"
+    "mkdir,mkdirat,rmdir,link,linkat,symlink,symlinkat,unlink,unlinkat,rename,renameat,renameat2,"
+    "fsync,fdatasync,syncfs"
+)
+OPTIONAL_CALLS = ",".join(f"?{call}" for call in CALLS.split(","))  # not every processor has each
+FAULTS = {"kill": "signal=KILL", "no space": "error=ENOSPC", "I/O error": "error=EIO"}
+
+
+class Point(NamedTuple):
+    call: str
+    nth: int
+    in_children: bool
+
+
+def points(machine, *command):
+    """Every call that changes a file of the machine, in the order of a run with no fault."""
+    lines = run(machine, ["-f", "-y", "-e", f"trace={OPTIONAL_CALLS}"], *command)[1].splitlines()
+    counts, found, main = collections.Counter(), {}, lines[0].split()[0]
+    for line in lines:
+        if call := re.match(r"(\d+) +(\w+)\(", line):
+            counts[call.groups()] += 1
+            is_main, is_open = call[1] == main, call[2] == "openat"
+            changes = not is_open or (is_main and re.search("O_CREAT|O_TRUNC", line))
+            if changes and str(machine.root) in line:
+                found[Point(call[2], counts[call.groups()], not is_main)] = None
+    return list(found)
+
+
+def inject(machine, point, fault, *command):
+    """Returns the finished command, its trace, and whether the fault struck."""
+    injection = f"inject={point.call}:{FAULTS[fault]}:when={point.nth}"
+    options = [*["-f"] * point.in_children, "-y", "-e", point.call, "-e", injection]
+    done, trace = run(machine, options, *command)
+    return done, trace, "INJECTED" in trace or "SIGKILL" in trace
+
+
+def run(machine, options, name, *arguments):
+    log = machine.root / "trace"
+    strace = [system.program("strace"), "-o", log, *options, machine.command(name)]
+    return machine.run(*strace, *arguments, status=None), log.read_text()
