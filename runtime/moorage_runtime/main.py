@@ -1,5 +1,6 @@
 """The `moorage` entry point. It imports nothing that the command at hand does not need."""
 
+import gc
 import sys
 
 from moorage_runtime import __version__
@@ -11,6 +12,8 @@ def main() -> int:
         print(f"moorage {__version__}")
         return 0
     has_begun = False
+    # Imports make many objects and no garbage. Collecting after each 700 costs a tenth of a start.
+    gc.set_threshold(50_000)
     try:
         if arguments[:1] == ["--conversation"]:
             from moorage_runtime.control import host
@@ -27,3 +30,5 @@ def main() -> int:
         if launch := getattr(sys, "_moorage_launch", None):
             launch["cannot_start"](error, restart=not has_begun)
         raise
+    finally:
+        gc.freeze()  # so that the exit does not search them all once more

@@ -25,11 +25,13 @@ def main(names):
         print("| Measure | Result | Beside | Target |\n|---|---|---|---|")
         with tempfile.TemporaryDirectory(prefix="bench-", dir=scratch) as root:
             machine = Machine(root)
+            os.chdir(machine.work)
             try:
                 machine.install_moorage("1.0")
                 for row in importlib.import_module(f"benchmarks.{name}").measure(machine):
                     print("|", " | ".join(map(str, row)), "|", flush=True)
             finally:
+                os.chdir(scratch)
                 machine.close()
     return 0
 

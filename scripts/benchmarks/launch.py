@@ -1,7 +1,5 @@
 """What the launcher adds to a start."""
 
-import os
-
 from benchmarks.timing import launch, medians, row
 from benchmarks.tools import Pipx, UvTool, Uvx
 from support import wheels
@@ -10,7 +8,6 @@ RUNS = 400
 
 
 def measure(machine):
-    os.chdir(machine.work)
     for version in "1.0", "2.0":
         files, commands = {"toy.py": "def main(): pass"}, {"toy": "toy:main"}
         wheel = wheels.write(machine.root, "toy", version, files, commands=commands)

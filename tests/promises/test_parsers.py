@@ -35,9 +35,9 @@ def test_an_endless_or_bottomless_line_is_skipped_under_a_memory_cap(machine, mo
     with open(only_session(machine).with_suffix(suffix), "ab") as file:
         file.truncate(file.tell() + (1 << 30))
         file.write(b'\n{"type":"title","title":"x","more":' + b"[" * 1_000_000 + b"\n")
-    (row,) = sessions(machine, preexec_fn=capped)
-    shown = machine.moorage("sessions", "show", row["id"], preexec_fn=capped)
-    assert "You said: before" in shown.stdout and "are damaged" in shown.stderr
+    assert len(sessions(machine, preexec_fn=capped)) == 1
+    assert "are damaged" in machine.moorage("-c", "-p", "after", preexec_fn=capped).stderr
+    assert model.requests[-1].texts("user") == ["before", "after"]
 
 
 def test_the_longest_line_that_is_written_is_read(machine, monkeypatch):

@@ -74,6 +74,7 @@ def evict(home: Home, file: File) -> None:
 
 
 def _compile(python: Interpreter, jobs: list[tuple[str, str]]) -> None:
+    jobs.sort(key=lambda job: -os.path.getsize(job[0]))  # so that the processes end together
     count = min(os.cpu_count() or 1, -(-len(jobs) // _MODULES_PER_PROCESS))
 
     def work(index: int) -> subprocess.CompletedProcess[bytes]:

@@ -13,6 +13,7 @@ from pathlib import Path
 import moorage_launcher
 from moorage_versions.files import locked, make_folder, remove, replace_file
 from moorage_versions.home import MOORAGE, Home
+from moorage_versions.interpreter import Interpreter
 from moorage_versions.messages import notice
 from moorage_versions.store import App
 
@@ -101,6 +102,13 @@ def stub(
 def compile_for(home: Home, python: str, number: int = 0) -> subprocess.CompletedProcess[str]:
     """Load the launcher once, which also leaves its bytecode for a home that becomes read-only."""
     return _run([python, "-I", "-c", _LOAD_ALL, str(folder(home, number or revision(home)))])
+
+
+def ensure_compiled(home: Home, python: Interpreter) -> None:
+    package = folder(home, revision(home))
+    wanted = (f"__pycache__/{file.stem}.{python.cache_tag}.pyc" for file in package.glob("*.py"))
+    if not all((package / name).exists() for name in wanted):
+        compile_for(home, python.path)
 
 
 def _try(home: Home, number: int, entry: bytes) -> str:

@@ -12,6 +12,7 @@ import os
 import signal
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,30 +47,31 @@ def run(
     if app.name == MOORAGE:
         chosen = ["--trial"]
 
-    with cache.scratch(app.home) as folder:
+    by_module = {commands[name].partition(":")[0]: name for name in reversed(others)}
+    for covered in commands[main].partition(":")[0], "script", "binary":
+        by_module.pop(covered, None)
 
-        def attempt(trial: Trial) -> Outcome:
-            command = call(str(build), trial[0], commands[trial[0]], trial[1])
-            return _start(trial, command, folder, settings.updates.trial_timeout)
+    with cache.scratch(app.home) as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
 
+        def attempt(name: str, arguments: list[str] | None = None) -> Outcome:
+            command = call(str(build), name, commands[name], arguments)
+            return _start((name, arguments), command, folder, settings.updates.trial_timeout)
+
+        loaded = pool.map(attempt, sorted(by_module.values()))
         if chosen is not None:
-            outcome = attempt((main, None if chosen == "import" else chosen))
+            outcome = attempt(main, None if chosen == "import" else chosen)
             required = True
         else:
-            outcome = attempt((main, ["--version"]))
+            outcome = attempt(main, ["--version"])
             if outcome.problem and outcome.orderly:
-                outcome = attempt((main, ["--help"]))
+                outcome = attempt(main, ["--help"])
             required = not outcome.orderly or any(arguments for _, arguments in passed_before)
         if outcome.problem and required:
             raise _failure(app, build, outcome)
-        outcomes = [outcome]
-        modules = {commands[main].partition(":")[0], "script", "binary"}
-        for name in others:
-            if (module := commands[name].partition(":")[0]) not in modules:
-                modules.add(module)
-                outcomes.append(attempt((name, None)))
-                if outcomes[-1].problem and [name, None] in passed_before:
-                    raise _failure(app, build, outcomes[-1])
+        outcomes = [outcome, *loaded]
+    for other in outcomes[1:]:
+        if other.problem and list(other.trial) in passed_before:
+            raise _failure(app, build, other)
     return [outcome.trial for outcome in outcomes if not outcome.problem]
 
 

@@ -197,8 +197,6 @@ def _activate(
 ) -> None:
     known = json.dumps(state)
     state.get("rejected", {}).pop(offer.lock.digest, None)
-    if state.get("python") != python.path:
-        launcher_copy.compile_for(app.home, python.path)
     state |= {"source": offer.source.to_state(), "python": python.path}
     if after != app.active or history.is_held(state["history"]) != order.hold:
         reason = "use" if order.hold else "update" if app.active else "install"
@@ -208,6 +206,7 @@ def _activate(
     if app.name == MOORAGE:
         package = contents.site_packages(app.versions / after) / "moorage_launcher"
         launcher_copy.offer(app.home, package)
+    launcher_copy.ensure_compiled(app.home, python)
 
 
 def _reusable(app: App, same: list[str], chosen: StoreSettings) -> str | None:
