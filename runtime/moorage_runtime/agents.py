@@ -76,7 +76,7 @@ def go_on(profile: Profile, row: Row) -> list[str]:
         return begin(live, p.Retry(background=True))
 
 
-def begin(live: client.Client, request: p.Prompt | p.Retry) -> list[str]:
+def begin(live: client.Client, request: p.Request) -> list[str]:
     """Begin a turn, and give what the user should be told of it."""
     live.call(request)
     new = (event for event in live.received() if event.seq > live.status.seq)

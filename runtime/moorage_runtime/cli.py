@@ -16,7 +16,10 @@ MODULES = {**AGENT_MODULES, **VERSION_MODULES}
 
 # An updater of any age runs `moorage --trial` on a new build, so this flag is for ever.
 TRIAL = "--trial"
-_NOT_IN_TRIAL = {"moorage_runtime.control.editor"}  # Its library takes most of a second to load.
+# Their libraries are slow to load, and neither a conversation nor an update needs them.
+_NOT_IN_TRIAL = {
+    f"moorage_runtime.{name}" for name in ("control.editor", "web.routes", "web.server")
+}
 
 _RESUME = {"-r", "-c", "--resume", "--continue"}
 _TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allow"}

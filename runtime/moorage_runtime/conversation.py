@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from moorage_runtime import __version__, pinning, prompt
+from moorage_runtime import __version__, pinning, projects, prompt, secrets
 from moorage_runtime import records as r
 from moorage_runtime.feed import Feed
 from moorage_runtime.interrupts import Cancelled, Interrupts
@@ -57,7 +57,7 @@ class Conversation:
             options.permissions or settings.permissions.mode,
             settings.permissions.allow + options.allow,
         )
-        self._secrets = server.secrets(settings.model, os.environ)
+        self._secrets = secrets.known(settings)
         self._jobs: queue.SimpleQueue[tuple[Job, r.Model] | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._pin_wanted = options.pin
@@ -114,7 +114,14 @@ class Conversation:
 
     # What clients ask for.
 
-    def prompt(self, text: str, *, background: bool = False, replace: int | None = None) -> int:
+    def prompt(
+        self,
+        text: str,
+        *,
+        background: bool = False,
+        replace: int | None = None,
+        key: str | None = None,
+    ) -> int:
         """Begin a turn, and give its `seq`. With `replace`, go back to that prompt first."""
         if not text.strip():
             raise WrongCall("the prompt is empty")
@@ -122,6 +129,8 @@ class Conversation:
             raise WrongCall("the prompt is longer than 4 million characters")
         text = server.hide(r.storable(text), self._secrets)
         with self.changed:
+            if begun := self._turn_with(key):
+                return begun
             self._require_idle(background=background)
             if replace is not None and not any(
                 message.seq == replace and message.is_prompt for message in self.history.messages
@@ -129,7 +138,9 @@ class Conversation:
                 raise WrongCall(f"no prompt of this session has the seq {replace}")
             model, before = self.model(), []
             if failure := self.session.failure:
-                before.append(r.Rewind(self.session.pending[0].seq))
+                # What a failed edit dropped stays dropped.
+                rewinds = [x.to for x in self.session.pending if isinstance(x, r.Rewind)]
+                before.append(r.Rewind(min([self.session.pending[0].seq, *rewinds])))
                 self.session.drop()
                 if failure.rounds:
                     self._tell(
@@ -139,19 +150,19 @@ class Conversation:
                 before.append(r.Rewind(self.history.start_of_turn(replace)))
             title = [] if self.history.title else [r.Title(title_of(text))]
             message = r.Message("user", [r.Text(text)])
-            if title and not self.session.exists:
-                self._note(title.pop())
-            return self._begin(Turn.run, model, background, [*before, *title], [message])
+            return self._begin(Turn.run, model, background, [*before, *title], [message], key)
 
-    def retry(self, *, background: bool = False) -> int:
+    def retry(self, *, background: bool = False, key: str | None = None) -> int:
         """Go on from the last finished round."""
         with self.changed:
+            if begun := self._turn_with(key):
+                return begun
             self._require_idle(background=background)
             context = self.history.context()
             if not context or context[-1].role != "user":
                 raise Failure("there is nothing to retry: the last turn got its reply")
             unanswered = endings.answer_open_calls(self.session.pending)
-            return self._begin(Turn.run, self.model(retrying=True), background, [], unanswered)
+            return self._begin(Turn.run, self.model(retrying=True), background, [], unanswered, key)
 
     def compact(self) -> int:
         with self.changed:
@@ -264,6 +275,10 @@ class Conversation:
         with self.interrupts:
             return self._answers.get()
 
+    def _turn_with(self, key: str | None) -> int | None:
+        records = self.session.saved + self.session.pending if key else []
+        return next((x.seq for x in records if isinstance(x, r.Turn) and x.key == key), None)
+
     def _require_idle(self, *, background: bool = False) -> None:
         """Also saves a turn that was interrupted, now that something is to follow it."""
         if self.busy or self.closed:
@@ -286,14 +301,19 @@ class Conversation:
         background: bool,
         before: list[r.Record],
         opening: list[r.Record],
+        key: str | None = None,
     ) -> int:
+        # Before anything is saved: if it cannot be read, no empty session is left behind.
+        prefix = [] if self.history.prefix else [self._todays_prefix()]
+        if not self.session.exists and before and isinstance(before[-1], r.Title):
+            self._note(before.pop())
         if self._pin_wanted:
             self.pin(None)
         records = [*before, turn := pinning.own_turn()]
+        turn.key = key
         if background:
             records.append(self._background())
-        if not self.history.prefix:
-            records.append(self._todays_prefix())
+        records += prefix
         if not server.same(self.history.model, model):
             if self.history.model:
                 self._tell(f"going on with {model.name} at {model.base_url} costs one cache miss")
@@ -315,7 +335,8 @@ class Conversation:
         )
         with contextlib.closing(client):
             place, limit = Path(os.path.realpath(self.directory)), self.options.max_rounds
-            return job(Turn(self, client, place, self.permissions, self.interrupts, limit))
+            project = self._project()
+            return job(Turn(self, client, place, self.permissions, self.interrupts, limit, project))
 
     def _finish(self, end: r.End, *, keep: bool) -> r.End:
         """Record how the turn ended, and save it unless it is to be continued."""
@@ -349,7 +370,15 @@ class Conversation:
         return r.Background(self.permissions.mode, self.options.allow, self.options.max_rounds)
 
     def _todays_prefix(self) -> r.Prefix:
-        return self._without_keys(prompt.prefix(Path(os.path.realpath(self.directory))))
+        place = Path(os.path.realpath(self.directory))
+        return self._without_keys(prompt.prefix(place, self._project()))
+
+    def _project(self) -> projects.Project | None:
+        """That of the directory. A conversation that is saved creates it."""
+        profile = self.session.profile
+        if self.session.claim:
+            return projects.file_under(profile, self._settings, self.directory)
+        return projects.of(profile, self._settings, self.directory)
 
     def _without_keys(self, record: r.AnyRecord) -> r.AnyRecord:
         if not self._secrets:

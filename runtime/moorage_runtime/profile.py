@@ -39,6 +39,15 @@ class Profile(NamedTuple):
         """The writer locks and sockets of conversations that have a process."""
         return self.root / "live"
 
+    @property
+    def projects(self) -> Path:
+        return self.root / "projects"
+
+    @property
+    def serving(self) -> Path:
+        """What `serve` keeps between runs: its token, and where each chat stands."""
+        return self.root / "serve"
+
     def session_file(self, session: str) -> Path:
         return self.sessions / f"{session}.jsonl"
 

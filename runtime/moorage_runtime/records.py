@@ -93,6 +93,7 @@ class Turn(Record):
 
     version: str
     build: Annotated[str | None, Doc(description="Unset where no launcher started it.")] = None
+    key: Annotated[str | None, Doc(description="What its client gave to `session.prompt`.")] = None
 
 
 class Background(Record):

@@ -50,10 +50,22 @@ class PermissionSettings(msgspec.Struct):
     ] = []
 
 
+class TelegramSettings(msgspec.Struct):
+    token: Annotated[str | None, Meta(description="The bot's token. It turns the bridge on.")] = (
+        None
+    )
+    users: Annotated[list[int], Meta(description="The ids of the users who are answered.")] = []
+    api_url: Annotated[str, Meta(description="The Bot API server.")] = "https://api.telegram.org"
+
+
 class Settings(StoreSettings, kw_only=True):
+    workspace_dir: Annotated[
+        str, Meta(min_length=1, description="Where new web and chat sessions run.")
+    ] = "~/Moorage"
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     models: dict[str, ModelFacts] = msgspec.field(default_factory=dict)
     permissions: PermissionSettings = msgspec.field(default_factory=PermissionSettings)
+    telegram: TelegramSettings = msgspec.field(default_factory=TelegramSettings)
 
 
 class Options(msgspec.Struct, omit_defaults=True, kw_only=True):

@@ -6,7 +6,7 @@ import select
 import sys
 from typing import NamedTuple
 
-from moorage_runtime import pinning
+from moorage_runtime import pinning, secrets
 from moorage_runtime.conversation import MAX_PROMPT, Conversation
 from moorage_runtime.models import server
 from moorage_runtime.profile import Profile
@@ -114,7 +114,7 @@ def _converse(call: Call, settings: Settings, session: str | None, directory: st
             View, lambda receive: client.start(call.profile, request, receive, version="ours")
         )
         from moorage_runtime.terminal.interactive import Terminal
-    keys = server.secrets(settings.model, os.environ)
+    keys = secrets.known(settings)
     return Terminal(call.profile, view.result(), keys, call.options).run()
 
 

@@ -10,6 +10,7 @@ from moorage_runtime import compaction, tools
 from moorage_runtime import records as r
 from moorage_runtime.interrupts import Interrupts
 from moorage_runtime.models.api import Overflow
+from moorage_runtime.projects import Project
 from moorage_runtime.sessions.history import History
 from moorage_runtime.tools.action import Action, ToolError
 from moorage_runtime.tools.permissions import Permissions
@@ -46,6 +47,7 @@ class Turn:
     permissions: Permissions
     interrupts: Interrupts
     max_rounds: int | None
+    project: Project | None = None
 
     def run(self) -> r.End:
         for _ in range(self.max_rounds) if self.max_rounds else itertools.count():
@@ -92,7 +94,10 @@ class Turn:
                 question = r.Question("question", tool.question, call.id, choices=tool.choices)
                 return r.ToolResult(call.id, self.audience.ask(question))
             with self.interrupts:
-                action = _attempt(lambda: tool.plan(self.directory))
+                if isinstance(tool, tools.Remember):
+                    action = _attempt(lambda: tool.plan(self.project))
+                else:
+                    action = _attempt(lambda: tool.plan(self.directory))
             self._get_permission(call, action)
             text = _attempt(lambda: action.run(self.interrupts))
         except ToolError as error:

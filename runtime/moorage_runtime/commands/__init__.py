@@ -8,6 +8,7 @@ MODULES = {
     "sessions": f"{__name__}.sessions",
     "agents": f"{__name__}.agents",
     "config": f"{__name__}.config",
+    "serve": f"{__name__}.serving",
     "control": f"{__name__}.serving",
     "acp": f"{__name__}.serving",
 }

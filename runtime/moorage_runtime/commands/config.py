@@ -22,6 +22,7 @@ group = typer.Typer(help="Read and change settings.", no_args_is_help=True)
 app.add_typer(group, name="config")
 
 _KEY_HELP = "A dotted key, such as model.name."
+_SECRET = {"api_key", "token"}
 
 
 @group.command()
@@ -30,7 +31,7 @@ def get(
     as_json: AsJson = False,
     profile: ProfileName = None,
 ) -> None:
-    """Print a setting, or all that are in force. A key for a server is shown only by name."""
+    """Print a setting, or all that are in force. A key or a token is shown only by name."""
     value = _masked(config.get(Profile.locate(profile).config_file, Settings, key))
     if as_json:
         tables.print_json(value)
@@ -64,7 +65,7 @@ def edit(profile: ProfileName = None) -> None:
 def _masked(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    return {k: "(hidden)" if k == "api_key" and v else _masked(v) for k, v in value.items()}
+    return {k: "(hidden)" if k in _SECRET and v else _masked(v) for k, v in value.items()}
 
 
 def _assignments(table: dict[str, object], prefix: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
-"""`moorage control` and `moorage acp`: conversations for other programs, on stdio."""
+"""`moorage serve`, `control` and `acp`: conversations for a browser, a chat or a program."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -8,6 +9,19 @@ from moorage_runtime.commands import ProfileName
 from moorage_runtime.profile import Profile
 
 app = typer.Typer()
+
+
+@app.command()
+def serve(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 for any free one.")
+    ] = 7420,
+    profile: ProfileName = None,
+) -> None:
+    """Open the conversations in a browser and in Telegram."""
+    from moorage_runtime.web import server
+
+    server.serve(Profile.locate(profile), port)
 
 
 @app.command()

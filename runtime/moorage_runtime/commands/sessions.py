@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from moorage_runtime import projects
 from moorage_runtime.commands import AsJson, ProfileName, SessionName
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog, changes
@@ -121,6 +122,10 @@ def move(
     for row in rows:
         changes.move(where, row.id, target)
         result(f"session {row.id} belongs to {target}")
+    settings = where.settings()
+    if "/" in name:
+        projects.move(where, settings, rows[0].directory or "", target)
+    projects.file_under(where, settings, target)
 
 
 @group.command()

@@ -23,6 +23,9 @@ CONVERSATION_FLAG = "--conversation"
 
 _Count = Annotated[int, Meta(ge=0)] | None
 _Background = Annotated[bool, Meta(description="Run the turn as a background agent.")]
+_Key = Annotated[
+    str | None, Meta(description="If a turn has this key already, return it and begin none.")
+]
 
 
 class Nothing(msgspec.Struct):
@@ -133,6 +136,7 @@ class Prompt(SessionRequest, kw_only=True):
     replace: Annotated[
         int | None, Meta(description="The `seq` of a prompt to drop, with all that followed it.")
     ] = None
+    key: _Key = None
 
 
 class Retry(SessionRequest, kw_only=True):
@@ -140,6 +144,7 @@ class Retry(SessionRequest, kw_only=True):
 
     method, result = "session.retry", Begun
     background: _Background = False
+    key: _Key = None
 
 
 class Answer(SessionRequest, kw_only=True):

@@ -160,10 +160,11 @@ class Connection:
                 )
             case p.Attach():
                 return self._attach(request)
-            case p.Prompt(text=text, background=background, replace=replace):
-                return p.Begun(conversation.prompt(text, background=background, replace=replace))
+            case p.Prompt(text=text, background=background, replace=replace, key=key):
+                seq = conversation.prompt(text, background=background, replace=replace, key=key)
+                return p.Begun(seq)
             case p.Retry():
-                return p.Begun(conversation.retry(background=request.background))
+                return p.Begun(conversation.retry(background=request.background, key=request.key))
             case p.Compact():
                 return p.Begun(conversation.compact())
             case p.Pin():

@@ -4,11 +4,14 @@ import contextlib
 import copy
 
 from moorage_runtime import records as r
+from moorage_runtime import secrets
+from moorage_runtime.models import server
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions.claim import Busy, Claim
+from moorage_runtime.sessions.history import title_of
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.sessions.sweep import remove_files
-from moorage_versions.messages import WrongCall
+from moorage_versions.messages import WrongCall, counted
 
 
 def move(profile: Profile, session_id: str, directory: str) -> None:
@@ -31,19 +34,34 @@ def delete(profile: Profile, session_id: str) -> None:
         claim.release()
 
 
+def prompt_at(session: Session, index: int) -> r.Message:
+    messages = session.history.messages
+    if not 0 <= index < len(messages):
+        raise WrongCall(
+            f"session {session.id} has no message {index}",
+            f"it has {counted(len(messages), 'message')}, counted from 0",
+        )
+    if not messages[index].is_prompt:
+        raise WrongCall(f"message {index} of session {session.id} is not a prompt")
+    return messages[index]
+
+
 def branch(profile: Profile, session_id: str, index: int | None, prompt: str | None) -> str:
     """A new session with the history up to the prompt at `index`, or else all that is saved."""
     source = Session.open(profile, session_id, save=False)
-    source.drop()
-    history, messages = source.history, source.history.messages
+    if index is None:
+        source.drop()
+    history, title = source.history, source.history.title
     if index is None:
         copied = history.transcript
-    elif 0 <= index < len(messages) and messages[index].is_prompt:
-        last = copy.copy(messages[index])
-        last.blocks = [r.Text(r.storable(prompt))] if prompt else last.blocks
-        copied = [*(record for record in history.transcript if record.seq < last.seq), last]
     else:
-        raise WrongCall(f"message {index} of session {session_id} is not a prompt")
+        last = copy.copy(prompt_at(source, index))
+        if prompt is not None:
+            if not prompt.strip():
+                raise WrongCall("the prompt is empty")
+            prompt = server.hide(r.storable(prompt), secrets.known(profile.settings()))
+            last.blocks, title = [r.Text(prompt)], title_of(prompt)
+        copied = [*(record for record in history.transcript if record.seq < last.seq), last]
     # The copies keep their `seq`, which compactions refer to. The tokens were the original's.
     kept = [record for record in copied if not isinstance(record, r.Usage | r.Background)]
     frozen = [record for record in (history.prefix, history.model) if record]
@@ -51,5 +69,5 @@ def branch(profile: Profile, session_id: str, index: int | None, prompt: str | N
         Session.new(profile, history.directory, save=True, parent=session_id)
     ) as session:
         session.saved += sorted([*frozen, *kept], key=lambda record: record.seq)
-        session.note(r.Title(history.title))
+        session.note(r.Title(title))
         return session.id

@@ -5,7 +5,7 @@ import msgspec
 from moorage_runtime import records as r
 from moorage_runtime.sessions.history import Totals
 
-_SUBJECTS = "command", "pattern", "path", "question"
+_SUBJECTS = "command", "pattern", "path", "question", "note"
 
 
 def subject(call: r.ToolUse) -> str:

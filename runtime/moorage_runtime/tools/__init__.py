@@ -12,7 +12,10 @@ import msgspec
 from moorage_runtime.records import ToolSchema, ToolUse
 from moorage_runtime.tools.action import ToolError
 from moorage_runtime.tools.files import Edit, Read, Write
+from moorage_runtime.tools.memory import Remember
 from moorage_runtime.tools.shell import Search, Shell
+
+__all__ = ["TOOLS", "AskUser", "Remember", "parse", "schemas"]
 
 
 class AskUser(msgspec.Struct):
@@ -22,13 +25,14 @@ class AskUser(msgspec.Struct):
     choices: Annotated[list[str], msgspec.Meta(description="Suggested answers.")] = []
 
 
-Tool = Read | Write | Edit | Search | Shell | AskUser
+Tool = Read | Write | Edit | Search | Shell | Remember | AskUser
 TOOLS: dict[str, type[Tool]] = {
     "read": Read,
     "write": Write,
     "edit": Edit,
     "search": Search,
     "shell": Shell,
+    "remember": Remember,
     "ask_user": AskUser,
 }
 

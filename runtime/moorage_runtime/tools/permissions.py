@@ -27,7 +27,9 @@ class Permissions:
         return "ask" if self.mode == "ask" else "refuse"
 
     def grant(self, tool: str, action: Action) -> None:
-        """The user said "always": to this command, or to changes inside the directory."""
+        """The user said "always": to this command, to notes, or to changes inside the directory."""
+        if tool == "remember":
+            self._patterns.append((tool, None))
         if tool in ("write", "edit") and not os.path.isabs(action.subject):
             self._patterns += [("write", "*"), ("edit", "*")]
         self._granted.add((tool, action.subject))

@@ -1,0 +1,1 @@
+"""Conversations in a chat app."""

@@ -1,0 +1,32 @@
+"""Add to the project's memory."""
+
+import msgspec
+
+from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.projects import Project, with_lines
+from moorage_runtime.tools.action import Action, ToolError
+from moorage_runtime.tools.files import diff
+from moorage_versions.messages import Failure
+
+
+class Remember(msgspec.Struct):
+    """Add a lasting fact or rule to this project's memory, which its later sessions start with."""
+
+    note: str
+
+    def plan(self, project: Project | None) -> Action:
+        if project is None:
+            raise ToolError("This session belongs to no project, so it has no memory.")
+        if not self.note.strip() or "\0" in self.note:
+            raise ToolError("The note is empty, or is not text.")
+        item = "- " + "\n  ".join(self.note.strip().removeprefix("- ").splitlines())
+
+        def run(_: Interrupts) -> str:
+            try:
+                project.change_memory(lambda memory: with_lines(memory, item))
+            except Failure as failure:
+                raise ToolError(failure.what) from None
+            return f"Added to {project.memory_file}."
+
+        # It needs permission, since every later session of the project will obey it.
+        return Action(project.name, run, diff=diff("memory.md", b"", item.encode()))

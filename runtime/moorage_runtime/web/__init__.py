@@ -1,0 +1,1 @@
+"""`moorage serve`: the web page, and the HTTP API behind it."""
