@@ -13,11 +13,17 @@ from .launch import Launch, active_build
 RETRY_SECONDS = 900
 
 
+def yank_warning(app: str, version: str) -> str:
+    try:
+        with open(f"{app}/yanked/{version}", encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
 def tell(launch: Launch) -> None:
     with contextlib.suppress(OSError, AttributeError):
-        version = launch.build.rpartition("-")[0]
-        with open(f"{launch.app}/yanked/{version}", encoding="utf-8", errors="replace") as file:
-            sys.stderr.write(file.read())
+        sys.stderr.write(yank_warning(launch.app, launch.build.rpartition("-")[0]))
     if all(map(os.isatty, (0, 1, 2))):
         news = launch.app + "/news"
         with contextlib.suppress(OSError), open(news, encoding="utf-8", errors="replace") as file:

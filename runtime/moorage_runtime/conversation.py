@@ -11,8 +11,6 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
-
 from moorage_runtime import __version__, pinning, projects, prompt, secrets
 from moorage_runtime import records as r
 from moorage_runtime.feed import Feed
@@ -61,6 +59,7 @@ class Conversation:
         self._jobs: queue.SimpleQueue[tuple[Job, r.Model] | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._pin_wanted = options.pin
+        self.yank = pinning.yank_warning(session.profile)  # The launch has said this much.
         self.notices = [f"warning: {warning}" for warning in session.warnings]
         if (turn := self.history.turn) and turn.version != __version__:
             self.notices.append(f"resuming on moorage {__version__}; it last ran on {turn.version}")
@@ -127,7 +126,7 @@ class Conversation:
             raise WrongCall("the prompt is empty")
         if len(text) > MAX_PROMPT:
             raise WrongCall("the prompt is longer than 4 million characters")
-        text = server.hide(r.storable(text), self._secrets)
+        text = secrets.hide(r.storable(text), self._secrets)
         with self.changed:
             if begun := self._turn_with(key):
                 return begun
@@ -261,14 +260,14 @@ class Conversation:
 
     def emit(self, *records: r.Record) -> None:
         with self.changed:
-            hidden = [self._without_keys(record) for record in records]
+            hidden = [secrets.hide_in(record, self._secrets) for record in records]
             self.session.record(*hidden)
             self.feed.publish(hidden)
 
     def ask(self, question: r.Question) -> str:
         with self.changed:
             self._answers = queue.SimpleQueue()  # An answer may have crossed a cancel.
-            self.question = question = self._without_keys(question)
+            self.question = question = secrets.hide_in(question, self._secrets)
             if not self.attended:
                 raise _NobodyThere
             self.emit(question)
@@ -314,6 +313,9 @@ class Conversation:
         if background:
             records.append(self._background())
         records += prefix
+        if self.yank != (warning := pinning.yank_warning(self.session.profile)) and warning:
+            self._tell(warning)
+        self.yank = warning
         if not server.same(self.history.model, model):
             if self.history.model:
                 self._tell(f"going on with {model.name} at {model.base_url} costs one cache miss")
@@ -344,7 +346,7 @@ class Conversation:
         closing, end = endings.close(
             self.session.pending, self.history, end, self.question, attended=self.attended
         )
-        end = self._without_keys(end)
+        end = secrets.hide_in(end, self._secrets)
         try:
             self.session.record(*closing, end)
         except OSError:
@@ -371,7 +373,7 @@ class Conversation:
 
     def _todays_prefix(self) -> r.Prefix:
         place = Path(os.path.realpath(self.directory))
-        return self._without_keys(prompt.prefix(place, self._project()))
+        return secrets.hide_in(prompt.prefix(place, self._project()), self._secrets)
 
     def _project(self) -> projects.Project | None:
         """That of the directory. A conversation that is saved creates it."""
@@ -379,13 +381,6 @@ class Conversation:
         if self.session.claim:
             return projects.file_under(profile, self._settings, self.directory)
         return projects.of(profile, self._settings, self.directory)
-
-    def _without_keys(self, record: r.AnyRecord) -> r.AnyRecord:
-        if not self._secrets:
-            return record
-        text = msgspec.json.encode(record).decode()
-        hidden = server.hide(text, self._secrets)
-        return record if hidden == text else msgspec.json.decode(hidden, type=type(record))
 
 
 def _compact(turn: Turn) -> r.End:

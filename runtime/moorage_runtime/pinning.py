@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from moorage_launcher import tidings
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_versions import launching, pins
-from moorage_versions.home import own_build
+from moorage_versions.home import MOORAGE, own_build
 from moorage_versions.messages import Failure
 
 
@@ -23,6 +24,11 @@ def own_build_id() -> str:
             "install it:  moorage setup",
         )
     return build.name
+
+
+def yank_warning(profile: Profile) -> str:
+    """If the publisher has withdrawn this process's version."""
+    return tidings.yank_warning(str(profile.home.apps / MOORAGE), __version__).strip()
 
 
 def hold_for_session(profile: Profile, session: str, version: str) -> r.Pin:

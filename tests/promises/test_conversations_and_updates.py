@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from support import wheels
 from support.conversations import AUTO, Peer, agents, is_gone, records, sessions, until
-from support.editions import install, prune, tell_which, update
+from support.editions import edits, install, prune, tell_which, update
 from support.machine import wait_for
 from support.terminal import ENTER, Terminal
 
@@ -220,3 +221,25 @@ def test_twenty_agents_run_through_updates_a_rollback_and_prunes(machine, model)
         assert last_words(machine, agent) == f"job ran code {version}"
     assert sum(text.startswith("Interrupted") for x in model.requests for text in x.results) == 0
     pruned_to(machine, ["1.4"])
+
+
+def test_each_conversation_on_a_yanked_version_is_warned_once_and_goes_on(machine, publisher):
+    for version in "1.1", "1.2":
+        publisher.publish(wheels.moorage(machine.work, version, edits(version)))
+    machine.moorage("update", "--from", publisher.folder)
+    machine.moorage("--pin", "-p", "pinned")
+    (pinned,) = (row["id"] for row in sessions(machine))
+    terminal = Terminal(machine).ready()
+    publisher.release("yank", "1.2", "--reason", "loses data")
+    machine.moorage("update")
+    warning = "moorage 1.2 was yanked by its publisher: loses data"
+
+    for prompt in "first", "second":
+        terminal.enter(prompt).sees(f"{prompt} ran code 1.2").ready()
+    assert terminal.text.count(warning) == 1
+    terminal.quit()
+    resumed = machine.moorage("-r", pinned, "-p", "again")
+    assert (resumed.stdout, resumed.stderr.count(warning)) == ("again ran code 1.2\n", 1)
+    status = Peer.on_stdio(machine).call("session.create", session=pinned)
+    assert status["notices"] == [f"warning: {warning}"]
+    assert "yanked" not in machine.moorage("-p", "new").stderr

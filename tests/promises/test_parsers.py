@@ -35,7 +35,8 @@ def test_an_endless_or_bottomless_line_is_skipped_under_a_memory_cap(machine, mo
     with open(only_session(machine).with_suffix(suffix), "ab") as file:
         file.truncate(file.tell() + (1 << 30))
         file.write(b'\n{"type":"title","title":"x","more":' + b"[" * 1_000_000 + b"\n")
-    assert len(sessions(machine, preexec_fn=capped)) == 1
+    (row,) = sessions(machine, preexec_fn=capped)
+    assert "are damaged" in machine.moorage("sessions", "show", row["id"], preexec_fn=capped).stderr
     assert "are damaged" in machine.moorage("-c", "-p", "after", preexec_fn=capped).stderr
     assert model.requests[-1].texts("user") == ["before", "after"]
 

@@ -10,7 +10,7 @@ from support.wheels import CHECKOUT
 
 def test_the_reference_is_current():
     for path, text in protocol_reference.pages():
-        assert path.read_text() == text, "run scripts/protocol-reference"
+        assert path.read_text() == text, "run scripts/reference"
 
 
 def test_the_short_client_works(machine, model):

@@ -106,6 +106,14 @@ def test_the_picker_lists_filters_and_resumes(machine, model):
     assert Terminal(machine, "-r").sees("apples").press(ESCAPE).ends() == 0
 
 
+def test_a_replay_looks_as_the_live_turn_did(machine, model):
+    model.script(Reply("# Done\n\n```python\nx = 1\n```\n\n- one\n- two\n\n|a|\n|-|\n|1|\n\nLast."))
+    live = Terminal(machine).ready().enter("show").sees("Last.").ready()
+    screen = live.text
+    live.quit()
+    assert Terminal(machine, "-r", "last").sees("Last.").ready().text == screen
+
+
 def test_a_failed_turn_is_retried_or_dropped_after_a_question(machine, model):
     model.script(shell("echo kept"), Refusal(400))
     terminal = Terminal(machine, *AUTO).ready().enter("one").sees("answered 400").ready()

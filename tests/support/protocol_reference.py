@@ -45,7 +45,7 @@ def pages():
     for name, parts in references.items():
         path = CHECKOUT / "docs" / name
         written = path.read_text().partition(MARK)[0]
-        yield path, "\n\n".join([f"{written}{MARK}scripts/protocol-reference -->", *parts]) + "\n"
+        yield path, "\n\n".join([f"{written}{MARK}scripts/reference -->", *parts]) + "\n"
 
 
 def _method(request):

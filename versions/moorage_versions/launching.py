@@ -18,6 +18,10 @@ def command(home: Home, version: str | None = None) -> list[str]:
     return [python, "-I", str(home.launcher), MOORAGE, MOORAGE, f"+{version or 'current'}"]
 
 
+def was_launched() -> bool:
+    return bool(_launch())
+
+
 def was_explicit() -> bool:
     """Whether `+VERSION` chose this process's version. `+current` leaves a session its pin."""
     return _launch().get("reason") == ARGUMENT

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 
-from moorage_launcher.tidings import mode_from_environment
+from moorage_launcher import tidings
 from moorage_versions.files import make_folder, names_in, remove, replace_file
 from moorage_versions.messages import inert, notice
 from moorage_versions.settings import MODES, StoreSettings
@@ -16,7 +16,7 @@ JITTER = 0.25  # so that a fleet that was installed together does not check toge
 
 
 def mode(app: App, settings: StoreSettings, kind: str) -> str:
-    if from_environment := mode_from_environment():
+    if from_environment := tidings.mode_from_environment():
         if from_environment in MODES:
             return from_environment
         notice(f"warning: MOORAGE_UPDATES is not one of {', '.join(MODES)}, so it counts as off")
@@ -57,6 +57,4 @@ def note_yanked(app: App, yanked: Mapping[str, str]) -> None:
 
 
 def yank_warning(app: App, version: str) -> str:
-    with contextlib.suppress(FileNotFoundError):
-        return (app.path / "yanked" / version).read_text("utf-8", "replace").strip()
-    return ""
+    return tidings.yank_warning(str(app.path), version).strip()

@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from moorage_runtime import agents, feed
+from moorage_runtime import agents, feed, secrets
 from moorage_runtime import records as r
 from moorage_runtime.commands import AsJson, ProfileName, SessionName
 from moorage_runtime.control import client, protocol
-from moorage_runtime.models import server
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.session import Session
@@ -52,7 +51,7 @@ def attach(name: SessionName, profile: ProfileName = None) -> None:
     from moorage_runtime.terminal.view import REPLAYED, View
 
     where = Profile.locate(profile)
-    keys = server.secrets(where.settings().model, os.environ)
+    keys = secrets.known(where.settings())
     request = agents.resumption(where, catalog.find(where, name), REPLAYED)
     view = View(lambda receive: client.reach(where, request, receive))
     raise typer.Exit(Terminal(where, view, keys, Options()).run())

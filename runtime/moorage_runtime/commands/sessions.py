@@ -63,8 +63,8 @@ def show(name: SessionName, as_json: AsJson = False, profile: ProfileName = None
     where = Profile.locate(profile)
     row = catalog.find(where, name)
     session = Session.open(where, row.id, save=False)
-    if row.state == "damaged":
-        notice(f"warning: {row.detail}")
+    for warning in session.warnings or [row.detail] * (row.state == "damaged"):
+        notice(f"warning: {warning}")
     if as_json:
         tables.print_json(session.saved + session.pending)
         return

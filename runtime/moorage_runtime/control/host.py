@@ -11,6 +11,7 @@ from moorage_runtime.control.server import Connection, Server
 from moorage_runtime.conversation import Conversation
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
+from moorage_versions import launching
 from moorage_versions.messages import WrongCall, notice
 
 
@@ -43,6 +44,8 @@ def main(arguments: list[str]) -> int:
         return 1
     server, request = opened[0]
     conversation = server.conversation
+    if conversation.yank and launching.was_launched():  # Our stderr is no user's.
+        conversation.notices.append(conversation.yank)
     conversation.interrupts.install(conversation.stop_working)
     connection = Connection(server, starter)
     connection.answer_creation(first, request)

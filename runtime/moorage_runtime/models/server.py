@@ -8,7 +8,6 @@ from moorage_runtime.settings import ModelSettings, Options
 from moorage_versions.messages import Failure
 
 VENDORS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
-_SHORTEST_SECRET = 12  # Shorter ones are placeholders like "ollama", and occur in honest text.
 
 
 class NoModel(Failure):
@@ -56,19 +55,6 @@ def key_for(
                 raise Failure(f"the key for {model.base_url} holds characters that no key has")
             return key.strip()
     return None
-
-
-def secrets(config: ModelSettings, env: Mapping[str, str]) -> list[str]:
-    """Every key that Moorage knows of, so that none is saved when a tool prints it."""
-    names = ["MOORAGE_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", config.api_key_env or ""]
-    keys = [(key or "").strip() for key in [config.api_key, *map(env.get, names)]]
-    return [key for key in keys if len(key) >= _SHORTEST_SECRET]
-
-
-def hide(text: str, keys: list[str]) -> str:
-    for key in keys:
-        text = text.replace(key, "[key hidden]")
-    return text
 
 
 def same(one: Model | None, other: Model) -> bool:

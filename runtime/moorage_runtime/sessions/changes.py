@@ -5,7 +5,6 @@ import copy
 
 from moorage_runtime import records as r
 from moorage_runtime import secrets
-from moorage_runtime.models import server
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions.claim import Busy, Claim
 from moorage_runtime.sessions.history import title_of
@@ -59,7 +58,7 @@ def branch(profile: Profile, session_id: str, index: int | None, prompt: str | N
         if prompt is not None:
             if not prompt.strip():
                 raise WrongCall("the prompt is empty")
-            prompt = server.hide(r.storable(prompt), secrets.known(profile.settings()))
+            prompt = secrets.hide(r.storable(prompt), secrets.known(profile.settings()))
             last.blocks, title = [r.Text(prompt)], title_of(prompt)
         copied = [*(record for record in history.transcript if record.seq < last.seq), last]
     # The copies keep their `seq`, which compactions refer to. The tokens were the original's.

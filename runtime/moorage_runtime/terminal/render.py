@@ -76,7 +76,7 @@ class Renderer:
                     yield _indented(_diff(event.diff))  # Nobody can allow what is folded away.
                 yield plain(wording.asking(event), "bold yellow")
             case r.Answer() if self._asked_permission:
-                yield _indented(plain(event.text, "yellow"))
+                yield plain(f"→ {event.text}", "yellow")
             case r.Retry():
                 yield from self._reply("")
                 yield plain(wording.retrying(event), "yellow")
@@ -105,10 +105,11 @@ class Renderer:
         return _indented(_diff(text) if is_diff else plain(text.rstrip("\n")))
 
     def _reply(self, text: str) -> Iterator[RenderableType]:
-        rest = self._blocks.finish() if self._streamed else text
+        """A stored reply is cut into the same blocks as a live one, and so looks the same."""
+        blocks = [] if self._streamed else self._blocks.add(text)
         self._streamed = False
-        if rest.strip():
-            yield from self._prose(rest)
+        for block in filter(str.strip, [*blocks, self._blocks.finish()]):
+            yield from self._prose(block)
 
     def _prose(self, text: str) -> Iterator[RenderableType]:
         yield _GAP

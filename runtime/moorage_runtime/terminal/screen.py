@@ -25,8 +25,8 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.widgets import SearchToolbar
 from rich.console import Console, RenderableType
 
-from moorage_runtime.models.server import hide
 from moorage_runtime.records import storable
+from moorage_runtime.secrets import hide
 from moorage_versions.files import make_folder
 from moorage_versions.messages import inert
 
