@@ -31,7 +31,7 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
 @pytest.mark.parametrize(
     ("module", "flush", "risk"),
     [
-        ("moorage_versions/build.py", "flush_tree(path)", "manifest is published before"),
+        ("moorage_versions/build.py", "submit(flush_tree, path)", "manifest is published before"),
         (
             "moorage_launcher/durable.py",
             "    os.fsync(descriptor)\n\n\ndef replace_link",

@@ -77,15 +77,14 @@ def _attempt(
                 added += bytecode.add(app.home, path, python, files)
                 contents.write_own_record(path, added)
                 checks.append(pool.submit(contents.damaged, added, seal=True))
-                early_flush = pool.submit(flush_tree, path)  # the disk works during the trial
+                flushed = pool.submit(flush_tree, path)  # the disk works during the trial
                 notice(f"Trying {app.name} {lock.version}")
                 trials = trial.run(app, path, commands, before, settings)
             finally:
                 # Damage explains any other failure, so it takes that failure's place.
                 _require_whole(app.home, path, [file for c in checks for file in c.result()])
         # Every file is on disk before the manifest says that they are.
-        early_flush.result()
-        flush_tree(path)
+        flushed.result()
         manifest = {
             "build": path.name,  # first, for the stub
             "created": f"{time.time():017.6f}",

@@ -72,9 +72,8 @@ export function sessionView(id, beside) {
   );
 
   function show(frame) {
-    if (head.busy !== frame.head.busy || head.question?.seq !== frame.head.question?.seq) {
-      if (head.id) dispatchEvent(new Event("changed"));
-    }
+    const isNew = head.question?.seq !== frame.head.question?.seq;
+    if (head.id && (isNew || head.busy !== frame.head.busy)) dispatchEvent(new Event("changed"));
     if (broken) fill(told);
     if (head.busy && !frame.head.busy) told.querySelector(".bad")?.remove();
     const typing = input.node.contains(document.activeElement);
@@ -89,7 +88,7 @@ export function sessionView(id, beside) {
     refill(header, [title, directory, project, parent, version, pin], () => heading(head, beside, act));
     refill(asking, question, () => question && questionCard(question, act, input.focus));
     // On the card and not on Allow, where a key meant for the composer would press it.
-    if (typing && question && document.activeElement.matches("textarea, body")) asking.firstChild.focus();
+    if (typing && question && isNew && document.activeElement.matches("textarea, body")) asking.firstChild.focus();
     const offer = !head.busy && !head.gone && head.unanswered && !head.waiting;
     refill(standing, [head.gone, head.warnings, offer, head.busy, head.waiting], () =>
       banners(head, offer && (() => begin("prompt", { text: "/retry" }))));
