@@ -5,6 +5,7 @@ that cannot start) lives in other modules, which load when they are needed.
 """
 
 import fcntl
+import gc
 import os
 import sys
 import time
@@ -127,6 +128,9 @@ class Launch:
             "lease": lease,
             "cannot_start": self.cannot_start,
         }
+        # All that is loaded by now lives until the exit, whose collections then pass over it.
+        # That saves about as much as the stub's shell costs.
+        gc.freeze()
         if target == "script":
             import runpy
 

@@ -9,7 +9,8 @@ RUNS = 400
 
 def measure(machine):
     for version in "1.0", "2.0":
-        files, commands = {"toy.py": "def main(): pass"}, {"toy": "toy:main"}
+        files = {"toy.py": "import os\ndef main(): pass\ndef leave(): os._exit(0)"}
+        commands = {"toy": "toy:main", "leave": "toy:leave"}
         wheel = wheels.write(machine.root, "toy", version, files, commands=commands)
         machine.moorage("install", wheel)
     machine.moorage("install", "ruff")
@@ -39,6 +40,10 @@ def measure(machine):
     direct, *others = medians(peer_launch(peers[0]), *(m for m, _ in measures.values()), runs=RUNS)
     for (name, (_, target)), seconds in zip(measures.items(), others, strict=True):
         yield _added(f"Added to a direct start (`uv tool`): {name}", seconds, direct, target)
+
+    # The launcher makes Python's exit quicker, which hides part of what it costs at the start.
+    leaving = (launch(one.env, one.bin / "leave") for one in (machine, peers[0].machine))
+    yield _added("Added before the program's first line", *medians(*leaving, runs=RUNS), "3 ms")
 
     binary = machine.active("ruff") / "bin/ruff"
     both = medians(launch(env, machine.bin / "ruff", "-V"), launch(env, binary, "-V"), runs=RUNS)
