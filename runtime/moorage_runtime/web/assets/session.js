@@ -76,7 +76,7 @@ export function sessionView(id, beside) {
     if (head.id && (isNew || head.busy !== frame.head.busy)) dispatchEvent(new Event("changed"));
     if (broken) fill(told);
     if (head.busy && !frame.head.busy) told.querySelector(".bad")?.remove();
-    const typing = input.node.contains(document.activeElement);
+    const [typing, answering] = [input.node, asking].map((part) => part.contains(document.activeElement));
     [head, broken] = [frame.head, false];
     const { title, directory, project, parent, version, pin, question } = head;
     document.title = `${question ? "● " : ""}${title || id} – Moorage`;
@@ -86,9 +86,11 @@ export function sessionView(id, beside) {
     meter.textContent = head.meter;
     input.set(head);
     refill(header, [title, directory, project, parent, version, pin], () => heading(head, beside, act));
-    refill(asking, question, () => question && questionCard(question, act, input.focus));
+    refill(asking, question, () => question && questionCard(question, act));
     // On the card and not on Allow, where a key meant for the composer would press it.
-    if (typing && question && isNew && document.activeElement.matches("textarea, body")) asking.firstChild.focus();
+    if (isNew && (typing || answering) && document.activeElement.matches("textarea, body")) {
+      (asking.firstChild ?? input).focus();
+    }
     const offer = !head.busy && !head.gone && head.unanswered && !head.waiting;
     refill(standing, [head.gone, head.warnings, offer, head.busy, head.waiting], () =>
       banners(head, offer && (() => begin("prompt", { text: "/retry" }))));
@@ -144,9 +146,9 @@ function banners({ gone, directory, warnings, busy, waiting, rounds_at_stake: ro
 }
 
 // It has a box of its own, so that a prompt being typed cannot become an answer.
-function questionCard(question, act, then) {
+function questionCard(question, act) {
   const permission = question.kind === "permission";
-  const answer = (text) => text.trim() && act("answer", { question: question.seq, text }).then(then);
+  const answer = (text) => text.trim() && act("answer", { question: question.seq, text });
   const choices = permission ? PERMISSIONS : (question.choices ?? []).map((text, at) => [`${at + 1}`, text]);
   const own = permission ? "Or say why not" : "Your answer";
   const onkeydown = (event) => event.key === "Enter" && !event.isComposing && answer(event.target.value);
