@@ -33,8 +33,9 @@ def fall_back(launch: Launch, error: Exception, restart: bool) -> None:
                     _repoint(launch, build, cause)
                 if not restart:
                     raise Refusal(f"{failure}\n  run your command again, and {build} will start")
-                print(f"warning: {failure}\n  going back to {build}", file=sys.stderr)
-                print(f"  repair it:  {repair_command()}", file=sys.stderr, flush=True)
+                with contextlib.suppress(OSError):  # and if this cannot be said
+                    print(f"warning: {failure}\n  going back to {build}", file=sys.stderr)
+                    print(f"  repair it:  {repair_command()}", file=sys.stderr, flush=True)
                 launch.hand_over(build, ACTIVE, take_lease(path))
     if not isinstance(error, (Refusal, OSError)):
         traceback.print_exception(type(error), error, error.__traceback__, limit=-2)

@@ -40,6 +40,17 @@ def test_the_same_launch_falls_back_says_so_and_repoints_the_link(machine, toy, 
     assert (toy.version(), machine.active("toy") != bad) == ("2.0", True)
 
 
+def test_a_log_on_a_full_disk_stops_neither_an_update_nor_a_fallback(machine, toy):
+    def logged(*command):
+        return machine.run("sh", "-c", '"$@" 2>/dev/full', "sh", *command, status=None)
+
+    toy.install("1.0")
+    logged(machine.command("moorage"), "update", "toy", "--from", toy.wheel("2.0"))
+    assert toy.version() == "2.0"
+    damage(toy.file("toy/__init__.py"), b"import not_there")
+    assert logged(machine.command("toy")).stdout == "toy 1.0\n"
+
+
 def test_it_goes_back_as_far_as_it_must_and_all_launches_agree(machine, toy):
     toy.install("1.0", "2.0", "3.0")
     for build in machine.builds("toy")[1:]:

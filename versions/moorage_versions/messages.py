@@ -1,5 +1,6 @@
 """What the user is told: failures, notices, and the escaping that keeps foreign text inert."""
 
+import contextlib
 import re
 import sys
 
@@ -47,7 +48,8 @@ def agrees(question: str) -> bool:
 
 
 def notice(text: str) -> None:
-    print(inert(text), file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # A log on a full disk must not stop the work.
+        print(inert(text), file=sys.stderr, flush=True)
 
 
 def result(text: str) -> None:
