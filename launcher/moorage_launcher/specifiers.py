@@ -5,6 +5,7 @@ Pre-releases always count: they are only ever matched against what the user has 
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from typing import NamedTuple
@@ -29,10 +30,11 @@ class Key(NamedTuple):
     local: str
 
 
+@functools.lru_cache(maxsize=1024)
 def key(version: str) -> Key:
     """What versions sort and compare by. Raises ValueError."""
     match = _match(version)
-    release = _numbers(match)
+    release = _numbers(version)
     while len(release) > 1 and release[-1] == 0:
         release = release[:-1]
     post = -1 if match["post"] is None else int(match["post"] or 0)
@@ -59,7 +61,7 @@ def _fits(have: Key, clause: str) -> bool:
     if not parts or (parts[3] and parts[1] not in ("", "==", "!=")):
         raise ValueError(clause)
     operator, text, wildcard = parts.groups()
-    bound, numbers = key(text), _numbers(_match(text))
+    bound, numbers = key(text), _numbers(text)
     if not bound.local:
         have = have._replace(local="")
     padded = have.release + (0,) * len(numbers)
@@ -87,5 +89,7 @@ def _match(version: str) -> re.Match[str]:
     return match
 
 
-def _numbers(match: re.Match[str]) -> tuple[int, ...]:
+@functools.lru_cache(maxsize=1024)
+def _numbers(version: str) -> tuple[int, ...]:
+    match = _match(version)
     return int(match["epoch"] or 0), *map(int, match["release"].split("."))

@@ -35,7 +35,7 @@ def measure(machine):
     }
     for what, (on, runs) in measures.items():
         both = medians(on(big), on(usual), runs=runs)
-        yield row(f"{what}, with 100 versions and 1,000 pins / 10 and 100", *both, "")
+        yield row(f"{what}, with 100 versions and 1,000 pins / 10 and 100", *both, "10x or less")
     yield from sessions.listing(machine, 100_000, 10_000, "")
     heavy = {"requires": ["numpy", "pandas"], "at_import": "import pandas", "name": "with-pandas"}
     both = (Toy(machine).wheel(version, **heavy) for version in ("1.0", "2.0"))

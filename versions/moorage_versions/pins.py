@@ -5,9 +5,11 @@ lease. So a pin either holds its build or fails, and it never waits for an updat
 """
 
 import contextlib
+import functools
 import json
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +56,7 @@ def release(home: Home, owner: Path, app: str = MOORAGE) -> None:
 
 def read(app: App, manifests: dict[str, Manifest]) -> list[Pin]:
     records = (app.path / "pins" / name for name in names_in(app.path / "pins") if name[0] != ".")
-    return [_read_one(app, manifests, record) for record in records]
+    return list(map(_reader(app, manifests), records))
 
 
 def by_build(pins: list[Pin]) -> dict[str, list[Pin]]:
@@ -69,11 +71,19 @@ def drop_lapsed(app: App) -> None:
     manifests = app.builds()
     for pin in read(app, manifests):
         # A pin may be written just before its owner, so a young record stays.
-        if pin.lapsed and _age(pin.record) > 60 and _read_one(app, manifests, pin.record).lapsed:
+        if pin.lapsed and _age(pin.record) > 60 and _reader(app, manifests)(pin.record).lapsed:
             pin.record.unlink(missing_ok=True)
 
 
-def _read_one(app: App, manifests: dict[str, Manifest], record: Path) -> Pin:
+def _reader(app: App, manifests: dict[str, Manifest]) -> Callable[[Path], Pin]:
+    # Many pins ask for the same, and each search goes through every build.
+    select = functools.cache(functools.partial(builds.select, manifests, app.active))
+    return functools.partial(_read_one, app, tuple(manifests), select)
+
+
+def _read_one(
+    app: App, every_build: tuple[str, ...], select: Callable[[str], str | None], record: Path
+) -> Pin:
     try:
         fields = json.loads(record.read_bytes())
         owner, recorded = os.fspath(fields["owner"]), os.fspath(fields["build"])
@@ -85,10 +95,10 @@ def _read_one(app: App, manifests: dict[str, Manifest], record: Path) -> Pin:
         return Pin(record, "", "", (), lapsed=True)
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         # It could be for any build.
-        return Pin(record, str(record), str(record), tuple(manifests), trouble="cannot be read")
+        return Pin(record, str(record), str(record), every_build, trouble="cannot be read")
 
     def protecting(wanted: str, trouble: str = "") -> Pin:
-        build = builds.select(manifests, app.active, wanted)
+        build = select(wanted)
         return pin._replace(builds=(build,) if build else (), trouble=trouble)
 
     try:
