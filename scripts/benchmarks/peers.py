@@ -41,7 +41,7 @@ def measure(machine):
             tool.install("toy")
         try:
             yield _row("Running processes with mixed versions", _mixed(tools, index, version))
-            yield _row("Failed or mixed launches during updates", _failed(tools, index))
+            yield _row("Updates during which a launch failed or was mixed", _failed(tools, index))
             yield _row("Commands broken by a killed update", _killed(tools, index))
         finally:
             for tool in tools:
@@ -56,7 +56,10 @@ def _row(what, counts):
 
 def _launch(tool):
     """The version that started, or None if none did or its parts differ."""
-    done = tool.machine.run(*tool.starting("toy", "toy"), "all", status=None)
+    try:
+        done = tool.machine.run(*tool.starting("toy", "toy"), "all", status=None)
+    except OSError:  # The command, or its interpreter, is not there.
+        return None
     version = done.stdout.partition(" ")[0]
     return version if not done.returncode and done.stdout == toy.whole(version) else None
 
@@ -83,24 +86,28 @@ def _mixed(tools, index, old):
 
 
 def _failed(tools, index):
-    launches = {tool: [] for tool in tools}
+    """Updates are counted, not launches: one that fails is over sooner, and would weigh more."""
+    spoilt = dict.fromkeys(tools, 0)
 
-    def keep_launching(tool, done):
+    def failures(tool, done):
+        count = 0
         while not done.is_set():
-            launches[tool].append(_launch(tool))
+            count += _launch(tool) is None
+        return count
 
     for _ in range(UPDATES):
         version = index.publish()
         for tool in tools:
             with ThreadPoolExecutor() as pool:
                 done = threading.Event()
-                loops = [pool.submit(keep_launching, tool, done) for _ in range(2)]
+                loops = [pool.submit(failures, tool, done) for _ in range(2)]
                 try:
                     tool.machine.run(*tool.upgrading("toy"))
                 finally:
                     done.set()
-            assert not any(loop.exception() for loop in loops) and _launch(tool) == version
-    return {tool: (seen.count(None), len(seen)) for tool, seen in launches.items()}
+            spoilt[tool] += sum(loop.result() for loop in loops) > 0
+            assert _launch(tool) == version, f"{tool.name} did not reach {version}"
+    return {tool: (count, UPDATES) for tool, count in spoilt.items()}
 
 
 def _killed(tools, index):
