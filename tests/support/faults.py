@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import time
 
 from support import strace, wheels
 from support.conversations import AUTO, only_session, sessions, shell
@@ -15,6 +16,7 @@ class Scenario:
     """`prepare` sets the machine up and gives the command. It takes `old` to `new`."""
 
     old = new = None
+    seconds_since_switch = 0
 
     def __init__(self, machine):
         self.machine, self.toy = machine, Toy(machine)
@@ -75,6 +77,10 @@ class Scenario:
             shutil.rmtree(folder)
         saved = [self.machine.root / "saved" / folder.name for folder in self.changing]
         subprocess.run(["cp", "-a", *saved, self.machine.root], check=True)
+        # What prune does depends on how long ago a build was left, so each run sees the same age.
+        then = time.strftime("%FT%TZ", time.gmtime(time.time() - self.seconds_since_switch))
+        for state in self.machine.home.glob("apps/*/state.json"):
+            state.write_text(re.sub('(?<="time": ")[^"]+', then, state.read_text()))
 
 
 class Install(Scenario):
@@ -136,6 +142,10 @@ class Prune(Scenario):
     def check_tidy(self):
         assert self.toy.installed == ["1.0", "3.0"]
         super().check_tidy()
+
+
+class LatePrune(Prune):
+    seconds_since_switch = 3600
 
 
 class Pin(Scenario):
@@ -203,4 +213,4 @@ class LaterTurn(FirstTurn):
         return ["-c", *arguments]
 
 
-SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, FirstTurn, LaterTurn]
+SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, LatePrune, Pin, FirstTurn, LaterTurn]

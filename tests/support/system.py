@@ -1,5 +1,6 @@
 """What some tests need of the system: other Pythons, namespaces, sizes on disk."""
 
+import contextlib
 import functools
 import os
 import shutil
@@ -63,5 +64,9 @@ def in_namespaces(*kinds):
 
 def disk_use(*folders):
     """Bytes, with each hard-linked file counted once."""
-    statuses = (path.lstat() for folder in folders for path in [folder, *folder.rglob("*")])
-    return sum({status.st_ino: status.st_blocks * 512 for status in statuses}.values())
+    sizes = {}
+    for path in (path for folder in folders for path in [folder, *folder.rglob("*")]):
+        with contextlib.suppress(FileNotFoundError):  # an agent that ends takes its pin along
+            status = path.lstat()
+            sizes[status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())
