@@ -4,6 +4,8 @@ import json
 import os
 import signal
 
+import psutil
+
 from support.conversations import AUTO, agents, is_gone, shell, until
 from support.machine import wait_for
 from support.model_server import Refusal, Reply
@@ -118,3 +120,18 @@ def test_a_launch_that_cannot_work_fails_at_once(machine, model):
     machine.moorage("--bg", status=2)
     machine.moorage("--bg", "-p", "x", env={"MOORAGE_MODEL": None}, status=1)
     assert agents(machine) == {} and not list(machine.home.glob("live/*"))
+
+
+def test_an_agent_does_not_keep_the_requests_that_it_has_sent(machine, model):
+    question = Reply(calls=[("ask_user", {"question": "Go on?"})])
+    model.script(question, *[shell("true")] * 60, question)
+    agent = machine.moorage("--bg", *AUTO, "-p", "job", input="word " * 200_000).stdout.strip()
+
+    def megabytes_when_blocked():
+        machine.moorage("agents", "wait", agent, status=3)
+        return psutil.Process(agents(machine)[agent]["pid"]).memory_info().rss / 1e6
+
+    before = megabytes_when_blocked()
+    machine.moorage("agents", "reply", agent, "yes")
+    assert megabytes_when_blocked() - before < 15
+    assert len(model.requests) == 62

@@ -1,6 +1,7 @@
 """Send a request, stream its reply, and try again after a passing fault."""
 
 import email.utils
+import gc
 import itertools
 import json
 import os
@@ -85,6 +86,8 @@ class ModelClient:
                 emit(r.Retry(fault.what, round(wait, 1)))
                 with self._interrupts:
                     time.sleep(wait)
+        # httpx leaves each request in a cycle, with its copy of the whole history.
+        gc.collect(1)
         reader.usage.cost = cost(reader.usage, self._facts)
         return _message(reader, messages), reader.usage
 
