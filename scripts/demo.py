@@ -27,7 +27,9 @@ def main(machine):
 
     def release(version):
         """Each has a system prompt of its own, so the replies show which code ran."""
-        edit = {"moorage_runtime/prompt.py": ("You are Moorage", f"You are Moorage {version}")}
+        edit = {
+            "moorage_runtime/agent/prompt.py": ("You are Moorage", f"You are Moorage {version}")
+        }
         return wheels.moorage(machine.work, version, edit).name
 
     def show(text):

@@ -105,7 +105,7 @@ class Launch:
     def attend_to_updates(self) -> None:
         """Three looks at the disk. Whatever takes longer is the detached updater's."""
         if os.access(self.app + "/news", os.F_OK) or os.access(self.app + "/yanked", os.F_OK):
-            from .tidings import tell
+            from .notices import tell
 
             tell(self)
         try:
@@ -113,7 +113,7 @@ class Launch:
         except OSError:
             return
         if not 0 < wait < LONGEST_WAIT:
-            from .tidings import start_check
+            from .notices import start_check
 
             start_check(self)
 

@@ -16,13 +16,15 @@ def main() -> int:
     gc.set_threshold(50_000)
     try:
         if arguments[:1] == ["--conversation"]:
-            from moorage_runtime.control import host
+            from moorage_runtime.control import process as host
 
             has_begun = True
             return host.main(arguments[1:])
-        from moorage_runtime import cli
+        from moorage_runtime.cli import dispatch as cli
 
-        __import__(cli.MODULES.get("".join(arguments[:1]), "moorage_runtime.starting"))
+        __import__(
+            cli.MODULES.get("".join(arguments[:1]), "moorage_runtime.cli.start_conversation")
+        )
         has_begun = True
         return cli.run(arguments)
     except Exception as error:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_runtime.settings import Settings
-from moorage_versions import config
-from moorage_versions.home import Home
-from moorage_versions.messages import WrongCall
+from moorage_versions.base import config
+from moorage_versions.base.home import Home
+from moorage_versions.base.messages import WrongCall
 
 
 class Profile(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from moorage_versions.settings import StoreSettings
+from moorage_versions.base.settings import StoreSettings
 
 Api = Literal["openai", "anthropic"]
 Mode = Literal["ask", "auto", "strict"]

@@ -8,12 +8,12 @@ import pexpect
 import psutil
 
 from benchmarks.timing import medians, row, timed
-from moorage_runtime import prompt
 from moorage_runtime import records as r
+from moorage_runtime.agent import prompt
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import lines
+from moorage_runtime.sessions import jsonl as lines
 from moorage_runtime.sessions.session import Session
-from moorage_versions.home import Home
+from moorage_versions.base.home import Home
 from support.model_server import ModelServer
 
 

@@ -167,7 +167,7 @@ def test_versions_append_in_turn_and_talk_to_each_other(machine, model):
             "Stored = (\n",
             "class Mood(Record):\n    mood: str\n\n\nStored = (\n    Mood |\n",
         ),
-        "moorage_runtime/turn.py": (
+        "moorage_runtime/agent/turn.py": (
             "self.audience.emit(reply, usage)",
             'self.audience.emit(r.Mood("fine"))\n            self.audience.emit(reply, usage)',
         ),

@@ -173,7 +173,7 @@ def test_moorage_falls_back_although_it_loads_itself_late_and_can_mend_its_only_
 
     machine.install_moorage("1.0")
     machine.install_moorage("2.0")
-    damage(module("moorage_versions/listing.py"), b"import not_there")
+    damage(module("moorage_versions/store/listing.py"), b"import not_there")
     done = machine.moorage("versions")
     assert ("going back to 1.0-" in done.stderr, "* 1.0" in done.stdout) == (True, True)
 

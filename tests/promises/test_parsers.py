@@ -8,7 +8,7 @@ import resource
 import pytest
 
 from moorage_runtime import records as r
-from moorage_runtime.sessions import lines
+from moorage_runtime.sessions import jsonl as lines
 from support import parsers
 from support.conversations import Peer, only_session, sessions
 

@@ -31,15 +31,19 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
 @pytest.mark.parametrize(
     ("module", "flush", "risk"),
     [
-        ("moorage_versions/build.py", "submit(flush_tree, path)", "manifest is published before"),
+        (
+            "moorage_versions/build/builder.py",
+            "submit(flush_tree, path)",
+            "manifest is published before",
+        ),
         (
             "moorage_launcher/durable.py",
             "    os.fsync(descriptor)\n\n\ndef replace_link",
             "content",
         ),
         ("moorage_launcher/durable.py", "flush(folder)", "current is published before"),
-        ("moorage_versions/prune.py", "flush(build)", "uncommit"),
-        ("moorage_runtime/sessions/lines.py", "os.fsync(descriptor)", "before its session"),
+        ("moorage_versions/store/prune.py", "flush(build)", "uncommit"),
+        ("moorage_runtime/sessions/jsonl.py", "os.fsync(descriptor)", "before its session"),
     ],
 )
 def test_the_check_fails_when_a_flush_is_taken_out(machine, module, flush, risk):

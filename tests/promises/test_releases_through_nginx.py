@@ -50,7 +50,9 @@ def nginx(machine, folder):
 @pytest.mark.registry
 def test_bootstrap_update_a_bad_release_and_new_keys(machine, model, publisher):
     def publish(version, edits=None):
-        marked = {"moorage_runtime/prompt.py": ("You are Moorage", f"You are Moorage {version}")}
+        marked = {
+            "moorage_runtime/agent/prompt.py": ("You are Moorage", f"You are Moorage {version}")
+        }
         publisher.release("publish", wheels.moorage(machine.work, version, marked | (edits or {})))
 
     def launch_when_due(expecting):
@@ -78,7 +80,7 @@ def test_bootstrap_update_a_bad_release_and_new_keys(machine, model, publisher):
         machine.moorage("-p", "next")
         assert [request.system[16:19] for request in model.requests] == ["1.0", "1.0", "1.1"]
 
-        publish("1.2", {"moorage_runtime/prompt.py": ("import sys", "import not_there")})
+        publish("1.2", {"moorage_runtime/agent/prompt.py": ("import sys", "import not_there")})
         assert launch_when_due("No module named 'not_there'") == "1.1"
 
         publisher.release("rotate")

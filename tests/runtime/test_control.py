@@ -13,7 +13,8 @@ import pytest
 
 from moorage_runtime import __version__
 from moorage_runtime import records as r
-from moorage_runtime.control import client, protocol
+from moorage_runtime.client import connection as client
+from moorage_runtime.control import protocol
 from moorage_runtime.control.server import MAX_BACKLOG
 from support.conversations import Peer, is_gone, sessions, shell, until
 from support.machine import wait_for

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moorage_runtime import records as r
-from moorage_runtime.compaction import cut_point
+from moorage_runtime.agent.compaction import cut_point
 from moorage_runtime.models import anthropic, openai
 from moorage_runtime.sessions.history import History, well_formed
 from support.model_server import Request

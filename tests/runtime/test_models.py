@@ -10,13 +10,13 @@ import httpx
 import pytest
 
 from moorage_runtime import records as r
-from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.models import openai as openai_api
-from moorage_runtime.models import server
+from moorage_runtime.models import selection as server
 from moorage_runtime.models.api import Overflow, refusal
 from moorage_runtime.models.client import ModelClient, retry_after
 from moorage_runtime.settings import ModelSettings, Options, Settings
-from moorage_versions.messages import Failure
+from moorage_versions.base.messages import Failure
 from support.conversations import APIS, AUTO, configure, only_session, sessions, shell
 from support.model_server import ModelServer, Refusal, Reply
 

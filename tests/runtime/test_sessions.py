@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from moorage_runtime.conversation import Conversation
+from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.profile import Profile
 from moorage_runtime.settings import Options
 from support.conversations import (

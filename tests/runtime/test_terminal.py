@@ -7,7 +7,7 @@ import threading
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moorage_runtime.terminal.markdown import Blocks
+from moorage_runtime.surfaces.terminal.markdown import Blocks
 from support.conversations import (
     AUTO,
     agents,

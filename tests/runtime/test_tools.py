@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moorage_runtime import tools
-from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.records import ToolUse
 from moorage_runtime.tools.action import MAX_OUTPUT, ToolError
 from moorage_runtime.tools.files import diff

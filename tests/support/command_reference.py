@@ -7,7 +7,7 @@ import typer
 from msgspec import NODEFAULT
 from msgspec import inspect as types
 
-from moorage_runtime import cli
+from moorage_runtime.cli import dispatch as cli
 from moorage_runtime.settings import Settings
 from support.wheels import CHECKOUT
 

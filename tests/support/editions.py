@@ -10,7 +10,10 @@ WHICH = ("search", {"pattern": "absent", "glob": "no such file"})
 
 def edits(version):
     return {
-        "moorage_runtime/prompt.py": ("You are Moorage,", f"You are edition {version} of Moorage,"),
+        "moorage_runtime/agent/prompt.py": (
+            "You are Moorage,",
+            f"You are edition {version} of Moorage,",
+        ),
         "moorage_runtime/tools/grep.py": ("[Nothing matches.]", f"code {version}"),
     }
 

@@ -12,10 +12,11 @@ from moorage_launcher.launch import Refusal
 from moorage_runtime import records as r
 from moorage_runtime.control import protocol, rpc
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog, lines
+from moorage_runtime.sessions import catalog
+from moorage_runtime.sessions import jsonl as lines
 from moorage_runtime.sessions.session import Session
-from moorage_versions.home import Home
-from moorage_versions.messages import Failure
+from moorage_versions.base.home import Home
+from moorage_versions.base.messages import Failure
 
 _scratch = tempfile.TemporaryDirectory(prefix="moorage-parsers-")
 PROFILE = Profile(Home(Path(_scratch.name)), None)

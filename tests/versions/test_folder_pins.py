@@ -7,10 +7,10 @@ import pytest
 
 from moorage_launcher import pin_file
 from moorage_launcher.launch import Refusal
-from moorage_versions import pins
-from moorage_versions.home import Home
-from moorage_versions.messages import Failure
-from moorage_versions.store import App
+from moorage_versions.base.home import Home
+from moorage_versions.base.messages import Failure
+from moorage_versions.store import pins
+from moorage_versions.store.apps import App
 from support import system
 
 

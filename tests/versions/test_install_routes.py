@@ -125,7 +125,7 @@ def test_the_launcher_moves_forward_after_a_trial_and_never_back(machine, toy):
 def test_moorage_manages_versions_on_the_active_one_and_can_uninstall_itself(machine):
     machine.install_moorage("1.0")
     marked = {
-        "moorage_versions/commands/keeping.py": ("Nothing to remove", "Newer code removes nothing")
+        "moorage_versions/cli/versions.py": ("Nothing to remove", "Newer code removes nothing")
     }
     machine.install_moorage("2.0", marked)
     machine.moorage("pin", "1.0")
@@ -136,7 +136,7 @@ def test_moorage_manages_versions_on_the_active_one_and_can_uninstall_itself(mac
     assert "moorage install moorage==0.9" in machine.moorage("--version", status=1).stderr
     machine.moorage("unpin")
 
-    broken = {"moorage_versions/prune.py": ("import contextlib", "import not_there")}
+    broken = {"moorage_versions/store/prune.py": ("import contextlib", "import not_there")}
     wheel = wheels.moorage(machine.root / "wheels", "3.0", broken)
     assert "not_there" in machine.moorage("update", "--from", wheel, status=1).stderr
 

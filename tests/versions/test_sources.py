@@ -2,7 +2,7 @@
 
 import pytest
 
-from moorage_versions.sources import Request, Source, parse
+from moorage_versions.sources.spec import Request, Source, parse
 from support import servers
 
 # A build backend that needs nothing from an index.

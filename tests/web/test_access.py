@@ -18,7 +18,7 @@ def test_it_listens_on_loopback_alone(serving):
 
 
 def test_every_route_demands_the_token(machine, serving):
-    source = (CHECKOUT / "runtime/moorage_runtime/web/routes.py").read_text()
+    source = (CHECKOUT / "runtime/moorage_runtime/surfaces/web/routes.py").read_text()
     routes = re.findall(r'route\("(\w+) (.+?)"', source)
     assert ("POST", "/api/sessions") in routes
     for given in None, "Bearer", f"Bearer {serving.token[:-1]}", serving.token, b"Bearer \xe9":

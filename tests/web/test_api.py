@@ -180,6 +180,6 @@ def test_damaged_sessions_are_listed_and_open(machine, serving, session):
 
 
 def test_every_route_is_documented():
-    source = (CHECKOUT / "runtime/moorage_runtime/web/routes.py").read_text()
+    source = (CHECKOUT / "runtime/moorage_runtime/surfaces/web/routes.py").read_text()
     documented = re.findall(r"^\| `(\w+ /api/\S+)`", (CHECKOUT / "docs/web.md").read_text(), re.M)
     assert sorted(documented) == sorted(re.findall(r'route\("(.+?)"', source)) != []

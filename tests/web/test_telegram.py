@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moorage_runtime.chat.app import Outgoing
-from moorage_runtime.chat.entities import pieces
+from moorage_runtime.surfaces.chat.app import Outgoing
+from moorage_runtime.surfaces.chat.telegram_format import pieces
 from support.conversations import configure, only_session, sessions, shell
 from support.machine import wait_for
 from support.model_server import Refusal, Reply

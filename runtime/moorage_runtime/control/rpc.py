@@ -11,8 +11,8 @@ from moorage_runtime import records as r
 from moorage_runtime.control import protocol
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
-from moorage_runtime.sessions.claim import Busy
-from moorage_versions.messages import Failure, WrongCall
+from moorage_runtime.sessions.writer_lock import Busy
+from moorage_versions.base.messages import Failure, WrongCall
 
 MAX_REQUEST = 16 << 20
 

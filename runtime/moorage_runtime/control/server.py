@@ -14,14 +14,15 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from moorage_runtime import __version__, feed
+from moorage_runtime import __version__
 from moorage_runtime import records as r
+from moorage_runtime.agent import broadcast as feed
+from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.control import protocol as p
 from moorage_runtime.control import rpc
-from moorage_runtime.conversation import Conversation
 from moorage_runtime.sessions.catalog import NotFound
-from moorage_runtime.sessions.claim import Busy
-from moorage_versions.messages import Failure
+from moorage_runtime.sessions.writer_lock import Busy
+from moorage_versions.base.messages import Failure
 
 MAX_BACKLOG = 10_000  # A client that is this many events behind is cut off, and may reconnect.
 _FAREWELL_SECONDS = 5

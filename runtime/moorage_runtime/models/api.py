@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import msgspec
 
 from moorage_runtime import records as r
-from moorage_versions.messages import Failure
+from moorage_versions.base.messages import Failure
 
 CUT_REASONS = {
     "length": "the reply reached its token limit",

@@ -16,11 +16,11 @@ from httpx_sse import EventSource, SSEError
 
 from moorage_runtime import __version__
 from moorage_runtime import records as r
-from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.models import anthropic, openai
 from moorage_runtime.models.api import CUT_REASONS, Api, Passing, Reader, refusal
 from moorage_runtime.settings import ModelFacts, Settings
-from moorage_versions.messages import Failure
+from moorage_versions.base.messages import Failure
 
 MAX_REPLY_CHARACTERS = 8 << 20
 _MAX_WAIT = 900

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from moorage_runtime import records as r
 from moorage_runtime.models.api import joined, sendable_arguments
-from moorage_runtime.models.server import VENDORS
+from moorage_runtime.models.selection import VENDORS
 
 _REASONING_FIELDS = "reasoning_content", "reasoning"
 

@@ -11,12 +11,13 @@ from msgspec import Meta as Doc
 
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import claim, index
-from moorage_runtime.sessions.endings import DIED, open_question, recovered
+from moorage_runtime.sessions import index
+from moorage_runtime.sessions import writer_lock as claim
+from moorage_runtime.sessions.cleanup import sweep
 from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.session import read_journal
-from moorage_runtime.sessions.sweep import sweep
-from moorage_versions.messages import Failure
+from moorage_runtime.sessions.turn_end import DIED, open_question, recovered
+from moorage_versions.base.messages import Failure
 
 
 class Row(msgspec.Struct):

@@ -4,13 +4,13 @@ import contextlib
 import copy
 
 from moorage_runtime import records as r
-from moorage_runtime import secrets
+from moorage_runtime.base import secrets
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions.claim import Busy, Claim
+from moorage_runtime.sessions.cleanup import remove_files
 from moorage_runtime.sessions.history import title_of
 from moorage_runtime.sessions.session import Session
-from moorage_runtime.sessions.sweep import remove_files
-from moorage_versions.messages import WrongCall, counted
+from moorage_runtime.sessions.writer_lock import Busy, Claim
+from moorage_versions.base.messages import WrongCall, counted
 
 
 def move(profile: Profile, session_id: str, directory: str) -> None:

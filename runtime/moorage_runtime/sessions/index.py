@@ -10,10 +10,10 @@ import msgspec
 
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import lines
+from moorage_runtime.sessions import jsonl as lines
 from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.session import damage
-from moorage_versions.files import replace_file
+from moorage_versions.base.files import replace_file
 
 _INDEX = ".index-1"  # Another layout of `Summary` takes another name.
 _STATES = {"done": "done", "waiting": "waiting", "failed": "failed"}

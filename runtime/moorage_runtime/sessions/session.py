@@ -11,14 +11,16 @@ from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 
-from moorage_runtime import __version__, pinning
+from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import claim, lines
-from moorage_runtime.sessions.endings import recovered
+from moorage_runtime.sessions import jsonl as lines
+from moorage_runtime.sessions import pinning
+from moorage_runtime.sessions import writer_lock as claim
 from moorage_runtime.sessions.history import History
-from moorage_versions.files import make_folder, replace_file
-from moorage_versions.messages import Failure
+from moorage_runtime.sessions.turn_end import recovered
+from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.messages import Failure
 
 
 def new_id(profile: Profile) -> str:

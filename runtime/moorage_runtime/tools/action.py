@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.base.interrupts import Interrupts
 
 MAX_OUTPUT = 40_000
 

@@ -9,9 +9,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.tools.action import MAX_OUTPUT, Action, ToolError, locate
-from moorage_versions.files import replace_file
+from moorage_versions.base.files import replace_file
 
 MAX_EDITED_BYTES = 16 << 20
 _MAX_COMPARED_LINES = 4000

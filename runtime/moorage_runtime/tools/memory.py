@@ -2,11 +2,11 @@
 
 import msgspec
 
-from moorage_runtime.interrupts import Interrupts
-from moorage_runtime.projects import Project, with_lines
+from moorage_runtime.base.interrupts import Interrupts
+from moorage_runtime.sessions.projects import Project, with_lines
 from moorage_runtime.tools.action import Action, ToolError
 from moorage_runtime.tools.files import diff
-from moorage_versions.messages import Failure
+from moorage_versions.base.messages import Failure
 
 
 class Remember(msgspec.Struct):

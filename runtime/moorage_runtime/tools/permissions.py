@@ -7,7 +7,7 @@ from typing import Literal
 
 from moorage_runtime.tools import TOOLS
 from moorage_runtime.tools.action import Action
-from moorage_versions.messages import WrongCall
+from moorage_versions.base.messages import WrongCall
 
 _PATTERN = re.compile(r"(\w+)(?:\((.+)\))?", re.DOTALL)
 _CHAINING = re.compile(r"&&|\|\||[;|\n]")

@@ -15,7 +15,7 @@ from typing import IO, Annotated
 import msgspec
 from msgspec import Meta
 
-from moorage_runtime.interrupts import Interrupts
+from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.tools.action import MAX_OUTPUT, Action, ToolError, locate
 
 _SEARCH_SECONDS = 60

@@ -1,0 +1,1 @@
+"""What models, tools and sessions all need in a turn."""

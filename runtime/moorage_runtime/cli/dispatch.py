@@ -1,0 +1,93 @@
+"""Put the command line together from its modules, run it, and report what went wrong."""
+
+import importlib
+import io
+import os
+import pkgutil
+import sys
+
+import typer
+
+from moorage_runtime.cli import MODULES as AGENT_MODULES
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.cli import MODULES as VERSION_MODULES
+
+MODULES = {**AGENT_MODULES, **VERSION_MODULES}
+
+# An updater of any age runs `moorage --trial` on a new build, so this flag is for ever.
+TRIAL = "--trial"
+# Their libraries are slow to load, and neither a conversation nor an update needs them.
+_NOT_IN_TRIAL = {
+    f"moorage_runtime.{name}"
+    for name in ("surfaces.editor.acp_agent", "surfaces.web.routes", "surfaces.web.server")
+}
+
+_RESUME = {"-r", "-c", "--resume", "--continue"}
+_TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allow"}
+
+
+def run(arguments: list[str]) -> int:
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if arguments == [TRIAL]:
+            return _trial()
+        arguments = _normalised(arguments)
+        build(arguments)(arguments, prog_name="moorage", obj=arguments)
+    except Failure as failure:
+        notice(f"error: {failure}")
+        return failure.exit_code
+    except UnicodeEncodeError as error:
+        notice(f"error: this is not valid UTF-8: {error.object[-200:]}")
+        return 2
+    except OSError as error:
+        notice(f"error: {error.strerror or error}" + (f": {error.filename}" * bool(error.filename)))
+        return 1
+    return 0
+
+
+def build(arguments: list[str]) -> typer.Typer:
+    """The command tree, with only the modules that `arguments` can reach."""
+    root = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+    if arguments and arguments[0] in MODULES:
+        root.callback()(lambda: None)
+        modules = [MODULES[arguments[0]]]
+    else:
+        from moorage_runtime.cli.root import chat
+
+        root.callback(invoke_without_command=True)(chat)
+        everything = "--help" in arguments or "_MOORAGE_COMPLETE" in os.environ
+        modules = list(dict.fromkeys(MODULES.values())) if everything else []
+    for module in modules:
+        root.add_typer(importlib.import_module(module).app)
+    return root
+
+
+def _normalised(arguments: list[str]) -> list[str]:
+    """What typer cannot parse: `--profile` before a command's name, and `-r` without a value."""
+    for start in 0, 1:
+        option = arguments[start] if len(arguments) > start else ""
+        end = start + (2 if option == "--profile" else option.startswith("--profile="))
+        rest = arguments[:start] + arguments[end:]
+        if start < end < len(arguments) and rest[0] in AGENT_MODULES:
+            at = rest.index("--") if "--" in rest else len(rest)
+            return [*rest[:at], *arguments[start:end], *rest[at:]]
+    if arguments and arguments[0] in MODULES:
+        return arguments
+    normalised, is_value = [], False
+    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        bare = argument in _RESUME and not is_value and following.startswith("-")
+        normalised.append("--resume=" if bare else argument)
+        is_value = argument in _TAKE_A_VALUE and not is_value
+    return normalised
+
+
+def _trial() -> int:
+    """Load all that the agent and the updater need, since `--version` loads nearly nothing."""
+    for package in map(importlib.import_module, ["moorage_versions", "moorage_runtime"]):
+        for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
+            if module.name not in _NOT_IN_TRIAL:
+                importlib.import_module(module.name)
+    typer.main.get_command(build(["--help"]))
+    return 0

@@ -1,0 +1,111 @@
+"""The writer lock of a session. It is a kernel lock, so it ends with its process."""
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from moorage_runtime import __version__
+from moorage_runtime.profile import Profile
+from moorage_versions.base.files import make_folder
+from moorage_versions.base.messages import Failure
+
+_MAX_SOCKET_PATH = 100  # sun_path holds 104 bytes on macOS and 108 on Linux.
+_SPARE_FOLDER = "moorage-socket-"
+_PATIENCE = 0.5  # Listings, and edits of closed sessions, take the lock for an instant.
+
+
+class Holder(msgspec.Struct):
+    pid: int | None = None
+    version: str | None = None
+    socket: str | None = None
+
+
+class Busy(Failure):
+    """The session has a process already, or that process is in a turn."""
+
+
+class Claim:
+    def __init__(self, profile: Profile, session: str, patience: float = _PATIENCE) -> None:
+        make_folder(profile.live, 0o700)
+        self._path = profile.live / f"{session}.lock"
+        deadline = time.monotonic() + patience
+        while (descriptor := _try_lock(self._path)) is None:
+            if time.monotonic() >= deadline:
+                other = holder(profile, session) or Holder()
+                who = f"process {other.pid} (moorage {other.version})" if other.pid else "a process"
+                raise Busy(
+                    f"session {session} is open in {who}",
+                    f"attach to it:  {profile.command(f'agents attach {session}')}",
+                )
+            time.sleep(0.02)
+        self._descriptor = descriptor
+        self._remove_socket()  # Of a holder that was killed.
+        self._describe(None)
+
+    @contextlib.contextmanager
+    def publishing_socket(self) -> Iterator[str]:
+        """A path in a folder that only the owner can enter. It is announced once it listens."""
+        os.chmod(self._path.parent, 0o700)
+        path = str(self._path.with_suffix(".sock"))
+        if len(os.fsencode(path)) > _MAX_SOCKET_PATH:
+            import tempfile
+
+            short = len(os.fsencode(tempfile.gettempdir())) < _MAX_SOCKET_PATH // 2
+            path = tempfile.mkdtemp(prefix=_SPARE_FOLDER, dir=None if short else "/tmp") + "/s.sock"
+        yield path
+        self._describe(path)
+
+    def release(self) -> None:
+        self._remove_socket()
+        self._path.unlink(missing_ok=True)
+        os.close(self._descriptor)
+
+    def _describe(self, socket: str | None) -> None:
+        os.ftruncate(self._descriptor, 0)
+        with contextlib.suppress(OSError):  # A full disk must not stop `sessions delete`.
+            description = msgspec.json.encode(Holder(os.getpid(), __version__, socket))
+            os.pwrite(self._descriptor, description, 0)
+
+    def _remove_socket(self) -> None:
+        self._path.with_suffix(".sock").unlink(missing_ok=True)
+        socket = Path(_read(self._descriptor).socket or "")
+        if socket.parent.name.startswith(_SPARE_FOLDER):
+            with contextlib.suppress(OSError):
+                socket.unlink(missing_ok=True)
+                socket.parent.rmdir()
+
+
+def holder(profile: Profile, session: str) -> Holder | None:
+    try:
+        file = open(profile.live / f"{session}.lock", "rb")  # noqa: SIM115
+    except FileNotFoundError:
+        return None
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return _read(file.fileno())
+    return None
+
+
+def _try_lock(path: Path) -> int | None:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    with contextlib.suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The last holder unlinks the file, and a lock on an unlinked file guards nothing.
+        if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def _read(descriptor: int) -> Holder:
+    try:
+        return msgspec.json.decode(os.pread(descriptor, 1 << 16, 0), type=Holder)
+    except ValueError:
+        return Holder()

@@ -1,0 +1,1 @@
+"""Conversations in an editor, by the Agent Client Protocol."""

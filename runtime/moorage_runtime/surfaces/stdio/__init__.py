@@ -1,0 +1,1 @@
+"""Conversations on standard input and output, for scripts and programs."""

@@ -1,0 +1,135 @@
+"""The bottom of the terminal: text in flight, the input and a status line. The rest scrolls."""
+
+import contextlib
+import io
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from prompt_toolkit import Application
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.filters import has_focus
+from prompt_toolkit.formatted_text import ANSI
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import (
+    AnyContainer,
+    BufferControl,
+    FormattedTextControl,
+    HSplit,
+    Layout,
+    Window,
+)
+from prompt_toolkit.output import Output, create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.widgets import SearchToolbar
+from rich.console import Console, RenderableType
+
+from moorage_runtime.base.secrets import hide
+from moorage_runtime.records import storable
+from moorage_versions.base.files import make_folder
+from moorage_versions.base.messages import inert
+
+
+def terminal_output() -> Output:
+    output = create_output()
+    if isinstance(output, Vt100_Output):
+        output.enable_cpr = False  # Nothing here needs the cursor's row, and asking can stall.
+    return output
+
+
+def input_history(path: Path | None, keys: list[str]) -> History:
+    class Private(FileHistory):
+        def store_string(self, string: str) -> None:
+            with contextlib.suppress(OSError):  # The turn will say if the disk is full.
+                make_folder(Path(os.fsdecode(self.filename)).parent)
+                os.close(os.open(self.filename, os.O_WRONLY | os.O_CREAT, 0o600))
+                super().store_string(hide(storable(string), keys))
+
+    return Private(path) if path else InMemoryHistory()
+
+
+class Screen:
+    def __init__(
+        self,
+        history: History,
+        *,
+        submit: Callable[[str], None],
+        keys: dict[str, Callable[[], None]],
+        preview: Callable[[], RenderableType | None],
+        label: Callable[[], str],
+        status: Callable[[], str],
+    ) -> None:
+        self.buffer = Buffer(history=history, multiline=True)
+        self._preview = preview
+        self._colours = Console().color_system
+        bindings = KeyBindings()
+        search = SearchToolbar()
+        control = BufferControl(self.buffer, search_buffer_control=search.control)
+        entry = Window(
+            control,
+            wrap_lines=True,
+            dont_extend_height=True,
+            get_line_prefix=lambda line, wrap: [("bold", "  " if line or wrap else label())],
+        )
+        typing = has_focus(self.buffer)
+
+        @bindings.add("enter", filter=typing)
+        def _(_event: KeyPressEvent) -> None:
+            if self.buffer.document.text_before_cursor.endswith("\\"):
+                self.buffer.delete_before_cursor()
+                self.buffer.insert_text("\n")
+            elif text := storable(self.buffer.text.strip()):
+                self.buffer.reset(append_to_history=len(text) > 1)
+                submit(text)
+
+        bindings.add("escape", "enter")(lambda _: self.buffer.insert_text("\n"))
+        bindings.add("c-z")(lambda event: event.app.suspend_to_background())
+        for key, action in keys.items():
+            bindings.add(key, filter=typing)(lambda _, act=action: act())
+        rows: list[AnyContainer] = [
+            Window(FormattedTextControl(self._in_flight), dont_extend_height=True),
+            entry,
+            search,
+            Window(
+                FormattedTextControl(lambda: inert(status())), height=1, style="fg:ansibrightblack"
+            ),
+        ]
+        self.app: Application[None] = Application(
+            Layout(HSplit(rows), focused_element=entry),
+            key_bindings=bindings,
+            output=terminal_output(),
+            erase_when_done=True,
+            min_redraw_interval=0.04,
+        )
+
+    def print(self, parts: Iterable[RenderableType]) -> None:
+        """Above the input. The terminal stays in raw mode, so no key is lost or echoed."""
+        if text := self._ansi(parts):
+            if self.app.is_running:
+                self.app.renderer.erase()
+            self.app.output.write_raw(text)
+            if self.app.is_running and not self.app.is_done:  # At once, or the input flickers.
+                self.app.render_counter += 1
+                self.app.renderer.render(self.app, self.app.layout)
+            self.app.output.flush()
+        self.app.invalidate()
+
+    def _ansi(self, parts: Iterable[RenderableType]) -> str:
+        text = io.StringIO()
+        console = Console(
+            file=text,
+            force_terminal=True,
+            color_system=self._colours,  # type: ignore[arg-type]
+            width=max(self.app.output.get_size().columns, 10),
+            highlight=False,
+        )
+        for part in parts:
+            console.print(part)
+        return text.getvalue()
+
+    def _in_flight(self) -> ANSI:
+        if not (preview := self._preview()):
+            return ANSI("")
+        room = max(self.app.output.get_size().rows - 5, 1)
+        return ANSI("\n".join(["", *self._ansi([preview]).split("\n")[-room:]]))

@@ -1,0 +1,44 @@
+"""The tables of config.toml that concern versions."""
+
+from typing import Annotated, Literal, get_args
+
+import msgspec
+
+from moorage_versions.base import config
+from moorage_versions.base.home import Home
+
+Mode = Literal["auto", "notify", "off"]
+MODES = get_args(Mode)
+
+
+class Updates(msgspec.Struct):
+    mode: Annotated[
+        Mode | None,
+        msgspec.Meta(description="By default auto for a release repository, else notify."),
+    ] = None
+    interval_hours: Annotated[
+        float, msgspec.Meta(gt=0, le=720, description="The least time between automatic checks.")
+    ] = 6
+    keep: Annotated[
+        int, msgspec.Meta(ge=0, description="Recently active versions that prune keeps.")
+    ] = 2
+    trial_timeout: Annotated[
+        float, msgspec.Meta(gt=0, le=86400, description="Seconds that a trial start may take.")
+    ] = 30
+
+
+class AppSettings(msgspec.Struct):
+    updates: Annotated[Mode | None, msgspec.Meta(description="This app's own mode.")] = None
+    trial: Annotated[
+        Literal["import"] | list[str] | None,
+        msgspec.Meta(description='Arguments for the trial start, or "import" to run nothing.'),
+    ] = None
+
+
+class StoreSettings(msgspec.Struct, kw_only=True):
+    updates: Updates = msgspec.field(default_factory=Updates)
+    apps: dict[str, AppSettings] = {}
+
+
+def load(home: Home) -> StoreSettings:
+    return config.load(home.config_file, StoreSettings, partial=True)

@@ -1,0 +1,38 @@
+"""doctor."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from moorage_versions.base.home import Home
+from moorage_versions.base.messages import result
+from moorage_versions.cli.options import Json
+from moorage_versions.doctor import checks as doctor
+
+app = typer.Typer()
+
+
+@app.command("doctor")
+def doctor_command(
+    fix: Annotated[bool, typer.Option("--fix", help="Repair what can be repaired.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check every app's files, the launcher, PATH, the base Python, pins and locks."""
+    home = Home.locate()
+    findings = doctor.examine(home)
+    if fix and any(finding.is_fixable for finding in findings):
+        from moorage_versions.doctor import repair
+
+        repair.fix(home, findings)
+        findings = doctor.examine(home)
+    if as_json:
+        print(json.dumps([finding._asdict() for finding in findings], indent=2))
+    else:
+        for problem in dict.fromkeys(finding.problem for finding in findings):
+            result(problem)
+        if not findings:
+            result(f"Nothing is wrong in {home.root}")
+        elif not fix and any(finding.is_fixable for finding in findings):
+            result("Repair with:  moorage doctor --fix")
+    raise typer.Exit(bool(findings))

@@ -1,0 +1,1 @@
+"""Changing which build is active, and the commands that reach it."""

@@ -1,0 +1,85 @@
+"""With the user's consent, clear the place of a command that something else has taken."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from moorage_versions.base.messages import Failure, agrees, notice
+from moorage_versions.sources import uv
+from moorage_versions.store import stubs
+from moorage_versions.store.apps import App
+
+
+class Installer(NamedTuple):
+    """The tool that put a copy there. Its next upgrade or uninstall would take our command."""
+
+    name: str
+    uninstall: list[str]
+    environment: dict[str, str]
+
+
+def consent(app: App, paths: list[Path], force: bool) -> None:
+    for path in paths:
+        if other := stubs.owner(app.home, path):
+            raise Failure(
+                f"{path} is a command of the app {other}",
+                f"remove that:  moorage uninstall {other}",
+            )
+    for path in paths[:1]:
+        if installer := _installer(app, path):
+            what = f"{path} belongs to a copy of {app.name} that {installer.name} installed"
+            remedy = f"have {installer.name} uninstall that copy"
+        else:
+            what = f"{', '.join(map(str, paths))} exists and is not Moorage's"
+            remedy = "rename it to end in .before-moorage"
+        if not (force or agrees(f"{what}. Shall Moorage {remedy}?")):
+            raise Failure(
+                what,
+                f"to {remedy}, run this again with --force",
+                "or choose another folder for the commands with MOORAGE_BIN_DIR",
+            )
+
+
+def clear(app: App, paths: list[Path]) -> None:
+    """This may delete the copy that is running, so nothing is imported after it."""
+    for path in paths:
+        if os.path.lexists(path) and (installer := _installer(app, path)):
+            notice(f"Having {installer.name} uninstall its copy")
+            environment = os.environ | installer.environment
+            try:
+                subprocess.run(installer.uninstall, env=environment, stdout=sys.stderr, check=True)
+            except (OSError, subprocess.CalledProcessError):
+                raise Failure(
+                    f"{installer.name} did not uninstall its copy of {app.name}",
+                    f"do it yourself:  {shlex.join(installer.uninstall)}",
+                    f"then:  {shlex.quote(str(app.path / 'current/bin/moorage'))} doctor --fix"
+                    if app.name == "moorage"
+                    else f"then:  moorage update {app.name}",
+                ) from None
+        if os.path.lexists(path):
+            names = (f"{path}.before-moorage{number or ''}" for number in range(1000))
+            aside = next(name for name in names if not os.path.lexists(name))
+            path.rename(aside)
+            notice(f"Kept the file that was in the way as {aside}")
+
+
+def _installer(app: App, path: Path) -> Installer | None:
+    environment = path.resolve().parent.parent
+    if path.is_symlink() and environment.name == app.name:
+        if (environment / "uv-receipt.toml").exists():
+            folders = {"UV_TOOL_DIR": str(environment.parent), "UV_TOOL_BIN_DIR": str(path.parent)}
+            return Installer("uv", [uv.binary(), "tool", "uninstall", app.name], folders)
+        if (environment / "pipx_metadata.json").exists():
+            folders = {"PIPX_HOME": str(environment.parents[1]), "PIPX_BIN_DIR": str(path.parent)}
+            return Installer("pipx", ["pipx", "uninstall", app.name], folders)
+    info = f"lib/python*/site-packages/{app.name.replace('-', '_')}-*.dist-info/RECORD"
+    for record in path.parent.parent.glob(info):
+        if f"/{path.parent.name}/{path.name}," in record.read_text(errors="replace"):
+            with open(path, "rb") as script:
+                python = os.fsdecode(script.readline(4096)).removeprefix("#!").strip()
+            command = [python, "-m", "pip", "uninstall", "--yes", app.name]
+            return Installer("pip", command, {"PIP_BREAK_SYSTEM_PACKAGES": "1"})
+    return None

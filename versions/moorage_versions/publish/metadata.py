@@ -1,0 +1,89 @@
+"""Create a repository, keep its metadata fresh, and replace its keys."""
+
+import datetime
+import hashlib
+from pathlib import Path
+
+from securesystemslib.signer import CryptoSigner
+from tuf.api.metadata import Root, Signed, Snapshot, Targets, Timestamp
+
+from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.home import Home
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.publish.folder import (
+    ROOT_DAYS,
+    TARGETS_DAYS,
+    TIMESTAMP_DAYS,
+    Folder,
+    default_keys,
+    in_days,
+    signed,
+)
+from moorage_versions.publish.keys import ROLES, Keys
+
+WARNING_DAYS = 60
+
+
+def init(home: Home, path: Path, keys_folder: Path | None) -> tuple[str, Path]:
+    """Returns the fingerprint, and where the keys are."""
+    if (path / "metadata/1.root.json").exists():
+        raise Failure(f"{path} is a release repository already", "name another folder")
+    signers = {name: CryptoSigner.generate_ed25519() for name in ROLES}
+    root = Root(expires=in_days(ROOT_DAYS), consistent_snapshot=True)
+    for name, roles in ROLES.items():
+        for role in roles:
+            root.add_key(signers[name].public_key, role)
+    first_root = signed(root, [signers["root"]])
+    fingerprint = hashlib.sha256(first_root).hexdigest()
+    keys = Keys(keys_folder or default_keys(home, fingerprint), path)
+    for name, signer in signers.items():
+        keys.save(name, signer)
+
+    timestamp = Timestamp(expires=in_days(TIMESTAMP_DAYS))
+    timestamp.unrecognized_fields["x-seconds"] = TIMESTAMP_DAYS * 86400
+    files = {
+        "1.targets.json": signed(Targets(expires=in_days(TARGETS_DAYS)), [signers["targets"]]),
+        "1.snapshot.json": signed(Snapshot(expires=in_days(TARGETS_DAYS)), [signers["online"]]),
+        "timestamp.json": signed(timestamp, [signers["online"]]),
+        "1.root.json": first_root,  # last, so that a run that was killed can be repeated
+    }
+    make_folder(path / "metadata")
+    for name, content in files.items():
+        replace_file(path / "metadata" / name, content)
+    return fingerprint, keys.folder
+
+
+def refresh(folder: Folder, days: float | None) -> datetime.datetime:
+    """Needs only the online key. With the targets key at hand, that role is renewed when due."""
+    online = [folder.signer("online")]
+    if _is_due(folder.targets) and (targets := folder.keys.find("targets", folder.key("targets"))):
+        folder.sign_all([targets], online)
+    folder.sign_timestamp(online, days)
+    remedies = {"refresh with the targets key at hand": folder.targets, "rotate": folder.root}
+    for remedy, role in remedies.items():
+        if _is_due(role):
+            notice(f"warning: {role.type} expires on {role.expires:%Y-%m-%d}; to renew, {remedy}")
+    return min(folder.timestamp.expires, folder.targets.expires, folder.root.expires)
+
+
+def rotate(folder: Folder, names: list[str]) -> None:
+    """Replace keys. Only the root key is needed: the others may be lost or stolen."""
+    folder.signer("root")
+    old = {name: folder.keys.find(name, folder.key(name)) for name in ROLES}
+    new = {n: CryptoSigner.generate_ed25519() if n in names else folder.signer(n) for n in ROLES}
+    for name in names:
+        folder.keys.save(name, new[name])
+        keyid = folder.key(name).keyid
+        for role in ROLES[name]:
+            folder.root.revoke_key(keyid, role)
+            folder.root.add_key(new[name].public_key, role)
+    folder.root.version += 1
+    folder.root.expires = in_days(ROOT_DAYS)
+    both = {name: [key for key in (old[name], new[name]) if key] for name in ROLES}
+    # Signed by the old and the new keys first, the rest is valid under either root.
+    folder.sign_all(both["targets"], both["online"])
+    folder.write(f"metadata/{folder.root.version}.root.json", signed(folder.root, both["root"]))
+
+
+def _is_due(role: Signed) -> bool:
+    return role.is_expired(in_days(WARNING_DAYS))

@@ -1,0 +1,181 @@
+"""Read files from a web server, a folder or a bundle, with breaks mended and sizes bounded."""
+
+import contextlib
+import fcntl
+import os
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from moorage_versions.base.files import locked
+from moorage_versions.base.messages import Failure, without_passwords
+from moorage_versions.sources import index_settings
+from moorage_versions.store import cache
+
+if TYPE_CHECKING:
+    import httpx
+
+STALL_SECONDS = 30  # there is no limit on a download's total time
+FRUITLESS_ATTEMPTS = 4
+BLOCK = 1 << 18
+
+
+class Absent(Failure):
+    pass
+
+
+class Interrupted(Failure):
+    kind = "network"
+
+
+class Unreachable(Failure):
+    """Trying again at once would not help."""
+
+    kind = "network"
+
+
+class Reader:
+    """Reads below `base`, which is a URL, a folder or a zip file. With no base, any URL."""
+
+    def __init__(self, base: str = "") -> None:
+        self.base = base.rstrip("/")
+        self.stopping = False
+        self._client = _http_client() if not base or "://" in base else None
+
+    def blocks(self, path: str, start: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Each block with its offset. A server that cannot resume begins at 0 again."""
+        if self._client:
+            url = f"{self.base}/{quote(path)}" if self.base else path
+            yield from self._from_server(self._client, url, start)
+            return
+        try:
+            with contextlib.ExitStack() as stack:
+                if os.path.isfile(self.base):
+                    archive = stack.enter_context(zipfile.ZipFile(self.base))
+                    file = stack.enter_context(archive.open(path))
+                else:
+                    file = stack.enter_context(open(Path(self.base, path), "rb"))
+                offset = 0
+                while block := file.read(BLOCK):
+                    yield offset, block
+                    offset += len(block)
+        except (FileNotFoundError, KeyError):
+            raise Absent(f"{self.base} has no {path}", "check the source") from None
+        except (zipfile.BadZipFile, zipfile.zlib.error):  # type: ignore[attr-defined]
+            raise Failure(f"{self.base} is damaged", "copy the bundle again") from None
+
+    def download(
+        self, path: str, target: Path, sha256: str, size: int, on_bytes: Callable[[int], None]
+    ) -> None:
+        """Leave exactly these bytes at `target`, going on from where an earlier try broke off."""
+        partial = target.with_name(target.name + ".part")
+        with locked(target.with_name(".lock"), fcntl.LOCK_EX):
+            if target.exists() and cache.digest(target) == sha256:
+                return
+            # What an earlier run left may be the wrong part, so that earns one fresh start.
+            for _ in range(1 + partial.exists()):
+                self._complete(path, partial, size, on_bytes)
+                if cache.digest(partial) == sha256:
+                    partial.replace(target)
+                    return
+                partial.unlink()
+        raise Failure(
+            f"{target.name} does not have the hash that was signed for it, and was refused",
+            "the server or something on the way changed it: tell the publisher",
+        )
+
+    def _complete(self, path: str, partial: Path, size: int, report: Callable[[int], None]) -> None:
+        partial.touch()
+        furthest, fruitless = partial.stat().st_size, 0
+        while partial.stat().st_size != size:
+            try:
+                with open(partial, "r+b") as file:
+                    for offset, block in self.blocks(path, file.seek(0, os.SEEK_END)):
+                        if offset + len(block) > size:
+                            partial.unlink()
+                            raise Failure(
+                                f"{partial.stem} is longer than the {size} bytes that were signed "
+                                "for it, and was refused",
+                                "the server or something on the way changed it: tell the publisher",
+                            )
+                        if offset != file.tell():
+                            file.truncate(file.seek(offset))
+                        file.write(block)
+                        file.flush()
+                        report(offset + len(block))
+                        if self.stopping:
+                            raise Unreachable("the download was stopped")
+                return
+            except Interrupted:
+                reached = partial.stat().st_size
+                fruitless = 0 if reached > furthest else fruitless + 1
+                furthest = max(furthest, reached)
+                if fruitless == FRUITLESS_ATTEMPTS:
+                    raise
+                time.sleep(fruitless / 2)
+
+    def in_parallel(self, jobs: list[Callable[[], None]]) -> None:
+        with ThreadPoolExecutor(6) as pool:
+            try:
+                for future in [pool.submit(job) for job in jobs]:
+                    future.result()
+            except BaseException:
+                self.stopping = True
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    @staticmethod
+    def _from_server(client: "httpx.Client", url: str, start: int) -> Iterator[tuple[int, bytes]]:
+        import httpx
+
+        shown = without_passwords(url)
+        again = "check the network, the address and your proxy settings, then try again"
+        try:
+            with client.stream(
+                "GET", url, headers={"Range": f"bytes={start}-"} if start else {}
+            ) as r:
+                status = r.status_code
+                if status in (403, 404):  # object stores say 403 for a file that is not there
+                    raise Absent(f"{shown} was not found (HTTP {status})", "check the address")
+                if status not in (200, 206):
+                    kind = Interrupted if status >= 500 or status in (408, 429) else Unreachable
+                    raise kind(f"{shown} was answered with HTTP {status}", again)
+                offset = start if status == 206 else 0
+                for block in r.iter_raw():
+                    yield offset, block
+                    offset += len(block)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise Unreachable(
+                    f"the certificate of {shown} is not trusted",
+                    "add its authority to the system's store, or name it in SSL_CERT_FILE",
+                ) from None
+            cause = str(error) or type(error).__name__
+            raise Interrupted(f"cannot fetch {shown}: {cause}", again) from None
+
+
+def _http_client() -> "httpx.Client":
+    import ssl
+
+    import httpx
+
+    environment = index_settings.network_environment()
+    from_pip = environment.get("HTTPS_PROXY") if "HTTPS_PROXY" not in os.environ else None
+    try:
+        return httpx.Client(
+            verify=ssl.create_default_context(cafile=environment.get("SSL_CERT_FILE")),
+            proxy=from_pip,
+            timeout=STALL_SECONDS,
+            follow_redirects=True,
+            # Nothing about this machine, and no compression that could outgrow a signed size.
+            headers={"User-Agent": "moorage", "Accept-Encoding": "identity"},
+        )
+    except (OSError, ValueError, ImportError) as error:
+        raise Failure(
+            f"cannot use your certificate or proxy settings: {without_passwords(str(error))}",
+            "check SSL_CERT_FILE and HTTPS_PROXY",
+        ) from None

@@ -1,0 +1,155 @@
+"""The cache that versions link their files from. It is safe to delete.
+
+    uv/        uv's cache for resolving and installing: unpacked wheels and index pages
+    build/     uv's cache for building wheels from folders
+    wheels/    wheels that came from no index, by hash
+    bytecode/  compiled modules
+    scratch/   the working folders of commands that run now
+
+An entry stays for as long as a version uses it, so the cache adds little to the versions' size.
+"""
+
+import contextlib
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from moorage_versions.base.files import locked, names_in, remove
+from moorage_versions.base.home import Home
+
+MAX_UNLINKED_BYTES = 128 << 20  # for each of build/ and the index pages in uv/
+PARTIAL_SECONDS = 7 * 86400
+
+
+def in_use(home: Home) -> contextlib.AbstractContextManager[None]:
+    return locked(_lock(home), fcntl.LOCK_SH)
+
+
+@contextlib.contextmanager
+def scratch(home: Home) -> Iterator[Path]:
+    """Not the system's temporary folder: that may be noexec, and no sweep of ours reaches it."""
+    with in_use(home):
+        folder = home.cache / "scratch" / os.urandom(8).hex()
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            remove(folder)
+
+
+def wheel_path(home: Home, sha256: str, filename: str) -> Path:
+    return home.cache / "wheels" / sha256 / filename
+
+
+def add_wheel(home: Home, wheel: Path) -> tuple[Path, str]:
+    """Copy a wheel in, so that what is resolved is what is installed. Gives its path and hash."""
+    import shutil
+
+    with scratch(home) as folder:
+        copy = Path(shutil.copyfile(wheel, folder / wheel.name))
+        sha256 = digest(copy)
+        kept = wheel_path(home, sha256, wheel.name)
+        # Left alone if it is whole, since uv unpacks a file again when its times change.
+        if not kept.exists() or digest(kept) != sha256:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            copy.replace(kept)
+    return kept, sha256
+
+
+def digest(path: Path) -> str:
+    import hashlib
+
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hashes_in_use(home: Home) -> set[str]:
+    """Of the wheels that committed builds were made from."""
+    found: set[str] = set()
+    for manifest in home.apps.glob("*/versions/*/manifest"):
+        with contextlib.suppress(OSError):
+            lock = manifest.with_name("pylock.toml").read_text("utf-8", "replace")
+            found.update(re.findall('sha256 = "([0-9a-f]{64})"', lock))
+    return found
+
+
+def trim(home: Home) -> None:
+    """Drop what no version uses. If the cache is in use, whoever uses it trims afterwards."""
+    with contextlib.suppress(OSError), locked(_lock(home), fcntl.LOCK_EX | fcntl.LOCK_NB):
+        evict_unlinked(home)
+        for compiled in home.cache.glob("bytecode/*/*"):
+            if compiled.stat().st_nlink == 1:
+                compiled.unlink()
+        in_use = hashes_in_use(home)
+        for folder in home.cache.glob("wheels/*"):
+            resumable = time.time() - folder.stat().st_mtime < PARTIAL_SECONDS
+            if folder.name not in in_use and not (resumable and any(folder.glob("*.part"))):
+                remove(folder)
+        metadata = [
+            home.cache / "uv" / name
+            for name in names_in(home.cache / "uv")
+            if not name.startswith(("archive-", "wheels-"))
+        ]
+        for group in [home.cache / "build"], metadata:
+            if sum(map(_size, group)) > MAX_UNLINKED_BYTES:
+                for folder in group:
+                    _discard(home, folder)
+        for folder in [home.cache / "scratch", *home.cache.glob("uv/.tmp*")]:
+            remove(folder)
+
+
+def evict_unlinked(home: Home) -> None:
+    def is_linked(archive: Path) -> bool:
+        return any(file.stat().st_nlink > 1 for file in archive.glob("*.dist-info/METADATA"))
+
+    _evict(home, {a for a in home.cache.glob("uv/archive-*/*") if not is_linked(a)})
+
+
+def evict(home: Home, dist_info: str) -> None:
+    """Forget a damaged package, so that the next build unpacks it afresh."""
+    _evict(home, {found.parent for found in home.cache.glob(f"uv/archive-*/*/{dist_info}")})
+
+
+def _evict(home: Home, archives: set[Path]) -> None:
+    if not archives:
+        return
+    kept = {archive.name for archive in set(home.cache.glob("uv/archive-*/*")) - archives}
+    # uv trusts a pointer without looking at its archive, so the pointers go first. Each is a link
+    # and some files of the same stem.
+    for bucket in [*home.cache.glob("uv/wheels-*"), *home.cache.glob("uv/sdists-*")]:
+        for parent, folders, names in os.walk(bucket):
+            paths = [Path(parent, name) for name in [*folders, *names]]
+            links = {path: path.readlink().name in kept for path in paths if path.is_symlink()}
+            for path in paths:
+                is_pointer = path in links or bucket.name.startswith("wheels")
+                alive = links.get(path) or links.get(path.with_suffix(""))
+                if is_pointer and not alive and (path in links or path.name in names):
+                    path.unlink(missing_ok=True)
+            # A source distribution's own files hold no pointers.
+            folders[:] = [name for name in folders if name != "src"]
+    for folder in sorted(home.cache.glob("uv/wheels-*/*/**/"), reverse=True):
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+    for archive in archives:
+        _discard(home, archive)
+
+
+def _discard(home: Home, folder: Path) -> None:
+    # In one step, since uv would trust an entry that is half deleted.
+    doomed = home.cache / "scratch" / os.urandom(8).hex()
+    doomed.parent.mkdir(exist_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        folder.rename(doomed)
+    remove(doomed)
+
+
+def _size(folder: Path) -> int:
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sum(os.lstat(path).st_blocks * 512 for path in paths)
+
+
+def _lock(home: Home) -> Path:
+    return home.root / "locks" / ".cache"
