@@ -3,19 +3,22 @@ import os
 import pytest
 from hypothesis import settings
 
+from support import system
 from support.machine import Machine
 from support.releases import Publisher
 from support.servers import Files
 from support.toy import Toy
+
+pytest_plugins = ["support.selection", "support.scratch"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def machine(tmp_path, monkeypatch):
+def machine(scratch_folder, shared_folder, snapshots, monkeypatch):
     """Every test runs on a scratch machine, whether it starts commands or calls functions."""
-    scratch = Machine(tmp_path)
+    scratch = Machine(scratch_folder, shared_folder, snapshots)
     for key in os.environ.keys() - scratch.env.keys():
         monkeypatch.delenv(key)
     for key, value in scratch.env.items():
@@ -23,6 +26,13 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.chdir(scratch.work)
     yield scratch
     scratch.close()
+
+
+@pytest.fixture
+def git(machine, monkeypatch):
+    """Puts git on the machine's PATH."""
+    machine.env["PATH"] += os.pathsep + os.path.dirname(system.program("git"))
+    monkeypatch.setenv("PATH", machine.env["PATH"])
 
 
 @pytest.fixture
@@ -40,7 +50,7 @@ def index(machine, toy):
 
 @pytest.fixture
 def publisher(machine):
-    scratch = Publisher(machine.root)
+    scratch = Publisher(machine.root, machine.snapshots)
     yield scratch
     scratch.machine.close()
 
@@ -54,6 +64,7 @@ def served(publisher):
 @pytest.fixture
 def subscribed(machine, toy, publisher, served):
     """toy 1.0, installed from the publisher's server."""
-    publisher.publish(toy.wheel("1.0"))
+    wheel = toy.wheel("1.0")
+    publisher.once("toy 1.0", lambda: publisher.publish(wheel))
     machine.moorage("install", served.url, "--fingerprint", publisher.fingerprint)
     served.requests.clear()

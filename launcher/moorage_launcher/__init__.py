@@ -5,7 +5,7 @@ revision. So its modules import each other relatively. `launch` is all that a us
 """
 
 # Raise this with any change to the package: a home only ever takes a higher revision.
-REVISION = 3
+REVISION = 5
 
 # The newest layout of the store that this code may change.
 STORE_FORMAT = 1

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
+from typing import Any
 
 from .launch import active_build, read_manifest
 
 
-def committed(app: str) -> dict[str, dict[str, str]]:
-    """Build id to manifest, oldest first."""
+def committed(app: str, skip: tuple[type[OSError], ...] = (OSError,)) -> dict[str, dict[str, str]]:
+    """Build id to manifest, oldest first, less those whose reading fails with one of `skip`."""
     manifests = {}
     for build in os.listdir(app + "/versions") if os.path.isdir(app + "/versions") else ():
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(*skip):
             manifests[build] = read_manifest(f"{app}/versions/{build}")
     return dict(sorted(manifests.items(), key=lambda item: (item[1].get("created", ""), item[0])))
 
@@ -44,7 +45,12 @@ def select(manifests: dict[str, dict[str, str]], active: str | None, wanted: str
     fitting = [build for build in manifests if specifiers.matches(version_of(build), wanted)]
     if active in fitting and specifiers.is_range(wanted):
         return active
-    return max(reversed(fitting), key=lambda build: specifiers.key(version_of(build)), default=None)
+
+    def rank(build: str) -> tuple[Any, bool]:
+        # What one folder's lock brought must not change what runs elsewhere.
+        return specifiers.key(version_of(build)), build == active or "lock" not in manifests[build]
+
+    return max(reversed(fitting), key=rank, default=None)
 
 
 def is_build_id(text: str) -> bool:

@@ -6,7 +6,9 @@ disagrees with it is a switch that never happened.
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 import time
 from typing import Any
 
@@ -14,6 +16,7 @@ from .durable import replace_file, replace_link
 from .launch import active_build
 
 MAX_ENTRIES = 1000
+SWITCHED_FROM = "switched-from"
 
 Entry = dict[str, Any]
 
@@ -26,7 +29,7 @@ def load(app: str) -> dict[str, Any]:
     except FileNotFoundError:
         state = {}
     try:
-        state["history"] = settled(state.get("history", []), active_build(app))
+        state["history"] = without_unfinished_switch(state.get("history", []), active_build(app))
         if not all(isinstance(e["build"] + e["reason"], str) for e in state["history"]):
             raise TypeError
     except (AttributeError, KeyError, TypeError):
@@ -44,15 +47,19 @@ def switch(app: str, state: dict[str, Any], build: str, reason: str, **details: 
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     entry = {"time": now, "build": build, "reason": reason, **details}
     state["history"] = [*state["history"], entry][-MAX_ENTRIES:]
+    if before := active_build(app):
+        # Kept until the user's after_switch command has had its turn, also if we are killed.
+        with contextlib.suppress(OSError):
+            os.symlink(before, f"{app}/{SWITCHED_FROM}")
     save(app, state)
     replace_link(app + "/current", "versions/" + build)
 
 
-def settled(history: list[Entry], active: str | None) -> list[Entry]:
+def without_unfinished_switch(history: list[Entry], active: str | None) -> list[Entry]:
     return history[:-1] if history and history[-1]["build"] != active else history
 
 
-def way_back(history: list[Entry]) -> list[str]:
+def rollback_order(history: list[Entry]) -> list[str]:
     """The builds that one rollback after another would reach."""
     stack: list[str] = []
     for entry in history:

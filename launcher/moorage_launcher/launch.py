@@ -1,28 +1,39 @@
-"""The path of every start: `launcher.py APP COMMAND [+VERSION] [ARGUMENTS]`.
+"""The path of every start: `launcher.py [OPTION] APP COMMAND [+VERSION] [ARGUMENTS]`.
 
 Only modules that Python has loaded anyway are imported here. All that is unusual (a pin, a version
 that cannot start) lives in other modules, which load when they are needed.
+
+    --chosen BUILD REASON LEASE  a launcher has chosen, and has moved to that build's interpreter
+    --source                     print the shell's command that sources this script
 """
 
-import fcntl
 import gc
 import os
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
 
 PIN_FILE = ".moorage.toml"
 
 # These run on the active version wherever they are typed, so that an old pinned copy never
 # changes the store and a missing pin can be mended.
 MANAGING = (
-    "config doctor install pin prune release rollback setup uninstall unpin update use versions"
+    "adopt config doctor install list pin prune release rollback setup sync uninstall unpin "
+    "update upgrade use versions which"
 )
 
 # A check that is further off than this was planned by a clock that was wrong.
 LONGEST_WAIT = 40 * 86400
 
+# They would make Python take itself for another installation, so it starts without them.
+HIDDEN = "PYTHONHOME", "PYTHONEXECUTABLE"
+
 # Why a build was chosen.
 ACTIVE, ARGUMENT, VARIABLE, FOLDER = "active", "argument", "variable", "folder"
+REPEATED, FALLBACK = "repeated", "fallback"
 
 
 class Refusal(Exception):
@@ -31,21 +42,48 @@ class Refusal(Exception):
 
 def main(launcher: str) -> None:
     words = sys.argv[1:]
+    adds_script_folder = not (sys.flags.isolated or getattr(sys.flags, "safe_path", False))
+    if adds_script_folder:
+        del sys.path[0]
+    if not hasattr(sys, "_moorage_lease"):  # Moorage 0.1 made this build, and gave it no hook
+        from .hook import prepare
+
+        prepare(sys.prefix)
+        offer_the_public_module()
     chosen = None
-    if words[0] == "--chosen":  # by the launcher that ran before, on another interpreter
+    # The stub's shortcut, if it had one, and the caller's LC_CTYPE.
+    shortcut, from_a_stub, caller_ctype = os.environ.pop("_MOORAGE_STUB", "").partition("/")
+    ctype = caller_ctype if from_a_stub else None
+    if words[0] == "--chosen":
         _, build, reason, lease, *words = words
         chosen = build, reason
-        os.set_inheritable(int(lease), False)
+        try:  # noqa: SIM105
+            os.set_inheritable(int(lease), False)
+        except OSError:
+            pass  # The program repeats its command line.
+    elif sys._xoptions.pop("moorage-stub", None) and ctype is None:
+        # A stub's command line without its variable: the program is running itself again.
+        chosen = os.path.basename(sys.prefix), REPEATED
+    elif shortcut:
+        build, reason = shortcut.split()
+        chosen = build, reason
     try:
-        Launch(launcher, words).start(chosen)
+        if words[0] == "--source":
+            from .sourcing import print_command
+
+            print_command(Launch(launcher, words[1:], ctype, words[0]))
+        else:
+            Launch(launcher, words, ctype).start(chosen, adds_script_folder)
     except Refusal as refusal:
         text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(refusal))
         sys.exit(f"error: {text}")
 
 
 class Launch:
-    def __init__(self, launcher: str, words: "list[str]") -> None:
-        self.launcher, self.words = launcher, words
+    def __init__(
+        self, launcher: str, words: "list[str]", ctype: "str | None", *options: str
+    ) -> None:
+        self.launcher, self.words, self.ctype = launcher, [*options, *words], ctype
         self.name, self.command, *self.arguments = words
         self.home = os.path.dirname(launcher)
         self.app = f"{self.home}/apps/{self.name}"
@@ -55,59 +93,79 @@ class Launch:
         first = self.arguments[0] if self.arguments else ""
         self.managing = self.name == "moorage" and first in MANAGING.split()
 
-    def start(self, chosen: "tuple[str, str] | None") -> None:
+    def start(self, chosen: "tuple[str, str] | None", adds_script_folder: bool) -> None:
+        lease, manifest = self.hold(chosen)
+        target = self.target_in(manifest)
+        if target != "binary":
+            self.move_to_its_python(lease, manifest, has_moved=bool(chosen))
+        if lease > 23:  # the first number that a lease gets, so an earlier one may be there
+            from .inherited import close_earlier_leases
+
+            lease = close_earlier_leases(self.app, lease)
+        if not self.managing and self.reason != REPEATED:
+            self.check_for_updates()
+        self.enter(target, lease, adds_script_folder)
+
+    def hold(self, chosen: "tuple[str, str] | None") -> "tuple[int, dict[str, str]]":
+        """Choose a build and take its lease. Gives the lease and the manifest."""
         while True:
             self.build, self.reason = chosen or self.choose()
             self.path = f"{self.app}/versions/{self.build}"
             try:
-                lease = take_lease(self.path)
-                # Prune uncommits under the exclusive lock, so what is committed now will stay.
-                manifest = read_manifest(self.path)
-                break
-            except OSError as error:
-                if os.path.exists(self.path + "/manifest") or self.build == active_build(self.app):
-                    self.cannot_start(error)
-                chosen = None  # pruned in this instant
+                lease: int = sys._moorage_lease  # type: ignore[attr-defined]
+                if lease < 0 or os.path.basename(sys.prefix) != self.build:
+                    from .hook import take_lease
 
-        target = manifest.get("command:" + self.command)
-        if target is None:
-            if "complete" not in manifest:
-                self.cannot_start(Refusal("its manifest is damaged"))
-            raise Refusal(
-                f"{self.name} {self.build} has no command {self.command}\n"
-                f"  see the other versions:  moorage versions {self.name}"
-            )
-        if sys.executable.split("/")[-3:-2] != [self.build]:
-            try:
-                self.hand_over(self.build, self.reason, lease)
-            except OSError:
-                self.cannot_start(Refusal("its base Python is gone"))
-        python = f"{sys.version_info[0]}.{sys.version_info[1]}"
-        if python != manifest.get("python"):
-            built = manifest.get("python")
-            self.cannot_start(Refusal(f"its base Python has changed from {built} to {python}"))
-        if not self.managing:
-            self.attend_to_updates()
-        self.enter(target, lease)
+                    lease = take_lease(self.path)
+                # Prune uncommits under the exclusive lock, so what is committed now will stay.
+                return lease, read_manifest(self.path)
+            except (FileNotFoundError, NotADirectoryError) as error:
+                if os.path.exists(self.path + "/manifest") or self.build == active_build(self.app):
+                    self.cannot_start(Refusal(f"{error.filename} is missing"))
+                chosen = None  # pruned in this instant
+            except OSError as error:  # no descriptor is free, say, which is this caller's matter
+                raise Refusal(f"cannot read {error.filename}: {error.strerror}") from None
 
     def choose(self) -> "tuple[str, str]":
-        if self.wanted != "current" and (
-            self.wanted or (not self.managing and (os.getenv("MOORAGE_VERSION") or pin_files()))
-        ):
+        if self.wanted or (not self.managing and (os.getenv("MOORAGE_VERSION") or pin_files())):
             from .choose import choose_for
 
             if chosen := choose_for(self):
                 return chosen
         if build := active_build(self.app):
             return build, ACTIVE
-        raise Refusal(f"{self.name} has no active version\n  mend it:  moorage update {self.name}")
+        raise Refusal(f"{self.name} has no active version\n  mend it:  moorage doctor --fix")
 
-    def attend_to_updates(self) -> None:
-        """Three looks at the disk. Whatever takes longer is the detached updater's."""
+    def target_in(self, manifest: "dict[str, str]") -> str:
+        if target := manifest.get("command:" + self.command):
+            return target
+        if "complete" not in manifest:
+            self.cannot_start(Refusal("its manifest is damaged"))
+        raise Refusal(
+            f"{self.name} {self.build} has no command {self.command}\n"
+            f"  see the other versions:  moorage versions {self.name}"
+        )
+
+    def move_to_its_python(self, lease: int, manifest: "dict[str, str]", has_moved: bool) -> None:
+        if os.path.basename(sys.prefix) != self.build:
+            if has_moved and sys.executable.startswith(self.path + "/"):
+                self.cannot_start(Refusal("its Python does not find its packages"))
+            self.hand_over(self.build, self.reason, lease)
+        python = f"{sys.version_info[0]}.{sys.version_info[1]}"
+        if python != manifest.get("python"):
+            built = manifest.get("python")
+            self.cannot_start(Refusal(f"its base Python has changed from {built} to {python}"))
+
+    def owns_store(self) -> bool:
+        """Another user's launch, root's above all, must leave no file that locks the owner out."""
+        return os.stat(self.app).st_uid == os.geteuid()
+
+    def check_for_updates(self) -> None:
+        """Show any update notice, and start a background check if one is due."""
         if os.access(self.app + "/news", os.F_OK) or os.access(self.app + "/yanked", os.F_OK):
-            from .notices import tell
+            from .notices import show
 
-            tell(self)
+            show(self)
         try:
             wait = os.stat(self.app + "/next-check").st_mtime - time.time()
         except OSError:
@@ -117,45 +175,73 @@ class Launch:
 
             start_check(self)
 
-    def enter(self, target: str, lease: int) -> None:
-        """Become the program, just as its script in the version's bin folder would."""
+    def enter(self, target: str, lease: int, adds_script_folder: bool) -> None:
+        """Become the program, just as its script in the build's bin folder would."""
         script = f"{self.path}/bin/{self.command}"
         sys.argv = [script, *self.arguments]
-        # multiprocessing starts its workers from this file.
-        sys.modules["__main__"].__file__ = script
+        # Reloaders and multiprocessing start the program again from these.
+        if hasattr(sys, "orig_argv"):
+            sys.orig_argv = [sys.executable, *["-I"] * sys.flags.isolated, *sys.argv]
+        program = sys.modules["__main__"].__dict__
+        program["__file__"] = program["__loader__"].path = script
+        if adds_script_folder:
+            sys.path.insert(0, self.path + "/bin")
         sys._moorage_launch = {  # type: ignore[attr-defined]
             "reason": self.reason,
             "lease": lease,
             "cannot_start": self.cannot_start,
+            "command": self.command,
+            "arguments": self.arguments,
         }
         # All that is loaded by now lives until the exit, whose collections then pass over it.
-        # That saves about as much as the stub's shell costs.
+        # That saves a good part of what the stub's shell costs.
         gc.freeze()
-        if target == "script":
-            import runpy
-
-            runpy.run_path(script, run_name="__main__")
-            return
+        for name in HIDDEN:
+            if "_MOORAGE_" + name in os.environ:
+                os.environ[name] = os.environ.pop("_MOORAGE_" + name)
         try:
             if target == "binary":
-                _execute(script, lease)
-            module, _, attributes = target.partition(":")
-            __import__(module)
-            entry = sys.modules[module]
-            for attribute in attributes.split("."):
-                entry = getattr(entry, attribute)
+                from .binary import execute
+
+                self.restore_locale()
+                execute(script, lease)
+            run = _load(target, script, program)
         except Exception as error:
             self.cannot_start(error)
-        sys.exit(entry())  # type: ignore[operator]
+        try:
+            sys.exit(run())
+        except BaseException as error:
+            # An exit counts too if it answers an error, which the program may have caught.
+            if isinstance(error, Exception) or (getattr(error, "code", None) and error.__context__):
+                from .damage import go_back_if_it_explains
+
+                go_back_if_it_explains(self, error)
+            raise
 
     def hand_over(self, build: str, reason: str, lease: int) -> None:
         """Go on under the build's own interpreter, so that the program's children find it too."""
         os.set_inheritable(lease, True)
-        self.restart(build, "--chosen", build, reason, str(lease))
+        try:
+            self.restart(build, "--chosen", build, reason, str(lease))
+        except OSError as error:
+            if os.access(f"{self.app}/versions/{build}/bin/python", os.X_OK):
+                raise Refusal(f"cannot start {self.name} {build}: {error.strerror}") from None
+            self.cannot_start(Refusal("its base Python is gone"))
 
     def restart(self, build: str, *options: str, app: str = "") -> None:
         python = f"{app or self.app}/versions/{build}/bin/python"
-        os.execv(python, [python, "-I", self.launcher, *options, *self.words])
+        isolated = ["-I"] * (app or self.app).endswith("/apps/moorage")
+        for name in os.environ.keys() & HIDDEN:
+            os.environ["_MOORAGE_" + name] = os.environ.pop(name)
+        self.restore_locale()
+        os.execv(python, [python, *isolated, self.launcher, *options, *self.words])
+
+    def restore_locale(self) -> None:
+        """In the C locale Python sets LC_CTYPE for itself. What it execs must not inherit that."""
+        if self.ctype:
+            os.environ["LC_CTYPE"] = self.ctype
+        elif self.ctype == "":
+            os.environ.pop("LC_CTYPE", None)
 
     def cannot_start(self, error: Exception, restart: bool = True) -> None:
         """Never returns: it starts another version, or raises.
@@ -166,6 +252,24 @@ class Launch:
         from .fallback import fall_back
 
         fall_back(self, error, restart)
+
+
+def offer_the_public_module() -> None:
+    class Finder:
+        def find_spec(self, name: str, *_: object) -> "Any":
+            from importlib.machinery import ModuleSpec
+
+            return ModuleSpec(name, self) if name == "moorage" else None  # type: ignore[arg-type]
+
+        def create_module(self, _: object) -> None:
+            return None
+
+        def exec_module(self, module: object) -> None:
+            from . import program
+
+            vars(module).update({name: getattr(program, name) for name in program.__all__})
+
+    sys.meta_path.append(Finder())
 
 
 def names_version(word: str) -> bool:
@@ -182,38 +286,33 @@ def active_build(app: str) -> "str | None":
         return None
 
 
-def take_lease(build: str) -> int:
-    """The kernel drops it when the last process that has the descriptor ends, however it ends."""
-    descriptor = os.open(build + "/lease", os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        # Clear of a closed standard stream, and of the numbers that shell scripts take.
-        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10)
-    finally:
-        os.close(descriptor)
-
-
 def read_manifest(build: str) -> "dict[str, str]":
-    with open(build + "/manifest", "rb") as file:
+    with open(build + "/manifest", "rb", 0) as file:
         lines = file.read().decode(errors="replace").split("\n")
     return {key: value for key, _, value in (line.partition(" ") for line in lines if line)}
 
 
-def pin_files() -> "list[str]":
-    """The pin files of the working folder and those above it, nearest first."""
+def pin_files(folder: str = "") -> "list[str]":
+    """The pin files of a folder, by default the working one, and those above it, nearest first."""
     try:
-        parts = os.getcwd().rstrip("/").split("/")
+        parts = (folder or os.getcwd()).rstrip("/").split("/")
     except OSError:
         return []
     paths = ["/".join([*parts[:depth], PIN_FILE]) for depth in range(len(parts), 0, -1)]
     return [path for path in paths if os.access(path, os.F_OK)]
 
 
-def _execute(binary: str, lease: int) -> None:
-    import _signal  # type: ignore[import-not-found]
-
-    # Python ignores these for itself, and an ignored signal would outlast the exec.
-    for number in _signal.SIGPIPE, _signal.SIGXFSZ:
-        _signal.signal(number, _signal.SIG_DFL)
-    os.set_inheritable(lease, True)
-    os.execv(binary, sys.argv)
+def _load(target: str, script: str, program: "dict[str, object]") -> "Callable[[], Any]":
+    """All that comes before the program's work, and what then does the work."""
+    program.pop("main", None)  # ours
+    if target == "script":
+        with open(script, "rb") as file:
+            code = compile(file.read(), script, "exec", dont_inherit=True)
+        return lambda: exec(code, program)
+    # As `from MODULE import NAME`, where the name may be a submodule.
+    module, _, attributes = target.partition(":")
+    name, *rest = attributes.split(".")
+    entry = program[name] = getattr(__import__(module, fromlist=[name]), name)
+    for attribute in rest:
+        entry = getattr(entry, attribute)
+    return entry  # type: ignore[no-any-return]

@@ -21,10 +21,10 @@ def yank_warning(app: str, version: str) -> str:
         return ""
 
 
-def tell(launch: Launch) -> None:
+def show(launch: Launch) -> None:
     with contextlib.suppress(OSError, AttributeError):
         sys.stderr.write(yank_warning(launch.app, launch.build.rpartition("-")[0]))
-    if all(map(os.isatty, (0, 1, 2))):
+    if all(map(os.isatty, (0, 1, 2))) and launch.owns_store():
         news = launch.app + "/news"
         with contextlib.suppress(OSError), open(news, encoding="utf-8", errors="replace") as file:
             os.unlink(news)  # first, so that only one launch says it
@@ -38,24 +38,30 @@ def mode_from_environment() -> str | None:
 
 
 def start_check(launch: Launch) -> None:
-    """Start the updater, detached. The launch waits for one fork, and never fails for this."""
-    moorage = launch.home + "/apps/moorage"
-    if mode_from_environment() == "off" or not (build := active_build(moorage)):
+    if mode_from_environment() == "off" or not active_build(launch.home + "/apps/moorage"):
         return
-    with contextlib.suppress(OSError):
-        os.utime(launch.app + "/next-check", (time.time() + RETRY_SECONDS,) * 2)
-        if child := os.fork():
-            os.waitpid(child, 0)
-            return
-        try:
-            os.setsid()
-            if not os.fork():  # so that the program is left no child to wait for
-                _become_updater(launch, f"{moorage}/versions/{build}/bin/python")
-        finally:
-            os._exit(0)
+    if launch.owns_store():
+        with contextlib.suppress(OSError):
+            os.utime(launch.app + "/next-check", (time.time() + RETRY_SECONDS,) * 2)
+            start_updater(launch, "--scheduled")
 
 
-def _become_updater(launch: Launch, python: str) -> None:
+def start_updater(launch: Launch, option: str) -> None:
+    """Detached. The launch waits for one fork. Raises OSError."""
+    if not (build := active_build(moorage := launch.home + "/apps/moorage")):
+        return
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if not os.fork():  # so that the program is left no child to wait for
+            _become_updater(launch, f"{moorage}/versions/{build}/bin/python", option)
+    finally:
+        os._exit(0)
+
+
+def _become_updater(launch: Launch, python: str, option: str) -> None:
     os.chdir("/")
     os.nice(10)
     # It must not keep the caller's terminal, pipes or locks open.
@@ -68,5 +74,5 @@ def _become_updater(launch: Launch, python: str) -> None:
         os.set_inheritable(descriptor, True)
     if os.environ.get("MOORAGE_HOME"):
         os.environ["MOORAGE_HOME"] = launch.home
-    words = ["moorage", "moorage", "update", "--scheduled", launch.name]
+    words = ["moorage", "moorage", "update", option, launch.name]
     os.execv(python, [python, "-I", launch.launcher, *words])

@@ -18,19 +18,27 @@ _LONG_KEY = r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""
 
 def read(path: str) -> dict[str, str]:
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
-            raise ValueError("it is not a plain file of at most 64 KiB")
-        with open(path, encoding="utf-8-sig") as file:
-            return parse(file.read())
-    except UnicodeDecodeError:
-        cause = "it is not saved as UTF-8"
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
+        return parse(text_of(path, MAX_BYTES, "64 KiB"))
+    except ValueError as error:
+        cause = str(error)
     raise Refusal(
         f"cannot read {path}: {cause}\n"
         '  it should hold the line [versions], then lines like  moorage = "1.2.0"'
     )
+
+
+def text_of(path: str, limit: int, in_words: str) -> str:
+    """Raises ValueError with the cause."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
+            raise ValueError(f"it is not a plain file of at most {in_words}")
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read()
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None
+    except OSError as error:
+        raise ValueError(error.strerror) from None
 
 
 def parse(text: str) -> dict[str, str]:

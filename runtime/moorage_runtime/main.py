@@ -1,6 +1,7 @@
 """The `moorage` entry point. It imports nothing that the command at hand does not need."""
 
 import gc
+import os
 import sys
 
 from moorage_runtime import __version__
@@ -16,17 +17,20 @@ def main() -> int:
     gc.set_threshold(50_000)
     try:
         if arguments[:1] == ["--conversation"]:
-            from moorage_runtime.control import process as host
+            from moorage_runtime.control import process
 
             has_begun = True
-            return host.main(arguments[1:])
-        from moorage_runtime.cli import dispatch as cli
+            _prepare_for_a_turn()
+            return process.main(arguments[1:])
+        from moorage_runtime.cli import dispatch
 
         __import__(
-            cli.MODULES.get("".join(arguments[:1]), "moorage_runtime.cli.start_conversation")
+            dispatch.MODULES.get("".join(arguments[:1]), "moorage_runtime.cli.start_conversation")
         )
         has_begun = True
-        return cli.run(arguments)
+        if "".join(arguments[:1]) not in dispatch.MODULES:
+            _prepare_for_a_turn()
+        return dispatch.run(arguments)
     except Exception as error:
         # The launcher saw only this module load. It goes back if the build now fails its trial.
         if launch := getattr(sys, "_moorage_launch", None):
@@ -34,3 +38,9 @@ def main() -> int:
         raise
     finally:
         gc.freeze()  # so that the exit does not search them all once more
+
+
+def _prepare_for_a_turn() -> None:
+    gc.freeze()  # Or loading httpx sets off a search of all that is loaded so far.
+    if not any(value.lower().startswith("socks") for value in os.environ.values()):
+        sys.modules.setdefault("socksio", None)  # type: ignore[arg-type]  # httpx would load it.

@@ -1,11 +1,14 @@
 """Where one profile keeps its config and its conversations."""
 
+import contextlib
+import os
 import re
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from moorage_runtime.settings import Settings
-from moorage_versions.base import config
+from moorage_versions.base import config, ownership
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import WrongCall
 
@@ -15,12 +18,15 @@ class Profile(NamedTuple):
     name: str | None = None
 
     @classmethod
-    def locate(cls, name: str | None) -> "Profile":
+    def locate(cls, name: str | None, *, only_reading: bool = False) -> "Profile":
         if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
             raise WrongCall(
                 f"{name!r} is not a profile name", "use letters, digits, dots and hyphens"
             )
-        return cls(Home.locate(), name)
+        home = Home.locate()
+        if not only_reading:
+            ownership.require_own(home)
+        return cls(home, name)
 
     @property
     def root(self) -> Path:
@@ -44,7 +50,7 @@ class Profile(NamedTuple):
         return self.root / "projects"
 
     @property
-    def serving(self) -> Path:
+    def serve_folder(self) -> Path:
         """What `serve` keeps between runs: its token, and where each chat stands."""
         return self.root / "serve"
 
@@ -54,9 +60,26 @@ class Profile(NamedTuple):
     def journal(self, session: str) -> Path:
         return self.sessions / f"{session}.journal"
 
+    @property
+    def backups(self) -> Path:
+        """For each session, the files as they were before the agent changed them."""
+        return self.root / "undo"
+
     def settings(self) -> Settings:
         return config.load(self.config_file, Settings)
 
     def command(self, arguments: str) -> str:
         """A command for advice, which works when it is pasted."""
-        return f"moorage {arguments}" + (f" --profile {self.name}" if self.name else "")
+        return command(arguments, self.name)
+
+    def resume_command(self, session: str, directory: str | None) -> str:
+        """A session resumes only in its own directory."""
+        resume = self.command(f"-r {session}")
+        with contextlib.suppress(OSError, ValueError):
+            if directory and not os.path.samefile(directory, "."):
+                return f"cd {shlex.quote(directory)} && {resume}"
+        return resume
+
+
+def command(arguments: str, profile: str | None) -> str:
+    return f"moorage {arguments}" + (f" --profile {profile}" if profile else "")

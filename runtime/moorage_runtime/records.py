@@ -9,16 +9,26 @@ import msgspec
 from msgspec import Meta as Doc
 
 FORMAT = 1
+# Two of the reasons for which a reply is `cut`.
+FILTERED = "the server's content filter ended the reply"
+REFUSED = "the model refused to go on"
 
 
 class _Tagged(msgspec.Struct, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
     pass
 
 
+_Extra = Annotated[
+    str, Doc(description="A JSON object that the server sent with it, and that it alone gets back.")
+]
+
+
 class Text(_Tagged):
     """Words of the user or of the model."""
 
     text: str
+    extra: _Extra = ""
+    note: Annotated[bool, Doc(description="Moorage added it to a prompt, for the model.")] = False
 
 
 class Thinking(_Tagged):
@@ -28,6 +38,10 @@ class Thinking(_Tagged):
     signature: str = ""
     redacted: Annotated[str, Doc(description="Reasoning that the server encrypted.")] = ""
     field: Annotated[str, Doc(description="Its name on an OpenAI-compatible server.")] = ""
+    extra: _Extra = ""
+    bound: Annotated[
+        bool, Doc(description="As with a `signature`, it holds only after the same history.")
+    ] = False
 
 
 class ToolUse(_Tagged, tag="tool_use"):
@@ -36,6 +50,7 @@ class ToolUse(_Tagged, tag="tool_use"):
     id: str
     name: str
     arguments: Annotated[str, Doc(description="JSON text, exactly as received.")]
+    extra: _Extra = ""
 
 
 class ToolResult(_Tagged, tag="tool_result"):
@@ -78,6 +93,9 @@ class Prefix(Record):
 
     system: str
     tools: list[ToolSchema] = []
+    builds: Annotated[
+        dict[str, str], Doc(description="By name, the builds of the MCP servers that Moorage runs.")
+    ] = {}
 
 
 class Model(Record):
@@ -88,12 +106,21 @@ class Model(Record):
     base_url: str
 
 
+class Quirk(Record):
+    """The model's server refused a request until it was sent in this other way."""
+
+    name: str
+    upto: Annotated[int, Doc(description="The `seq` of the last message that it applies to.")]
+
+
 class Turn(Record):
     """A turn begins."""
 
     version: str
     build: Annotated[str | None, Doc(description="Unset where no launcher started it.")] = None
     key: Annotated[str | None, Doc(description="What its client gave to `session.prompt`.")] = None
+    continues: Annotated[bool, Doc(description="It goes on with the last prompt.")] = False
+    resends: Annotated[int | None, Doc(description="The `id` of the `aside` it takes up.")] = None
 
 
 class Background(Record):
@@ -111,6 +138,11 @@ class Message(Record):
     blocks: list[Block] = []
     content: Annotated[str | None, Doc(description="Read as one text block; never written.")] = None
     cut: Annotated[str, Doc(description="Why the server ended the reply early.")] = ""
+    seen: Annotated[
+        dict[str, str],
+        Doc(description="By path, the SHA-256 of each file as the model now knows it."),
+    ] = {}
+    key: Annotated[str | None, Doc(description="What its client gave to `session.steer`.")] = None
 
     def __post_init__(self) -> None:
         if self.content and not self.blocks:
@@ -120,6 +152,11 @@ class Message(Record):
     @property
     def text(self) -> str:
         return "".join(block.text for block in self.blocks if isinstance(block, Text))
+
+    @property
+    def said(self) -> str:
+        """The text without Moorage's notes."""
+        return "".join(x.text for x in self.blocks if isinstance(x, Text) and not x.note)
 
     @property
     def calls(self) -> list[ToolUse]:
@@ -168,6 +205,47 @@ class Rewind(Record):
     to: Annotated[int, Doc(description="A `seq`.")]
 
 
+class Aside(Record):
+    """A prompt that is kept but not sent: its turn failed, or ended before it was delivered."""
+
+    id: int
+    prompt: str
+    detail: Annotated[str, Doc(description="Why.")] = ""
+    changed: Annotated[list[str], Doc(description="The files that its turn changed.")] = []
+    rounds: Annotated[list[dict[str, Any]], Doc(description="Its turn's later messages.")] = []
+    model: Annotated[int, Doc(description="The `seq` of the `model` that wrote those.")] = 0
+
+
+class Note(Record):
+    """Something that the user did, which the model is told with the next prompt."""
+
+    title: str
+    text: str = ""
+
+
+class Change(Record):
+    """`write` or `edit` is about to change a file."""
+
+    turn: Annotated[int, Doc(description="The `seq` of the `turn` that had the prompt.")]
+    path: str
+    before: Annotated[str | None, Doc(description="A SHA-256; null for a new file.")]
+    after: str
+    folders: Annotated[int, Doc(description="How many are made for it.")] = 0
+
+
+class Undone(Record):
+    """The changes of this turn so far were put back."""
+
+    turn: int
+
+
+class Permitted(Record):
+    """What the user has chosen within the conversation. The last one wins."""
+
+    mode: str | None = None
+    granted: Annotated[dict[str, list[str]], Doc(description="As in `Options`.")] = {}
+
+
 class Title(Record):
     """The session's title. The last one wins."""
 
@@ -212,9 +290,36 @@ class Retry(Record):
 
 
 class Running(Record):
-    """A tool call is taken up."""
+    """A tool call is taken up. It may yet need permission."""
 
     call: str
+
+
+class Started(Record):
+    """The call is allowed, and runs."""
+
+    call: str
+
+
+class Output(Record):
+    """The last lines of a running command. They replace the ones before."""
+
+    call: Annotated[str, Doc(description="Empty for the user's own command.")]
+    text: str
+    seconds: int = 0
+
+
+class Queued(Record):
+    """A message waits for the end of the round."""
+
+    text: str
+    key: str | None = None
+
+
+class Unqueued(Record):
+    """The message with this `seq` waits no more: it is delivered, taken back or set aside."""
+
+    queued: int
 
 
 class Question(Record):
@@ -225,6 +330,9 @@ class Question(Record):
     call: str
     diff: str = ""
     choices: list[str] = []
+    always: Annotated[str, Doc(description="What `always` would cover; if empty, nothing.")] = ""
+    rule: Annotated[str, Doc(description="What `save` would allow in this project.")] = ""
+    why: Annotated[str, Doc(description="Why a rule or the mode does not allow it.")] = ""
 
 
 class Answer(Record):
@@ -242,9 +350,12 @@ class Notice(Record):
 
 Stored = (
     Meta | Prefix | Model | Turn | Background | Message | Usage | End | Compaction | Rewind
-    | Title | Directory | Pin | Waiting | Torn
+    | Title | Directory | Pin | Waiting | Torn | Quirk | Aside | Note | Change | Undone
+    | Permitted
 )  # fmt: skip
-Passing = Delta | Retry | Running | Question | Answer | Notice
+Passing = (
+    Delta | Retry | Running | Question | Answer | Notice | Started | Output | Queued | Unqueued
+)
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
@@ -287,6 +398,19 @@ def _decode_newer(line: bytes | msgspec.Raw) -> Record | Unknown:
         ]
     record: Record = msgspec.convert(fields, Stored | Passing)
     return record
+
+
+def as_fields(message: Message) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(message)
+    return fields
+
+
+def messages_of(aside: Aside) -> list[Message]:
+    try:
+        decoded = [decode(msgspec.json.encode(fields)) for fields in aside.rounds]
+    except ValueError:  # Its prompt can still be sent again.
+        return []
+    return [record for record in decoded if isinstance(record, Message)]
 
 
 def storable(text: str) -> str:

@@ -7,8 +7,9 @@ from msgspec import Meta
 
 from moorage_versions.base.settings import StoreSettings
 
-Api = Literal["openai", "anthropic"]
+Api = Literal["openai", "anthropic", "responses"]
 Mode = Literal["ask", "auto", "strict"]
+MODES_BY_WIDTH = "strict", "ask", "auto"
 _Price = Annotated[float, Meta(ge=0, le=1e6)] | None
 _Tokens = Annotated[int, Meta(gt=0)] | None
 
@@ -19,6 +20,7 @@ class ModelSettings(msgspec.Struct):
     base_url: Annotated[str | None, Meta(description="Its server; else the vendor's.")] = None
     api_key: Annotated[str | None, Meta(description="The key for that server alone.")] = None
     api_key_env: Annotated[str | None, Meta(description="A variable that holds that key.")] = None
+    headers: Annotated[dict[str, str], Meta(description="More headers for that server alone.")] = {}
     retries: Annotated[
         int, Meta(ge=0, le=100, description="How often a request is sent again after a fault.")
     ] = 4
@@ -48,6 +50,20 @@ class PermissionSettings(msgspec.Struct):
     allow: Annotated[
         list[str], Meta(description='Calls that need no permission, such as "shell(git *)".')
     ] = []
+    projects: Annotated[
+        dict[str, list[str]], Meta(description="By directory, more such calls for that project.")
+    ] = {}
+
+
+class McpServer(msgspec.Struct):
+    command: Annotated[list[str], Meta(description="A program and its arguments.")] = []
+    env: Annotated[dict[str, str], Meta(description="Variables for that program.")] = {}
+    url: Annotated[str | None, Meta(description="Or the address of a server.")] = None
+    headers: Annotated[dict[str, str], Meta(description="Headers for that server.")] = {}
+    start_timeout: Annotated[
+        float, Meta(gt=0, le=600, description="Seconds to wait for its list of tools.")
+    ] = 10
+    timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds for one call.")] = 120
 
 
 class TelegramSettings(msgspec.Struct):
@@ -65,7 +81,19 @@ class Settings(StoreSettings, kw_only=True):
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     models: dict[str, ModelFacts] = msgspec.field(default_factory=dict)
     permissions: PermissionSettings = msgspec.field(default_factory=PermissionSettings)
+    mcp: dict[str, McpServer] = msgspec.field(default_factory=dict)
     telegram: TelegramSettings = msgspec.field(default_factory=TelegramSettings)
+
+
+class HandedJob(msgspec.Struct):
+    """A job on its way from one process of a conversation to the next."""
+
+    number: int
+    command: str
+    group: int
+    started: float
+    pipe: str
+    log: str = ""
 
 
 class Options(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -78,4 +106,17 @@ class Options(msgspec.Struct, omit_defaults=True, kw_only=True):
     allow: list[str] = []
     max_rounds: Annotated[int, Meta(gt=0)] | None = None
     pin: Annotated[bool, Meta(description="Pin the session to the version that runs it.")] = False
+    granted: Annotated[
+        dict[str, list[str]],
+        Meta(description="By tool, the exact commands or paths that are allowed."),
+    ] = {}
     no_session: Annotated[bool, Meta(description="Leave nothing on disk.")] = False
+    mcp: Annotated[dict[str, McpServer], Meta(description="More MCP servers, as in config.")] = {}
+    between_requests: Annotated[
+        bool,
+        Meta(
+            description="For a client that leaves after each request: keep the permissions that "
+            "the user gave in this session, and stay while a job runs."
+        ),
+    ] = False
+    jobs: Annotated[list[HandedJob], Meta(description="From `session.release`.")] = []

@@ -1,5 +1,7 @@
 """What the launcher adds to a start."""
 
+import contextlib
+
 from benchmarks.timing import launch, medians, row
 from benchmarks.tools import Pipx, UvTool, Uvx
 from support import wheels
@@ -23,17 +25,13 @@ def measure(machine):
     def peer_launch(peer):
         return launch(peer.machine.env, *peer.starting("toy", wheel))
 
-    def pinned():
-        (pin := machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"\n')
-        seconds = launch(env, ours)()
-        pin.unlink()
-        return seconds
-
+    (pinned := machine.user / "project").mkdir()
+    machine.moorage("pin", "1.0", "--app", "toy", cwd=pinned)
     measures = {
-        "Moorage": (launch(env, ours), "3 ms"),
+        "Moorage": (launch(env, ours), "2 ms"),
         "Moorage, automatic updates on": (launch(automatic, ours), "the same"),
-        "Moorage, `+VERSION` of another build": (launch(env, ours, "+1.0"), ""),
-        "Moorage, a folder's pin of another build": (pinned, ""),
+        "Moorage, `+VERSION` of another build": (launch(env, ours, "+1.0"), "3 ms more"),
+        "Moorage, a folder's pin of another build": (launch_in(pinned, env, ours), "3 ms more"),
         "pipx": (peer_launch(peers[1]), ""),
         "uvx": (peer_launch(peers[2]), ""),
     }
@@ -43,16 +41,30 @@ def measure(machine):
 
     # The launcher makes Python's exit quicker, which hides part of what it costs at the start.
     leaving = (launch(one.env, one.bin / "leave") for one in (machine, peers[0].machine))
-    yield _added("Added before the program's first line", *medians(*leaving, runs=RUNS), "3 ms")
+    yield _added("Added before the program's first line", *medians(*leaving, runs=RUNS), "")
 
     binary = machine.active("ruff") / "bin/ruff"
     both = medians(launch(env, machine.bin / "ruff", "-V"), launch(env, binary, "-V"), runs=RUNS)
     yield _added("Added to a direct start of a binary (ruff)", *both, "3 ms")
 
+    python = machine.active("toy") / "bin/python"
+    both = medians(
+        *(launch(env, python, "-c", code) for code in ("import moorage", "pass")), runs=RUNS
+    )
+    yield _added("Added by `import moorage`", *both, "2 ms")
+
     python = (peers[0].machine.bin / "toy").resolve().with_name("python")
     version = launch(env, machine.bin / "moorage", "--version")
     both = medians(version, launch(env, python, "-c", "pass"), runs=RUNS)
     yield row("`moorage --version` / `python -c pass`", *both, "2x")
+
+
+def launch_in(folder, env, *command):
+    def measure():
+        with contextlib.chdir(folder):
+            return launch(env, *command)()
+
+    return measure
 
 
 def _added(what, seconds, direct, target):

@@ -57,11 +57,13 @@ def _row(what, counts):
 def _launch(tool):
     """The version that started, or None if none did or its parts differ."""
     try:
-        done = tool.machine.run(*tool.starting("toy", "toy"), "all", status=None)
+        process = tool.machine.start(*tool.starting("toy", "toy"), "all")
     except OSError:  # The command, or its interpreter, is not there.
         return None
-    version = done.stdout.partition(" ")[0]
-    return version if not done.returncode and done.stdout == toy.whole(version) else None
+    printed = process.communicate()[0]  # A traceback is a result here, so not `Machine.run`.
+    tool.machine.started.remove(process)
+    version = printed.partition(" ")[0]
+    return version if not process.returncode and printed == toy.whole(version) else None
 
 
 def _upgrade(tool, version):

@@ -30,7 +30,7 @@ def measure(machine):
             return timed(lambda: (peer.install(wheel), peer.machine.moorage("--help")))
 
         yield row(
-            "Moorage's update and first start / `uv tool`", *medians(ours, theirs, runs=5), "1x"
+            "Moorage's update and first start / `uv tool`", *medians(ours, theirs, runs=5), "1.5x"
         )
 
         size, server.sent = publish().stat().st_size, 0

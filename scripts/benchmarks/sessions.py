@@ -11,7 +11,7 @@ from benchmarks.timing import medians, row, timed
 from moorage_runtime import records as r
 from moorage_runtime.agent import prompt
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import jsonl as lines
+from moorage_runtime.sessions import jsonl
 from moorage_runtime.sessions.session import Session
 from moorage_versions.base.home import Home
 from support.model_server import ModelServer
@@ -23,6 +23,7 @@ def measure(machine):
         machine.env |= model.env
         yield from first_request(machine, model)
         yield from listing(machine, 10_000, 10, "2x")
+        yield from searching(machine)
         yield from saving(machine)
         yield from resuming(machine)
 
@@ -40,10 +41,11 @@ def first_request(machine, model):
 
 def write_session(machine, profile, name, turns):
     """Each turn is a prompt, a call, 2 kB of output and a reply."""
+    where = Profile(Home(machine.home), profile)
     records = [
         r.Meta(r.FORMAT, name, str(machine.work)),
         r.Title("A task"),
-        prompt.prefix(machine.work),
+        prompt.prefix(where, machine.work),
     ]
     for number in range(turns):
         call = r.ToolUse(f"call_{number}", "shell", '{"command": "make test"}')
@@ -59,9 +61,8 @@ def write_session(machine, profile, name, turns):
         ]
     for seq, record in enumerate(records, 1_800_000_000_000_000):
         record.seq = seq
-    where = Profile(Home(machine.home), profile)
     where.sessions.mkdir(parents=True, exist_ok=True)
-    where.session_file(name).write_bytes(lines.encode(records))
+    where.session_file(name).write_bytes(jsonl.encode(records))
     return where
 
 
@@ -87,13 +88,36 @@ def listing(machine, large, small, target):
     yield row("  the one listing that rebuilds a deleted index", cold, few, "")
 
 
+def searching(machine):
+    """Each session has ten turns, and one in a thousand has the word."""
+    where = write_session(machine, "said", "s0", 10)
+    content = where.session_file("s0").read_bytes()
+    for number in range(1, 10_000):
+        word = b"walrus" if number % 1000 == 1 else b"tests"
+        where.session_file(f"s{number}").write_bytes(content.replace(b"the tests", b"the " + word))
+
+    def command(*words):
+        return lambda: timed(lambda: machine.moorage("sessions", *words, "--profile", "said"))
+
+    cold = command("search", "walrus")()
+    rare, common, listed = medians(
+        command("search", "walrus"), command("search", "tell", "fails"), command("--all")
+    )
+    size = f"10,000 sessions, {len(content) / 100:.0f} MB"
+    yield row(f"a search of {size} / a listing", rare, listed, "1000 ms")
+    yield row("  for two words that all of them have", common, listed, "1000 ms")
+    yield row("  the first search, which reads every file", cold, listed, "")
+
+
 def saving(machine):
     def saver(session):
         def save_a_turn():
-            session.record(r.Turn("1.0"), r.Message("user", [r.Text("More.")]))
-            session.record(r.Message("assistant", [r.Text("word " * 400)]), r.Usage(1, 1, 1, 1))
-            session.record(r.End("done"))
-            session.commit()
+            session.add_to_turn(r.Turn("1.0"), r.Message("user", [r.Text("More.")]))
+            session.add_to_turn(
+                r.Message("assistant", [r.Text("word " * 400)]), r.Usage(1, 1, 1, 1)
+            )
+            session.add_to_turn(r.End("done"))
+            session.commit_turn()
 
         return lambda: timed(save_a_turn)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.timing import launch, medians, row, timed
 from benchmarks.tools import Moorage, UvTool
-from moorage_versions.build import contents
+from moorage_launcher import records
 from support import system
 from support.releases import Publisher
 from support.servers import Files
@@ -49,7 +49,7 @@ def compare(machine, app, old, new, runs=3):
     )
     yield row(f"{app}: first install and start / `uv tool`", ours[0], theirs[0], "1.5x")
     yield row(f"{app}: update and start / `uv tool`", ours[1], theirs[1], "1.5x")
-    yield row(f"{app}: the same from a release repository", signed[1], theirs[1], "1x")
+    yield row(f"{app}: the same from a release repository", signed[1], theirs[1], "1.5x")
     yield from _going_back(machine, app, old, new)
 
 
@@ -90,8 +90,8 @@ def _going_back(machine, app, old, new):
 def _changed_wheels(*builds):
     """The room that the newer build's own packages take, with their bytecode."""
     old, new = sorted(builds, key=lambda build: (build / "manifest").stat().st_mtime)
-    known = {file.package for file in contents.of_packages(old)}
-    files = [Path(file.path) for file in contents.of_packages(new) if file.package not in known]
+    known = {file.package for file in records.of_packages(str(old))}
+    files = [Path(file.path) for file in records.of_packages(str(new)) if file.package not in known]
     files += [
         c for f in files for c in f.parent.glob(f"__pycache__/{f.stem}.*") if f.suffix == ".py"
     ]

@@ -20,7 +20,7 @@ def measure(machine):
         few, many = (_store(machine, count) for count in (10, 10_000))
         for serving in few, many:
             page.goto(serving.link)
-            page.wait_for_url("**/#/new")
+            page.wait_for_selector("#groups a")  # By then it has kept the token.
         page.goto("about:blank")
         yield from _showing(page, few, many)
         yield from _processes(page, many)

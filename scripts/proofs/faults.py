@@ -13,13 +13,15 @@ SCENARIOS = {scenario.__name__: scenario for scenario in faults.SCENARIOS}
 
 
 def main(names):
-    if unknown := set(names) - SCENARIOS.keys():
-        return f"error: no scenario {', '.join(unknown)}; there are {', '.join(SCENARIOS)}"
+    """A name is a scenario, or a scenario with one fault, as in `Update:kill`."""
+    chosen = [name.partition(":")[::2] for name in names or SCENARIOS]
+    jobs = [(name, fault) for name, only in chosen for fault in ([only] if only else strace.FAULTS)]
+    if any(name not in SCENARIOS or fault not in strace.FAULTS for name, fault in jobs):
+        return f"error: choose from {', '.join(SCENARIOS)}, and from {', '.join(strace.FAULTS)}"
     print("| Scenario | Fault | Points | Struck | Broke a promise |\n|---|---|---|---|---|")
-    jobs = [(name, fault) for name in names or SCENARIOS for fault in strace.FAULTS]
     broken = 0
     with multiprocessing.Pool(os.cpu_count()) as pool:
-        for row in pool.imap(at_every_point, jobs):
+        for row in pool.imap_unordered(at_every_point, jobs):
             print("|", " | ".join(map(str, row)), "|", flush=True)
             broken += row[-1]
     return bool(broken)
@@ -35,7 +37,7 @@ def at_every_point(job):
             for point in (points := scenario.points()):
                 try:
                     struck += scenario.suffer(point, fault)
-                except AssertionError:
+                except (AssertionError, OSError):
                     traceback.print_exc()
                     struck, broken = struck + 1, broken + 1
         finally:

@@ -9,10 +9,23 @@ from pathlib import Path
 
 from support import system
 from support.machine import Machine
+from support.notes_soak import NotesSoak
 from support.soak import Sample, Soak
 from support.wheels import CHECKOUT
 
 GROWTH = 1.25  # what the second half's peak may be, as a multiple of the first half's
+
+
+def notes():
+    with tempfile.TemporaryDirectory(prefix="moorage-soak-") as root:
+        machine = Machine(root)
+        try:
+            soak = NotesSoak(machine, operations=180).run()
+        finally:
+            machine.close()
+    print(", ".join(f"{count} {what}" for what, count in sorted(soak.counts.items())))
+    print(f"\n{len(soak.problems)} problems", *soak.problems, sep="\n", flush=True)
+    return bool(soak.problems)
 
 
 def main():
@@ -25,6 +38,7 @@ def main():
             machine.close()
     counts = ", ".join(f"{count} {what}" for what, count in sorted(soak.counts.items()))
     print(f"{soak.launched} launches, {counts}, in {time.monotonic() - start:.0f} s\n")
+    print(", ".join(f"{count} {kind}" for kind, count in soak.kinds.items()), end="\n\n")
     print("| Peak | First half | Second half |\n|---|---|---|")
     half = len(soak.samples) // 2
     columns = dict(zip(Sample._fields, zip(*soak.samples, strict=True), strict=True))
@@ -40,4 +54,4 @@ def main():
     return bool(soak.problems)
 
 
-sys.exit(main())
+sys.exit(notes() if sys.argv[1:] == ["notes"] else main())

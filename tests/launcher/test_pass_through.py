@@ -57,6 +57,7 @@ def test_a_closed_standard_input_and_a_deleted_working_folder(machine, toy):
     assert machine.run("sh", "-c", script).stdout == "toy 1.0\n"
 
 
+@pytest.mark.slow
 def test_bundled_programs_run_with_their_lease_and_default_signals(machine, toy):
     def release(version):
         scripts = f"tool-{version}.data/scripts"
@@ -93,6 +94,7 @@ def test_a_usual_start_imports_next_to_nothing(machine, toy):
     assert {name.partition(".")[2] for name in added} == {"", "launch"}
 
 
+@pytest.mark.system
 def test_a_read_only_home_launches_and_takes_its_lease(machine, toy):
     toy.install("1.0", "2.0")
     (machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"\n')
@@ -104,6 +106,7 @@ def test_a_read_only_home_launches_and_takes_its_lease(machine, toy):
     assert running.communicate("\n") == ("1.0 1.0 1.0 1.0\n", "")
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("python", [system.older_python, system.newer_python])
 def test_the_launcher_runs_on_each_apps_own_python(machine, toy, python):
     for version in "1.0", "2.0":

@@ -46,7 +46,9 @@ def work(request):
     }.get(len(request.results), Reply("All done."))
 
 
-@pytest.mark.parametrize("step", range(STEPS))
+@pytest.mark.parametrize(
+    "step", [pytest.param(n, marks=[pytest.mark.slow] if n % 10 else []) for n in range(STEPS)]
+)
 def test_a_resume_is_valid_and_has_every_finished_round(machine, model, step):
     chance = random.Random(step)
     model.respond = work

@@ -27,7 +27,7 @@ def turn(machine, *arguments, **options):
 
 
 def test_a_resume_on_a_new_version_finds_its_whole_prompt_cached(machine):
-    for api, old, new in zip(APIS, ["1.0", "2.0"], ["2.0", "3.0"], strict=True):
+    for api, old, new in zip(APIS, ["1.0", "2.0", "3.0"], ["2.0", "3.0", "4.0"], strict=True):
         (place := machine.root / os.urandom(8).hex()).mkdir()
         turn(machine, "--api", api, "-p", "Name a colour.", cwd=place)
         before, version = turn(machine, "-c", "-p", "Name another.", cwd=place)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import wheels
+from support import advice, wheels
 from support.conversations import AUTO, Peer, agents, is_gone, records, sessions, until
 from support.editions import edits, install, prune, tell_which, update
 from support.machine import wait_for
@@ -138,12 +138,14 @@ def test_a_pin_is_never_a_substitute_and_lapses_with_its_file(machine, model):
     path.rename(machine.root / "away")
     pruned_to(machine, ["2.0"])
     (machine.root / "away").rename(path)
-    error = machine.moorage("-r", session, "-p", "two", status=1).stderr
-    assert "moorage install moorage==1.0" in error and f"moorage sessions unpin {session}" in error
+    refused = machine.moorage("-r", session, "-p", "two", status=1)
+    assert f"moorage sessions unpin {session}" in advice.commands(refused)
     assert (
         "not installed"
         in Peer.on_stdio(machine).ask("session.create", session=session)["error"]["message"]
     )
+    advice.follow(machine, refused, "install")
+    assert machine.moorage("-r", session, "-p", "two").stdout == "two ran code 1.0\n"
     machine.moorage("sessions", "pin", session, "2.0")
     assert machine.moorage("-r", session, "-p", "two").stdout == "two ran code 2.0\n"
 
@@ -168,8 +170,8 @@ def test_versions_append_in_turn_and_talk_to_each_other(machine, model):
             "class Mood(Record):\n    mood: str\n\n\nStored = (\n    Mood |\n",
         ),
         "moorage_runtime/agent/turn.py": (
-            "self.audience.emit(reply, usage)",
-            'self.audience.emit(r.Mood("fine"))\n            self.audience.emit(reply, usage)',
+            "self.recorder.emit(reply, usage)",
+            'self.recorder.emit(r.Mood("fine"))\n            self.recorder.emit(reply, usage)',
         ),
     }
     machine.moorage("--pin", "-p", "keeps the old version")

@@ -14,6 +14,7 @@ def repair_command(stderr):
     return stderr.rpartition("repair it:  ")[2].strip()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "broken", ["module", "bytecode", "package", "manifest", "python", "folder"]
 )
@@ -51,6 +52,7 @@ def test_a_log_on_a_full_disk_stops_neither_an_update_nor_a_fallback(machine, to
     assert logged(machine.command("toy")).stdout == "toy 1.0\n"
 
 
+@pytest.mark.slow
 def test_it_goes_back_as_far_as_it_must_and_all_launches_agree(machine, toy):
     toy.install("1.0", "2.0", "3.0")
     for build in machine.builds("toy")[1:]:
@@ -60,6 +62,7 @@ def test_it_goes_back_as_far_as_it_must_and_all_launches_agree(machine, toy):
     assert machine.moorage("versions", "toy", "--history").stdout.count("fallback") == 1
 
 
+@pytest.mark.slow
 def test_the_bad_build_is_not_activated_again_by_itself(machine, toy, publisher, subscribed):
     publisher.publish(toy.wheel("1.1"))
     check_now(machine, "toy")
@@ -74,32 +77,35 @@ def test_the_bad_build_is_not_activated_again_by_itself(machine, toy, publisher,
 def test_a_programs_own_errors_never_cause_a_rollback(machine, toy):
     toy.install("1.0")
     toy.install("2.0", at_import="assert 'bad' not in sys.argv, 'at import'")
-    assert "ImportError: its own error" in machine.run("toy", "raise", status=1).stderr
-    assert "AssertionError: at import" in machine.run("toy", "bad", status=1).stderr
+    errors = {"raise": "ImportError: its own error", "bad": "AssertionError: at import"}
+    for verb, error in errors.items():
+        assert error in machine.run("toy", verb, status=1, traceback="raw").stderr
     machine.run("toy", "copy", 3, status=3)
     assert toy.version() == "2.0"
 
 
+@pytest.mark.slow
 def test_a_pinned_version_gets_no_substitute_and_its_pin_follows_the_repair(machine, toy):
     toy.install("1.0", "2.0")
     bad = machine.active("toy")
     machine.moorage("pin", bad.name, "--app", "toy")
     damage(toy.file("toy/__init__.py"))
     for choice in [], ["+2.0"]:
-        launch = machine.run("toy", *choice, status=1)
+        launch = machine.run("toy", *choice, status=1, traceback="raw")
         assert (launch.stdout, machine.active("toy")) == ("", bad)
     (machine.bin / "moorage").symlink_to(machine.command("moorage"))
     machine.run("sh", "-c", repair_command(launch.stderr))
     assert (toy.version(), bad in machine.builds("toy")) == ("2.0", False)
 
 
+@pytest.mark.slow
 def test_doctor_rebuilds_every_version_that_shares_the_damage(machine, toy, index):
     wheels.write(toy.wheels, "shared", "1.0", {"shared.py": "VALUE = 1"})
     toy.install("1.0", "2.0", requires=["shared"], at_import="import shared")
     assert "Nothing is wrong" in machine.moorage("doctor").stdout
     running = toy.hold("+1.0")
     damage(toy.file("shared.py"))
-    assert "repair it:  sh " in machine.run("toy", status=1).stderr
+    assert "repair it:  sh " in machine.run("toy", status=1, traceback="raw").stderr
     assert machine.moorage("doctor", status=1).stdout.count("1 file missing or changed") == 2
     assert "Nothing is wrong" in machine.moorage("doctor", "--fix").stdout
     assert (toy.version(), toy.installed, running.poll()) == ("2.0", ["1.0", "1.0", "2.0"], None)
@@ -107,6 +113,7 @@ def test_doctor_rebuilds_every_version_that_shares_the_damage(machine, toy, inde
     assert toy.version() == "1.0"
 
 
+@pytest.mark.system
 def test_doctor_repairs_offline_what_the_cache_still_has(machine, toy, index):
     toy.wheel("1.0")
     machine.moorage("install", "toy")
@@ -115,6 +122,7 @@ def test_doctor_repairs_offline_what_the_cache_still_has(machine, toy, index):
     assert machine.run("toy", "all").stdout == "1.0 1.0 1.0 1.0\n"
 
 
+@pytest.mark.slow
 def test_doctor_finds_and_mends_the_rest(machine, toy):
     def checks(*arguments, **options):
         done = machine.moorage("doctor", "--json", *arguments, status=None, **options)
@@ -139,6 +147,7 @@ def test_doctor_finds_and_mends_the_rest(machine, toy):
     assert checks(env={"PATH": "/usr/bin"}) == ["path", "pins"]
 
 
+@pytest.mark.system
 def test_doctor_notices_a_file_system_whose_locks_do_nothing(machine, toy):
     toy.install("1.0")
     strace = [system.program("strace"), "-o", "/dev/null", "-e", "inject=flock:retval=0"]
@@ -146,11 +155,13 @@ def test_doctor_notices_a_file_system_whose_locks_do_nothing(machine, toy):
     assert "locks do not work" in done.stdout
 
 
+@pytest.mark.system
 @pytest.mark.registry
 @pytest.mark.parametrize("fate", ["is gone", "has changed from"])
 def test_one_command_repairs_everything_after_the_base_python_goes(machine, toy, fate):
     python = system.removable_python(machine.root / "python")
     wheel = wheels.moorage(toy.wheels, "1.0")
+    machine.warm_cache()
     machine.moorage("setup", "--no-start", "--from", wheel, "--python", python)
     toy.install("1.0")
     python.unlink()
@@ -178,6 +189,6 @@ def test_moorage_falls_back_although_it_loads_itself_late_and_can_mend_its_only_
     assert ("going back to 1.0-" in done.stderr, "* 1.0" in done.stdout) == (True, True)
 
     damage(module("typer/main.py"))  # shared by both
-    stderr = machine.moorage("doctor", "--fix", status=1).stderr
+    stderr = machine.moorage("doctor", "--fix", status=1, traceback="raw").stderr
     machine.run("sh", "-c", repair_command(stderr))
     assert "Nothing is wrong" in machine.moorage("doctor").stdout

@@ -1,10 +1,13 @@
 """A seeded sample of what scripts/faults does at every system call."""
 
+import itertools
 import random
 
 import pytest
 
 from support import faults, strace
+
+pytestmark = pytest.mark.system
 
 
 @pytest.mark.parametrize("scenario", faults.SCENARIOS)
@@ -18,3 +21,13 @@ def test_a_command_that_is_broken_midway_loses_nothing_and_can_be_repeated(machi
     sample += [(chance.choice(points), fault) for fault in strace.FAULTS]
     struck = [broken.suffer(point, fault) for point, fault in sample]
     assert sum(struck) > len(sample) / 2
+
+
+def test_a_manifest_that_fails_to_be_read_is_not_taken_for_absent(machine):
+    broken = faults.Rollback(machine)
+    broken.repeat()
+    manifest = machine.active("toy").resolve() / "manifest"
+    for nth in itertools.count(1):
+        if not broken.suffer(strace.Point("openat", nth, False, str(manifest)), "I/O error"):
+            break
+    assert nth > 2

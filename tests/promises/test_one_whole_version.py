@@ -5,6 +5,8 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from support import system
 from support.toy import whole
 
@@ -29,6 +31,7 @@ def launching(machine, threads=2):
         finished.result()
 
 
+@pytest.mark.slow
 def test_eight_updates_at_once_make_one_build_and_fail_no_launch(machine, toy, index):
     toy.wheel("1.0")
     machine.moorage("install", "toy")
@@ -41,6 +44,7 @@ def test_eight_updates_at_once_make_one_build_and_fail_no_launch(machine, toy, i
     assert set(printed) == {whole("1.0"), whole("2.0")}
 
 
+@pytest.mark.slow
 def test_launches_beside_updates_that_prune_at_once(machine, toy):
     (machine.home).mkdir()
     (machine.home / "config.toml").write_text("updates.keep = 0")
@@ -52,6 +56,7 @@ def test_launches_beside_updates_that_prune_at_once(machine, toy):
     assert len(set(printed)) > 4
 
 
+@pytest.mark.slow
 def test_prune_leaves_a_download_in_progress_alone(machine, toy, index):
     machine.moorage("install", toy.wheel("1.0", name="other"))
     toy.install("1.0")
@@ -84,6 +89,7 @@ def test_prune_leaves_a_download_in_progress_alone(machine, toy, index):
     assert machine.run("toy", "all").stdout == whole("2.0")
 
 
+@pytest.mark.system
 def test_a_full_disk_keeps_the_old_version_names_the_cause_and_leaves_no_rubbish(machine, toy):
     small, large = toy.wheel("1.0"), toy.wheel("2.0", files={"toy/filler": bytes(20_000_000)})
     script = """

@@ -8,7 +8,7 @@ import resource
 import pytest
 
 from moorage_runtime import records as r
-from moorage_runtime.sessions import jsonl as lines
+from moorage_runtime.sessions import jsonl
 from support import parsers
 from support.conversations import Peer, only_session, sessions
 
@@ -29,6 +29,7 @@ def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (500 << 20, 500 << 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".jsonl", ".journal"])
 def test_an_endless_or_bottomless_line_is_skipped_under_a_memory_cap(machine, model, suffix):
     machine.moorage("-p", "before")
@@ -42,16 +43,17 @@ def test_an_endless_or_bottomless_line_is_skipped_under_a_memory_cap(machine, mo
 
 
 def test_the_longest_line_that_is_written_is_read(machine, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE", 1 << 19)
-    longest = r.Title("x" * (lines.MAX_LINE - len(lines.encode([r.Title("", seq=1)]))), seq=1)
-    (path := machine.work / "file").write_bytes(lines.encode([longest, longest]))
-    assert lines.read(path).records == [longest, longest]
+    monkeypatch.setattr(jsonl, "MAX_LINE", 1 << 19)
+    longest = r.Title("x" * (jsonl.MAX_LINE - len(jsonl.encode([r.Title("", seq=1)]))), seq=1)
+    (path := machine.work / "file").write_bytes(jsonl.encode([longest, longest]))
+    assert jsonl.read(path).records == [longest, longest]
     path.write_bytes(b" " + path.read_bytes())
-    assert (lines.read(path).records, lines.read(path).damaged) == ([longest], [1])
+    assert (jsonl.read(path).records, jsonl.read(path).damaged) == ([longest], [1])
     with pytest.raises(OSError, match="cannot be saved"):
-        lines.encode([r.Title(longest.title + "x", seq=1)])
+        jsonl.encode([r.Title(longest.title + "x", seq=1)])
 
 
+@pytest.mark.slow
 def test_an_endless_or_bottomless_request_is_refused_under_a_memory_cap(machine):
     peer = Peer.on_stdio(machine, preexec_fn=capped)
     for _ in range(600):

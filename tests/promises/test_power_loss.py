@@ -7,6 +7,8 @@ import pytest
 
 from support import durability, faults, wheels
 
+pytestmark = [pytest.mark.system, pytest.mark.on_disk]
+
 
 @pytest.mark.parametrize(
     ("scenario", "expected"),
@@ -33,7 +35,7 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
     [
         (
             "moorage_versions/build/builder.py",
-            "submit(flush_tree, path)",
+            "        flush_tree(path)\n",
             "manifest is published before",
         ),
         (

@@ -3,11 +3,14 @@
 import json
 import os
 
+import pytest
+
 from support import system
 from support.machine import wait_for
 from support.toy import whole
 
 
+@pytest.mark.slow
 def test_lazy_imports_data_and_children_stay_on_the_first_version(toy):
     toy.install("1.0")
     running = toy.hold()
@@ -21,6 +24,7 @@ def test_lazy_imports_data_and_children_stay_on_the_first_version(toy):
     assert running.communicate("\n") == (whole("1.0"), "")
 
 
+@pytest.mark.slow
 def test_a_version_stays_until_its_last_holder_ends_and_a_killed_one_frees_it_at_once(toy):
     toy.install("1.0")
     first, second = toy.hold(), toy.hold()
@@ -34,6 +38,7 @@ def test_a_version_stays_until_its_last_holder_ends_and_a_killed_one_frees_it_at
     assert toy.installed == ["2.0"]
 
 
+@pytest.mark.system
 def test_a_holder_that_no_process_list_shows_keeps_its_version(machine, toy):
     toy.install("1.0")
     running = toy.hold()
@@ -44,6 +49,7 @@ def test_a_holder_that_no_process_list_shows_keeps_its_version(machine, toy):
     assert running.communicate("\n")[0] == whole("1.0")
 
 
+@pytest.mark.system
 def test_a_child_of_the_interpreter_takes_the_lease_itself(machine, toy):
     toy.install("1.0")
     child = machine.start(machine.active("toy") / "bin/python", "-c", "print(flush=True); input()")
@@ -85,6 +91,7 @@ def test_a_detached_child_keeps_the_version_after_its_parent_is_gone(machine, to
     wait_for(lambda: toy.prune() and toy.installed == ["2.0"])
 
 
+@pytest.mark.slow
 def test_versions_says_why_each_is_still_here(machine, toy):
     toy.install("1.0")
     running = toy.hold()
@@ -111,12 +118,16 @@ def test_versions_says_why_each_is_still_here(machine, toy):
     assert len(toy.installed) == 6
 
 
+@pytest.mark.slow
+@pytest.mark.on_disk
 def test_twelve_updates_leave_disk_use_level_cache_included(machine, toy, index):
     sizes = []
     for number in range(1, 13):
         filler = {"toy/filler.py": f"DATA = {os.urandom(300_000).hex()!r}"}
         toy.wheel(f"{number}.0", files=filler)
         machine.moorage("install", "toy")
+        state = machine.home / "apps/toy/state.json"  # updates are more than a minute apart
+        state.write_text(state.read_text().replace('"time": "2', '"time": "1'))
         sizes.append(system.disk_use(machine.home))
     assert toy.installed == ["10.0", "11.0", "12.0"]
     assert sizes[0] > 1_200_000
@@ -133,7 +144,7 @@ def test_what_prune_leaves_for_launches_in_flight_goes_a_minute_later(machine, t
     state = machine.home / "apps/toy/state.json"
     state.write_text(state.read_text().replace('"time": "2', '"time": "1'))
     toy.prune()
-    assert not old.exists()
+    assert old.is_symlink()
 
 
 def test_uninstall_refuses_while_the_app_runs_and_leaves_sessions(machine, toy):

@@ -6,6 +6,7 @@ STATE_MACHINE_EXAMPLES=200 runs more than CI does.
 import itertools
 import os
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -82,7 +83,7 @@ class Store(RuleBasedStateMachine):
     def update_to_one_that_cannot_start(self):
         """Promise 5."""
         broken = self.toy.wheel(next(self.versions), at_import="1 / 0")
-        self.machine.moorage("update", "toy", "--from", broken, status=1)
+        self.machine.moorage("update", "toy", "--from", broken, status=1, traceback="quoted")
 
     @rule(pick=picks)
     def use(self, pick):
@@ -147,6 +148,7 @@ class Store(RuleBasedStateMachine):
             assert (launch.stdout, launch.stderr) == (whole(self.applies_in(folder)), "")
 
 
+@pytest.mark.slow
 def test_the_promises_hold_in_any_order(machine):
     numbers = itertools.count()
     run_state_machine_as_test(

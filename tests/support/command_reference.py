@@ -7,7 +7,7 @@ import typer
 from msgspec import NODEFAULT
 from msgspec import inspect as types
 
-from moorage_runtime.cli import dispatch as cli
+from moorage_runtime.cli import dispatch
 from moorage_runtime.settings import Settings
 from support.wheels import CHECKOUT
 
@@ -21,9 +21,13 @@ def page():
     parts = [
         f"{path.read_text().partition(MARK)[0]}{MARK}scripts/reference -->",
         "## Settings",
-        f"| Key | Default | |\n|---|---|---|\n{settings}",
+        "Settings are stored in `config.toml`. Change one with `moorage config set KEY VALUE`. "
+        "In a key, `NAME` stands for the name of an app, a model or an MCP server.",
+        f"| Key | Default | Meaning |\n|---|---|---|\n{settings}",
         "## Commands",
-        *_commands(typer.main.get_command(cli.build(["--help"])), "moorage"),
+        "This is the text that each command prints for `--help`. "
+        "An argument in braces is required, and one in square brackets is optional.",
+        *_commands(typer.main.get_command(dispatch.build(["--help"])), "moorage"),
     ]
     return path, "\n\n".join(parts) + "\n"
 
@@ -36,7 +40,7 @@ def _commands(command, name):
         yield " ".join(inspect.cleandoc(command.help).split())
     records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
     if rows := [_row(f"`{flag}`", text.replace("  ", " ")) for flag, text in records]:
-        yield "\n".join(["| | |", "|---|---|", *rows])
+        yield "\n".join(["| Argument or flag | Meaning |", "|---|---|", *rows])
     for word, subcommand in getattr(command, "commands", {}).items():
         if not subcommand.hidden:
             yield from _commands(subcommand, f"{name} {word}")

@@ -12,7 +12,7 @@ import pytest
 
 from support.model_server import ModelServer, Reply
 
-APIS = ["openai", "anthropic"]
+APIS = ["openai", "anthropic", "responses"]
 AUTO = ["--permissions", "auto"]
 
 

@@ -1,5 +1,7 @@
 """Versions of Moorage whose code differs, so that behaviour shows which one ran."""
 
+import functools
+
 from support import wheels
 from support.model_server import Reply
 
@@ -8,14 +10,20 @@ from support.model_server import Reply
 WHICH = ("search", {"pattern": "absent", "glob": "no such file"})
 
 
-def edits(version):
-    return {
-        "moorage_runtime/agent/prompt.py": (
-            "You are Moorage,",
-            f"You are edition {version} of Moorage,",
-        ),
-        "moorage_runtime/tools/grep.py": ("[Nothing matches.]", f"code {version}"),
+def edits(version, checkout=wheels.CHECKOUT):
+    changes = {
+        "You are Moorage,": f"You are edition {version} of Moorage,",
+        "[Nothing matches.]": f"code {version}",
     }
+    return {module_with(old, checkout): (old, new) for old, new in changes.items()}
+
+
+@functools.cache
+def module_with(text, checkout=wheels.CHECKOUT):
+    """The path in the wheel of the one module that holds this text. It differs by release."""
+    modules = checkout.glob("*/moorage_*/**/*.py")
+    [found] = (module for module in modules if text.encode() in module.read_bytes())
+    return "/".join(found.relative_to(checkout).parts[1:])
 
 
 def install(machine, version):

@@ -8,6 +8,7 @@ import time
 from support import strace, wheels
 from support.conversations import AUTO, only_session, sessions, shell
 from support.model_server import ModelServer, Reply
+from support.other_tools import OtherTools
 from support.releases import Publisher
 from support.toy import Toy, whole
 
@@ -15,6 +16,7 @@ from support.toy import Toy, whole
 class Scenario:
     """`prepare` sets the machine up and gives the command. It takes `old` to `new`."""
 
+    program = "moorage"
     old = new = None
     seconds_since_switch = 0
 
@@ -23,38 +25,44 @@ class Scenario:
         machine.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.toy.wheels)}
         wheels.write(self.toy.wheels, "shared", "1.0", {"shared.py": ""})
         self.arguments = self.prepare()
-        self.changing = [machine.home, machine.bin, machine.work]
+        self.changing = [machine.home, machine.bin, machine.work, machine.user]
         (saved := machine.root / "saved").mkdir()
         machine.home.mkdir(exist_ok=True)
         subprocess.run(["cp", "-a", *self.changing, saved], check=True)
 
     def wheel(self, version):
-        return self.toy.wheel(version, requires=["shared"])
+        binary = {f"toy-{version}.data/scripts/toy-binary": f"#!/bin/sh\necho {version}\n"}
+        return self.toy.wheel(version, requires=["shared"], files=binary)
 
     def history(self, *versions):
         """The first version is pinned from another folder."""
         for version in versions:
             self.machine.moorage("install", self.wheel(version))
         self.machine.moorage("pin", versions[0], "--app", "toy", cwd=self.machine.user)
+        time.sleep(0.03)
+        self.toy.version(cwd=self.machine.user)  # leaves a shortcut, which must never mislead
 
     def points(self):
+        # A first run writes bytecode in the checkout, which would shift the count of later calls.
         self._restore()
-        return strace.points(self.machine, "moorage", *self.arguments)
+        self.machine.run(self.program, *self.arguments)
+        self._restore()
+        return strace.points(self.machine, self.program, *self.arguments)
 
     def suffer(self, point, fault):
         """Returns whether the fault struck."""
         self._restore()
-        done, trace, struck = strace.inject(self.machine, point, fault, "moorage", *self.arguments)
+        shown = ""
         try:
-            assert not re.search("^Traceback", done.stderr, re.M)
+            command = [self.program, *self.arguments]
+            done, trace, struck = strace.inject(self.machine, point, fault, *command)
+            shown = done.stderr + trace[-1500:]
             self.check(done.returncode == 0)
             self.repeat()
             self.check(True)
             self.check_tidy()
-        except AssertionError as error:
-            error.add_note(
-                f"{type(self).__name__}: {fault} at {point}\n{done.stderr}{trace[-1500:]}"
-            )
+        except (AssertionError, OSError) as error:  # The latter, if a command is gone.
+            error.add_note(f"{type(self).__name__}: {fault} at {point}\n{shown}")
             raise
         return struck
 
@@ -62,11 +70,14 @@ class Scenario:
         launch = self.machine.run("toy", "all")
         assert launch.stderr == ""
         assert launch.stdout in [whole(self.new)] + [whole(self.old or self.new)] * (not finished)
+        if (self.machine.bin / "toy-binary").exists():
+            assert self.machine.run("toy-binary").stdout.split() == launch.stdout.split()[:1]
         if (self.machine.user / ".moorage.toml").exists():
             assert self.machine.run("toy", "all", cwd=self.machine.user).stdout == whole("1.0")
+            assert self.machine.run("toy-binary", cwd=self.machine.user).stdout == "1.0\n"
 
     def repeat(self):
-        self.machine.moorage(*self.arguments)
+        self.machine.run(self.program, *self.arguments)
 
     def check_tidy(self):
         self.machine.moorage("prune", "--all")
@@ -163,6 +174,77 @@ class Pin(Scenario):
         super().check(finished)
 
 
+class PinnedLaunch(Scenario):
+    """The first launch under a pin, which records the pin and leaves a shortcut."""
+
+    program, new = "toy", "2.0"
+
+    def prepare(self):
+        self.history("1.0", "2.0", "3.0")
+        (self.machine.work / ".moorage.toml").write_text('[versions]\ntoy = "2.0"\n')
+        return ["all"]
+
+    def check(self, finished):
+        super().check(finished)
+        self.toy.prune(cwd=self.machine.root)
+        super().check(finished)
+
+
+class Lock(Scenario):
+    old, new = "3.0", "2.0"
+
+    def prepare(self):
+        self.history("1.0", "2.0", "3.0")
+        return ["pin", "2.0", "--lock", "--app", "toy"]
+
+    def check_tidy(self):
+        self.toy.prune(cwd=self.machine.root)
+        self.machine.moorage("sync", "--check")
+        super().check_tidy()
+
+
+class Sync(Scenario):
+    """The lock has another build of the active version."""
+
+    new = "1.0"
+
+    def prepare(self):
+        self.wheel("1.0")
+        self.machine.moorage("install", "toy")
+        self.machine.moorage("pin", "--lock", "--app", "toy")
+        self.machine.moorage("uninstall", "toy")
+        wheels.write(self.toy.wheels, "shared", "2.0", {"shared.py": ""})
+        self.machine.moorage("install", "toy", cwd=self.machine.user)
+        return ["sync"]
+
+    def check(self, finished):
+        assert self.toy.packages(cwd=self.machine.user) == ["shared==2.0", "toy==1.0"]
+        launch = self.machine.run("toy", "packages", status=0 if finished else None)
+        assert launch.stdout == "shared==1.0 toy==1.0\n" or "moorage sync" in launch.stderr
+
+    def check_tidy(self):
+        self.toy.prune(cwd=self.machine.root)
+        self.check(True)
+        self.machine.moorage("doctor")
+
+
+class Adopt(Scenario):
+    """The command works throughout, as uv's or as ours."""
+
+    new = "1.0"
+
+    def prepare(self):
+        self.others = OtherTools(self.machine)
+        self.wheel("1.0")
+        self.others.install("uv", "toy", "--no-index", "--find-links", self.toy.wheels)
+        self.wheel("2.0")
+        return ["adopt", "toy", "--yes"]
+
+    def check_tidy(self):
+        assert not self.others.has("uv", "toy") and self.toy.installed == ["1.0"]
+        super().check_tidy()
+
+
 class FirstTurn(Scenario):
     """A new session's turn of three rounds."""
 
@@ -213,4 +295,5 @@ class LaterTurn(FirstTurn):
         return ["-c", *arguments]
 
 
-SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, LatePrune, Pin, FirstTurn, LaterTurn]
+SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, LatePrune, Pin, PinnedLaunch]
+SCENARIOS += [Lock, Sync, Adopt, FirstTurn, LaterTurn]

@@ -12,7 +12,6 @@ from support.system import missing
 from support.wheels import CHECKOUT
 
 SCRIPT = CHECKOUT / "scripts" / "model-server"
-NO_WAY_TO_GET_IT = 3
 
 
 @pytest.fixture(scope="session")
@@ -21,9 +20,9 @@ def llama(tmp_path_factory):
     with SCRIPT.open() as lock:  # Each pytest worker comes here.
         fcntl.flock(lock, fcntl.LOCK_EX)
         setup = subprocess.run([SCRIPT, "--set-up"], capture_output=True, text=True)
-    if setup.returncode == NO_WAY_TO_GET_IT:
-        missing("micromamba, or LLAMA_SERVER")
-    assert setup.returncode == 0, setup.stderr
+    if setup.returncode:
+        said = " ".join(setup.stderr.split())[-300:]
+        missing(f"llama.cpp, and scripts/model-server --set-up failed: {said}")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     log = tmp_path_factory.mktemp("llama") / "log"

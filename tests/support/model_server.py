@@ -1,22 +1,27 @@
-"""A model server whose judgement is a script. It speaks both APIs, over real HTTP.
+"""A model server whose judgement is a script. It speaks all three APIs, over real HTTP.
 
     with ModelServer() as model:
         model.script(Reply(calls=[("shell", {"command": "ls"})]), Reply("Done."))
         subprocess.run(["moorage", "-p", "look"], env=os.environ | model.env)
 
 When the script is used up, `model.respond(request)` gives the reply. Like the real servers, it
-refuses a request whose calls and results do not pair up; `model.problems` lists those.
+refuses a request whose calls and results do not pair up; `model.problems` lists those. Set
+`model.vendor` to have it keep one vendor's rules too.
 """
 
 import contextlib
 import itertools
 import json
 import re
+import ssl
 import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.model_streams import HALF_WAY, STREAMS
+from support.vendors import Vendor
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Reply:
     drop: bool = False  # End the stream half way, with no sign of trouble.
     error: dict | None = None  # Send this inside the stream, half way.
     too_long: bool = False  # Stop for the token limit.
+    stop: str = ""  # Or for this reason.
     pace: float = 0  # Seconds between events.
     tokens: tuple[int, int, int] = (100, 40, 10)  # Prompt, cached among them, and reply.
 
@@ -43,11 +49,27 @@ class Refusal:
 
 
 @dataclass
+class Raw:
+    """A response, exactly."""
+
+    body: str
+    type: str = "text/event-stream"
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+    @classmethod
+    def events(cls, *events):
+        lines = (x if isinstance(x, str) else json.dumps(x) for x in events)
+        return cls("".join(f"data: {line}\n\n" for line in lines))
+
+
+@dataclass
 class Request:
     api: str
     headers: dict
     raw: bytes
     time: float
+    path: str = ""
 
     def __post_init__(self):
         self.body = json.loads(self.raw)
@@ -56,13 +78,13 @@ class Request:
     def system(self):
         if self.api == "anthropic":
             return self.body["system"][0]["text"]
-        return self.body["messages"][0]["content"]
+        return self.body.get("instructions") or self.body["messages"][0]["content"]
 
     @property
     def items(self):
         """The history as (kind, id, text), where kind is user, assistant, call or result."""
-        items = []
-        for message in self.body["messages"]:
+        items = [*filter(None, map(_input_item, self.body.get("input", [])))]
+        for message in self.body.get("messages", []):
             role, content = message["role"], message["content"]
             if role == "tool":
                 items.append(("result", message["tool_call_id"], content))
@@ -113,6 +135,17 @@ class Request:
         return None
 
 
+def _input_item(item):
+    if item["type"] == "function_call":
+        return "call", item["call_id"], item["arguments"]
+    if item["type"] == "function_call_output":
+        return "result", item["call_id"], item["output"]
+    if item["type"] == "message":
+        content = item["content"]
+        return item["role"], None, content if isinstance(content, str) else content[0]["text"]
+    return None
+
+
 def _item(role, part):
     if part["type"] == "tool_use":
         return "call", part["id"], json.dumps(part["input"])
@@ -122,18 +155,24 @@ def _item(role, part):
 
 
 class ModelServer:
-    def __init__(self, respond=None):
+    def __init__(self, respond=None, authority=None):
+        self.vendor = Vendor
         self.respond = respond or (lambda request: Reply(f"You said: {request.prompt}"))
         self.requests = []
         self.problems = []
+        self.refused = []  # By the vendor's own rules.
         self.closing = threading.Event()
         self.ids = itertools.count(1)
         self._script = deque()
-        self._http = _Http(("127.0.0.1", 0), _Handler)
-        self._http.model = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        self.listener = _Http(("127.0.0.1", 0), _Handler)
+        self.listener.model = self
+        self.url = f"http{'s' * bool(authority)}://127.0.0.1:{self.listener.server_port}/v1"
+        if authority:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert("127.0.0.1", "model.test").configure_cert(context)
+            self.listener.socket = context.wrap_socket(self.listener.socket, server_side=True)
         self.env = {"MOORAGE_BASE_URL": self.url, "MOORAGE_MODEL": "scripted"}
-        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
+        threading.Thread(target=self.listener.serve_forever, args=[0.02], daemon=True).start()
 
     def script(self, *replies):
         self._script.extend(replies)
@@ -143,6 +182,9 @@ class ModelServer:
         if problem := request.problem():
             self.problems.append(problem)
             return Refusal(400, problem, "invalid_request_error")
+        if refusal := self.vendor(request, self).refusal():
+            self.refused.append(refusal)
+            return Refusal(400, refusal, "invalid_request_error")
         try:
             return self._script.popleft()
         except IndexError:
@@ -150,8 +192,8 @@ class ModelServer:
 
     def close(self):
         self.closing.set()
-        self._http.shutdown()
-        self._http.server_close()
+        self.listener.shutdown()
+        self.listener.server_close()
 
     def __enter__(self):
         return self
@@ -164,7 +206,7 @@ class _Http(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-_HALF_WAY = object()
+_PATHS = {"messages": "anthropic", "chat/completions": "openai", "responses": "responses"}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -174,7 +216,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        api = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}.get(self.path)
+        api = _PATHS.get(self.path.partition("?")[0].removeprefix("/v1/"))
         arrived, size = time.perf_counter(), int(self.headers["content-length"])
         with contextlib.suppress(ConnectionError):
             if len(raw := self.rfile.read(size)) < size:
@@ -183,37 +225,45 @@ class _Handler(BaseHTTPRequestHandler):
                 self._refuse(Refusal(404, "no such path", "not_found_error"))
                 return
             headers = {key.lower(): value for key, value in self.headers.items()}
-            reply = self.server.model.reply_to(Request(api, headers, raw, arrived))
-            self._refuse(reply) if isinstance(reply, Refusal) else self._stream(api, reply)
+            request = Request(api, headers, raw, arrived, self.path)
+            match reply := self.server.model.reply_to(request):
+                case Refusal():
+                    self._refuse(reply)
+                case Raw():
+                    self._begin(reply.status, {"content-type": reply.type, **reply.headers})
+                    self.wfile.write(reply.body.encode())
+                case _:
+                    self._stream(api, reply, self.server.model.vendor(request, self.server.model))
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for key, value in headers.items():
+            self.send_header(key, value)
+        self.end_headers()
 
     def _refuse(self, refusal):
         error = {"type": "error", "error": {"type": refusal.type, "message": refusal.message}}
-        self.send_response(refusal.status)
-        for key, value in {"content-type": "application/json", **refusal.headers}.items():
-            self.send_header(key, value)
-        self.end_headers()
+        self._begin(refusal.status, {"content-type": "application/json", **refusal.headers})
         self.wfile.write(json.dumps(error).encode())
 
-    def _stream(self, api, reply):
+    def _stream(self, api, reply, vendor):
         model = self.server.model
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.end_headers()
+        self._begin(200, {"content-type": "text/event-stream"})
         words = (
             reply.text if isinstance(reply.text, list) else re.findall(r"\s*\S+|\s+", reply.text)
         )
         half = (len(words) + 1) // 2
-        pieces = [*words[:half], _HALF_WAY, *words[half:]]
+        pieces = [*words[:half], HALF_WAY, *words[half:]]
         calls = [
             (
-                f"call_{next(model.ids)}",
+                vendor.new_id("call"),
                 name,
                 given if isinstance(given, str) else json.dumps(given),
             )
             for name, given in reply.calls
         ]
-        for event in (_anthropic if api == "anthropic" else _openai)(reply, pieces, calls):
-            if event is _HALF_WAY:
+        for event in STREAMS[api](reply, pieces, calls, vendor):
+            if event is HALF_WAY:
                 while reply.hold and not reply.hold.wait(0.1) and not model.closing.is_set():
                     pass
                 if reply.error:
@@ -225,77 +275,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(api, event)
 
     def _send(self, api, event):
-        name = f"event: {event['type']}\n" if api == "anthropic" else ""
+        name = f"event: {event['type']}\n" if api != "openai" else ""
         self.wfile.write(
             f"{name}data: {event if event == '[DONE]' else json.dumps(event)}\n\n".encode()
         )
-
-
-def _halves(text):
-    return [text[: len(text) // 2], text[len(text) // 2 :]]
-
-
-def _openai(reply, pieces, calls):
-    head = {
-        "id": "chatcmpl-1",
-        "object": "chat.completion.chunk",
-        "created": 1,
-        "model": "scripted",
-    }
-
-    def chunk(finish=None, **delta):
-        return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
-
-    yield chunk(role="assistant", content="")
-    for piece in _halves(reply.thinking) if reply.thinking else []:
-        yield chunk(reasoning_content=piece)
-    for piece in pieces:
-        yield piece if piece is _HALF_WAY else chunk(content=piece)
-    for index, (call, name, arguments) in enumerate(calls):
-        function = {"name": name, "arguments": ""}
-        yield chunk(
-            tool_calls=[{"index": index, "id": call, "type": "function", "function": function}]
-        )
-        for piece in _halves(arguments):
-            yield chunk(tool_calls=[{"index": index, "function": {"arguments": piece}}])
-    yield chunk("length" if reply.too_long else "tool_calls" if calls else "stop")
-    prompt, cached, output = reply.tokens
-    usage = {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output}
-    yield head | {
-        "choices": [],
-        "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}},
-    }
-    yield "[DONE]"
-
-
-def _anthropic(reply, pieces, calls):
-    prompt, cached, output = reply.tokens
-    usage = {"input_tokens": prompt - cached, "cache_read_input_tokens": cached, "output_tokens": 1}
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": "scripted"}
-    yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
-    yield {"type": "ping"}
-    indexes = itertools.count()
-
-    def block(start, deltas):
-        index = next(indexes)
-        yield {"type": "content_block_start", "index": index, "content_block": start}
-        for delta in deltas:
-            event = {"type": "content_block_delta", "index": index, "delta": delta}
-            yield delta if delta is _HALF_WAY else event
-        yield {"type": "content_block_stop", "index": index}
-
-    if reply.thinking:
-        deltas = [{"type": "thinking_delta", "thinking": half} for half in _halves(reply.thinking)]
-        signature = {"type": "signature_delta", "signature": "c2lnbmVk"}
-        yield from block(
-            {"type": "thinking", "thinking": "", "signature": ""}, [*deltas, signature]
-        )
-    deltas = [x if x is _HALF_WAY else {"type": "text_delta", "text": x} for x in pieces]
-    yield from block({"type": "text", "text": ""}, deltas) if reply.text else deltas
-    for call, name, arguments in calls:
-        deltas = [{"type": "input_json_delta", "partial_json": half} for half in _halves(arguments)]
-        yield from block({"type": "tool_use", "id": call, "name": name, "input": {}}, deltas)
-    stop = "max_tokens" if reply.too_long else "tool_use" if calls else "end_turn"
-    delta = {"stop_reason": stop, "stop_sequence": None}
-    yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": output}}
-    yield {"type": "message_stop"}

@@ -1,22 +1,41 @@
 """The parsers that Moorage has of its own, each as a check that must hold for any bytes."""
 
+import contextlib
+import functools
+import itertools
 import json
 import tempfile
 import typing
 from pathlib import Path
+from types import SimpleNamespace
 
+import httpx
 import msgspec
 
 from moorage_launcher import builds, pin_file
 from moorage_launcher.launch import Refusal
 from moorage_runtime import records as r
+from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.control import protocol, rpc
+from moorage_runtime.models.client import ModelClient
+from moorage_runtime.models.credentials import Credentials
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog
-from moorage_runtime.sessions import jsonl as lines
+from moorage_runtime.sessions import catalog, jsonl
+from moorage_runtime.sessions.history import well_formed
+from moorage_runtime.sessions.questions import permission_verdict
 from moorage_runtime.sessions.session import Session
+from moorage_runtime.settings import ModelSettings, Settings
+from moorage_runtime.surfaces import commands, export
+from moorage_runtime.surfaces.web import markdown
+from moorage_runtime.tools.action import Action
+from moorage_runtime.tools.output import Output
+from moorage_runtime.tools.permissions import Permissions, rule_to_save
+from moorage_runtime.tools.view import View
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
+from support.model_server import Raw, Reply, Request
+from support.model_streams import STREAMS
+from support.vendors import Vendor
 
 _scratch = tempfile.TemporaryDirectory(prefix="moorage-parsers-")
 PROFILE = Profile(Home(Path(_scratch.name)), None)
@@ -26,7 +45,7 @@ PROFILE.sessions.mkdir()
 def _stamped(first, *records):
     for seq, record in enumerate(records, first):
         record.seq = seq
-    return lines.encode(records)
+    return jsonl.encode(records)
 
 
 HEAD = _stamped(1, r.Meta(1, "a", "/srv", "1.0"), r.Title("A"), r.Prefix("Be brief."))
@@ -43,9 +62,32 @@ TURN = _stamped(
     r.Delta("Do"),
 )
 TAIL = _stamped(30, r.End("done"), r.Compaction("So far.", 14), r.Rewind(17), r.Pin("1.0", "b"))
+ASIDE = _stamped(
+    40,
+    r.Aside(1, "Go.", rounds=[r.as_fields(r.Message("assistant", [r.ToolUse("d", "read", "{}")]))]),
+    r.Change(10, "/srv/a", None, "00"),
+    r.Undone(10),
+    r.Note("A note"),
+    r.Queued("Then this."),
+)
+KEY = "sk-0123456789abcdef"
+
+
+def _events(api):
+    vendor = Vendor(Request(api, {}, b"{}", 0), SimpleNamespace(ids=itertools.count()))
+    events = STREAMS[api](Reply(thinking="Hm."), ["Hi"], [("c", "read", "{}")], vendor)
+    return Raw.events(*events).body.encode()
+
+
 SEEDS = {
-    "session": [HEAD + TURN + TAIL, HEAD + b'{"type":"new","needs":"9"}\n{"ty\n{"type":"torn"}\n'],
-    "journal": [TURN, TURN + TAIL],
+    "stream": [_events(api) for api in STREAMS],
+    "file": [b"\xef\xbb\xbfa\r\nK=" + KEY.encode() + b"\n\xe9\x1b[31m 1%\r\x1b]0;t\x07"],
+    "typed": [b"/model a b", b"yes please", b"uv run pytest -x; ls", b"- [x] http://a.b <script>"],
+    "session": [
+        HEAD + TURN + TAIL + ASIDE,
+        HEAD + b'{"type":"new","needs":"9"}\n{"ty\n{"type":"torn"}\n',
+    ],
+    "journal": [TURN, TURN + TAIL, TURN + ASIDE],
     "control": [
         rpc.line(id=1, method=name, params={"session": "a", "text": "b", "question": 1, "limit": 1})
         for name in protocol.METHODS
@@ -70,7 +112,8 @@ def session(data, journal=b""):
     except Failure as failure:
         assert "must not skip" in failure.what
         return
-    lines.encode(opened.saved + opened.pending)
+    jsonl.encode(opened.saved + opened.pending)
+    export.as_markdown(opened)
     context = opened.history.context()
     assert [x.role == "user" for x in context] == [n % 2 == 0 for n in range(len(context))]
     for before, message in zip([r.Message(""), *context], [*context, r.Message("")], strict=True):
@@ -109,4 +152,46 @@ def pin(data):
             continue
 
 
-CHECKS = {check.__name__: check for check in (session, journal, control, pin)}
+@functools.cache
+def _client(api):
+    settings = Settings(model=ModelSettings(retries=0))
+    return ModelClient(r.Model("m", api, "http://localhost"), Credentials(), settings, Interrupts())
+
+
+def stream(data):
+    """Any stream gives a failure, or a reply that can be saved and sent back."""
+    headers = {"content-type": "text/event-stream"}
+    server = httpx.MockTransport(lambda _: httpx.Response(200, headers=headers, content=data))
+    prompt = r.Message("user", [r.Text("Go.")])
+    for client in map(_client, STREAMS):
+        client._http = httpx.Client(transport=server, trust_env=False)
+        with contextlib.suppress(Failure):
+            reply, usage = client.reply(r.Prefix(""), [prompt], lambda x: jsonl.encode([x]))
+            reply.seq = 1
+            for record in reply, usage:
+                assert r.decode(jsonl.encode([record])) == record
+            json.loads(client._content(r.Prefix(""), well_formed([prompt, reply])))
+
+
+def file(data):
+    """What the model has seen of a file gives the same bytes again, and output becomes plain."""
+    view = View("a", data, [KEY])
+    assert KEY not in view.text and view.to_bytes(view.text, quoted=False) == data
+    (output := Output()).add(data)
+    assert "\x1b" not in output.text() + output.tail()
+
+
+def typed(data):
+    """Text is a command, an answer or a rule, or is refused; and it is shown as text."""
+    text = data.decode(errors="replace")
+    with contextlib.suppress(Failure):
+        commands.parse(text)
+    commands.in_script(text, is_typed=True)
+    assert permission_verdict(text) in (None, "yes", "no", "always", "save")
+    action = Action(text, print)
+    if rule := rule_to_save("shell", action):
+        assert Permissions("strict", [rule]).decide("shell", action) == "run"
+    assert "<script" not in markdown.to_html(text)
+
+
+CHECKS = {check.__name__: check for check in (session, journal, control, pin, stream, file, typed)}

@@ -8,8 +8,9 @@ from msgspec import inspect as types
 from moorage_runtime import records
 from moorage_runtime.control import protocol
 from moorage_runtime.sessions.catalog import Row
+from moorage_runtime.sessions.changes import ChangedFile, Changes
 from moorage_runtime.sessions.history import Totals
-from moorage_runtime.settings import Options
+from moorage_runtime.settings import HandedJob, McpServer, Options
 from support.wheels import CHECKOUT
 
 MARK = "<!-- generated: "
@@ -26,19 +27,26 @@ _NAMES = {
 def pages():
     """Each page's path, and its text with the reference up to date."""
     results = [protocol.Greeting, protocol.Listing, Row, protocol.Status, Totals, protocol.Begun]
+    results += [protocol.Withdrawn, protocol.Rules, protocol.JobList, protocol.Job]
+    results += [Changes, ChangedFile, McpServer, HandedJob]
     references = {
         "protocol.md": [
             "## Methods",
+            "Each table lists the fields of a request's `params`.",
             *(_method(request) for request in protocol.METHODS.values()),
             "## Objects",
+            "The methods above take and return these objects.",
             *(_entry(kind.__name__, kind) for kind in [Options, *results]),
             "## Passing events",
+            "These events show a turn's progress. They are not saved in the session file.",
             *_tagged(records.Passing),
         ],
         "session-format.md": [
             "## Records",
+            "Each heading is a record's `type`. Every record also has a `seq`.",
             *_tagged(records.Stored),
             "## Blocks",
+            "The content of a `message` is a list of blocks. Each heading is a block's `type`.",
             *_tagged(records.Block),
         ],
     }
@@ -61,7 +69,8 @@ def _entry(title, kind, more=""):
     text = f"### `{title}`\n\n{' '.join(inspect.getdoc(kind).split())}{more}"
     fields = types.type_info(kind).fields
     rows = [_row(x) for x in fields if x.name != "seq" or not issubclass(kind, records.Record)]
-    return "\n".join([text, "", "| Field | Type | |", "|---|---|---|", *rows]) if rows else text
+    table = ["| Field | Type | Meaning |", "|---|---|---|", *rows]
+    return "\n".join([text, "", *table]) if rows else text
 
 
 def _row(field):

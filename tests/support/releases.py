@@ -9,20 +9,28 @@ from support.machine import Machine, wait_for
 
 
 class Publisher:
-    def __init__(self, root):
-        self.machine = Machine(root / "publisher")
+    def __init__(self, root, snapshots=None):
+        self.machine = Machine(root / "publisher", snapshots=snapshots)
         self.folder = root / "served"
-        made = self.release("init").stdout
+        made = self.once("init", lambda: self.release("init")).stdout
         self.fingerprint = made.partition("Fingerprint: ")[2].split()[0]
         self.keys = next(self.machine.home.glob("release-keys/*"))
+
+    def once(self, key, step):
+        return self.machine.snapshots.once(key, [self.machine.root, self.folder], step)
 
     def release(self, verb, *arguments, **options):
         return self.machine.moorage("release", verb, self.folder, *arguments, **options)
 
     def publish(self, wheel, *arguments, **options):
-        """For tests that never bootstrap, an empty wheel is installer enough, and much quicker."""
+        """With no trial, so that a broken release reaches its users.
+
+        For tests that never bootstrap, an empty wheel is installer enough, and much quicker.
+        """
         hollow = wheels.write(self.machine.work, "moorage", "0", {"hollow.py": ""})
-        return self.release("publish", wheel, "--installer", hollow, *arguments, **options)
+        return self.release(
+            "publish", wheel, "--installer", hollow, "--no-trial", *arguments, **options
+        )
 
 
 def make_due(machine, app):
@@ -33,11 +41,11 @@ def make_due(machine, app):
             os.utime(file, (long_ago, long_ago))
 
 
-def check_now(machine, app, **env):
+def check_now(machine, app, traceback=None, **env):
     """Run the check that a launch would start, and wait for it."""
     make_due(machine, app)
     env = {"MOORAGE_UPDATES": None, **env}
-    return machine.moorage("update", "--scheduled", app, env=env, status=None)
+    return machine.moorage("update", "--scheduled", app, env=env, status=None, traceback=traceback)
 
 
 def wait_for_the_updater(machine, app, text):

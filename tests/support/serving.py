@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-import shutil
 import signal
 
 import httpx
 
+from support import system
 from support.machine import wait_for
 
 
@@ -84,8 +84,7 @@ class Serving:
 def chromium(home):
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "install Chromium:  apt-get install chromium"
+    program = system.program("chromium", "chromium-browser")
     # No name resolves, so neither the page nor the browser itself can reach another machine.
     only_here = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
@@ -98,9 +97,32 @@ def chromium(home):
             yield browser
 
 
+def said(page):
+    return page.locator(".items .prompt .bubble, .items .reply")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def change(page, prompt, action, text=None):
+    (message := page.locator(".prompt", has_text=prompt)).hover()
+    message.get_by_role("button", name=action).click()
+    if text:
+        page.get_by_label(f"{action} the prompt").fill(text)
+
+
+def delay_network(page, milliseconds):
+    """As over a slow link."""
+    conditions = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    tools = page.context.new_cdp_session(page)
+    tools.send("Network.enable")
+    tools.send("Network.emulateNetworkConditions", conditions | {"latency": milliseconds})
+
+
 def send(page, text):
     page.get_by_label("Message").fill(text)
-    page.get_by_role("button", name="Send").click()
+    button(page, "Send").click()
 
 
 def open_session(page, title):

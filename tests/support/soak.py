@@ -17,6 +17,7 @@ from support.model_server import ModelServer, Reply
 
 ROUNDS = 12  # of an ordinary agent
 SHORT_AGENTS = 3
+KINDS = ["plain", "binary", "pinned", "plain", "binary", "pinned binary", "plain", "+VERSION"]
 
 # `moorage --whole` prints its version from a module, from a lazy import and from a child.
 WHOLE = """    if arguments == ["--whole"]:
@@ -46,7 +47,7 @@ class Soak:
 
     def __init__(self, machine, launches, operations):
         self.machine, self.launches, self.operations = machine, launches, operations
-        self.counts = collections.Counter()
+        self.counts, self.kinds = collections.Counter(), collections.Counter()
         self.samples, self.problems = [], []
         self.launched = 0
         self.over = threading.Event()
@@ -56,7 +57,9 @@ class Soak:
         with ModelServer(self.respond) as model, ThreadPoolExecutor(9) as pool:
             self.machine.env |= model.env
             model.requests = collections.deque(maxlen=1)
+            self.machine.warm_cache()
             self.machine.moorage("setup", "--no-start", "--from", self.wheel("1.0"))
+            self.pin_a_folder()
             self.long_agent = self.start_agent("long")
             names = (itertools.count(n, SHORT_AGENTS) for n in range(SHORT_AGENTS))
             workers = [pool.submit(self.keep_an_agent_at_work, numbers) for numbers in names]
@@ -79,6 +82,29 @@ class Soak:
         }
         return wheels.moorage(self.machine.root / "wheels", version, edits)
 
+    def binary(self, version):
+        """It reads a file of its build after it has started, which a prune would take away."""
+        script = f'#!/bin/sh\necho {version} "$(cat "${{0%/*}}/../version")" {version}\n'
+        files = {"scripts/binary": script, "data/version": version}
+        files = {f"binary-{version}.data/{name}": text for name, text in files.items()}
+        return wheels.write(self.machine.root / "wheels", "binary", version, files)
+
+    def pin_a_folder(self):
+        self.machine.moorage("install", self.binary("1.0"))
+        for app in "moorage", "binary":
+            self.machine.moorage("pin", "1.0", "--app", app, cwd=self.machine.user)
+
+    def launch(self, kind):
+        program, is_pinned = "binary" if "binary" in kind else "moorage", "pinned" in kind
+        folder = self.machine.user if is_pinned else self.machine.work
+        arguments = [*["+1.0"] * ("+" in kind), "--whole"]
+        done = self.machine.run(program, *arguments, cwd=folder, status=None)
+        words = done.stdout.split()
+        expected = "1.0" if is_pinned or "+" in kind else "".join(words[:1])
+        if done.returncode or done.stderr or words != [expected] * 3:
+            self.problems.append(f"a {kind} launch gave {done.stdout!r} {done.stderr!r}")
+        self.kinds[kind] += 1
+
     def respond(self, request):
         is_long = request.prompt == "long"
         if self.over.is_set() if is_long else len(request.results) == ROUNDS:
@@ -89,10 +115,7 @@ class Soak:
 
     def launch_all(self):
         while self.launched < self.launches and not self.over.is_set():
-            done = self.machine.moorage("--whole", status=None)
-            words = done.stdout.split()
-            if done.returncode or done.stderr or len(words) != 3 or len(set(words)) != 1:
-                self.problems.append(f"a launch gave {done.stdout!r} {done.stderr!r}")
+            self.launch(KINDS[self.launched % len(KINDS)])
             self.launched += 1
             share = (self.counts["operations"] + 1) / self.operations
             while self.launched > share * self.launches and not self.over.is_set():
@@ -111,6 +134,8 @@ class Soak:
             if options is None:
                 options = ["--from", self.wheel(f"1.{number}")]
             self.machine.moorage(kind, *options)
+            options = ["--from", self.binary(f"1.{number}")] if kind == "update" else options
+            self.machine.moorage(kind, "--app", "binary", *options)
             self.counts.update([kind, "operations"])
             if number % max(1, self.operations // 40) == 0:
                 self.samples.append(self.sample(number))

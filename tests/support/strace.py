@@ -23,6 +23,7 @@ class Point(NamedTuple):
     call: str
     nth: int
     in_children: bool
+    path: str = ""  # If given, only the calls on that path count.
 
 
 def points(machine, *command):
@@ -43,11 +44,13 @@ def inject(machine, point, fault, *command):
     """Returns the finished command, its trace, and whether the fault struck."""
     injection = f"inject={point.call}:{FAULTS[fault]}:when={point.nth}"
     options = [*["-f"] * point.in_children, "-y", "-e", point.call, "-e", injection]
-    done, trace = run(machine, options, *command)
-    return done, trace, "INJECTED" in trace or "SIGKILL" in trace
+    options += ["-P", point.path] if point.path else []
+    # A child that the fault hits may crash, and the command then quotes it.
+    done, trace = run(machine, options, *command, traceback="quoted")
+    return done, trace, bool(re.search(r"\(INJECTED\)$|= \?$", trace, re.M))
 
 
-def run(machine, options, name, *arguments):
+def run(machine, options, name, *arguments, traceback=None):
     log = machine.root / "trace"
     strace = [system.program("strace"), "-o", log, *options, machine.command(name)]
-    return machine.run(*strace, *arguments, status=None), log.read_text()
+    return machine.run(*strace, *arguments, status=None, traceback=traceback), log.read_text()

@@ -1,4 +1,8 @@
-"""What some tests need of the system: other Pythons, namespaces, sizes on disk."""
+"""What some tests need of the system: programs, other Pythons, namespaces, sizes on disk.
+
+A test that asks for something that is not there is skipped, with the reason. The quick run has
+none of these things, whatever is installed.
+"""
 
 import contextlib
 import functools
@@ -13,18 +17,25 @@ import pytest
 from support.machine import BASE_PYTHON
 
 # Read before any test swaps the environment for its own.
-_PATH, _HOME, _IN_CI = os.environ["PATH"], Path.home(), bool(os.environ.get("CI"))
+_PATH, _HOME = os.environ["PATH"], Path.home()
 _CACHE = Path(__file__).resolve().parents[2] / ".cache"
 UV = Path(sys.prefix, "bin", "uv")
+is_quick_run = False
 
 
 def missing(what):
-    """CI installs everything, so there a missing tool is a failure."""
-    (pytest.fail if _IN_CI else pytest.skip)(f"needs {what}")
+    pytest.skip(f"needs {what}")
 
 
-def program(name):
-    return shutil.which(name, path=f"{_PATH}:/usr/sbin") or missing(name)
+def _require(what, found):
+    if is_quick_run:
+        missing(f"{what}, which the quick run does without: mark it @pytest.mark.system")
+    return found or missing(f"{what}, which .ci/run installs on Debian")
+
+
+def program(name, *other_names):
+    found = (shutil.which(each, path=f"{_PATH}:/usr/sbin") for each in [name, *other_names])
+    return _require(name, next(filter(None, found), None))
 
 
 @functools.cache
@@ -39,12 +50,12 @@ def _pythons():
 
 
 def newer_python():
-    newest = max(_pythons())
-    return _pythons()[newest] if newest > 11 else missing("Python 3.12 or later")
+    newest = max(_pythons(), default=0)
+    return _require("Python 3.12 or later", newest > 11 and _pythons()[newest])
 
 
 def older_python():
-    return _pythons().get(9) or _pythons().get(10) or missing("Python 3.9 or 3.10")
+    return _require("Python 3.9 or 3.10", _pythons().get(9) or _pythons().get(10))
 
 
 def removable_python(folder):
@@ -58,7 +69,7 @@ def in_namespaces(*kinds):
     """The start of a command line that runs in new namespaces, as their root."""
     command = [program("unshare"), "--map-root-user", *kinds]
     if subprocess.run([*command, "true"], capture_output=True).returncode:
-        missing("user namespaces")
+        missing("user namespaces, which this system does not allow")
     return command
 
 

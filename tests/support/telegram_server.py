@@ -49,6 +49,7 @@ class TelegramServer:
     def __init__(self):
         self.sent, self.problems, self.calls = [], [], []
         self.unconfirmed = []
+        self.supergroups = {}  # By the id that each had as a group.
         self.faults = defaultdict(deque)  # By method: (status, body) to answer with first.
         self.ids = itertools.count(500)
         self.changed = threading.Condition()
@@ -60,8 +61,11 @@ class TelegramServer:
         self.config = f'[telegram]\ntoken = "{TOKEN}"\nusers = [{USER}]\napi_url = "{self.url}"\n'
         threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
 
-    def say(self, text, user=USER, chat=None):
+    def say(self, text, user=USER, chat=None, **more):
         content = {"photo": []} if text is None else {"text": text}
+        return self.deliver(user, chat, **content, **more)
+
+    def deliver(self, user=USER, chat=None, **content):
         return self._add(message={"from": {"id": user}, "chat": {"id": chat or user}, **content})
 
     def press(self, message, label, user=USER):
@@ -93,6 +97,11 @@ class TelegramServer:
                 self.unconfirmed = [x for x in self.unconfirmed if x["update_id"] >= offset]
                 self.changed.wait_for(lambda: self.unconfirmed or self._closed, request["timeout"])
                 return 200, {"ok": True, "result": self.unconfirmed[:100]}
+        if method == "getMe":
+            return 200, {"ok": True, "result": {"id": 4242, "username": "Moorage_Bot"}}
+        if moved := self.supergroups.get(request.get("chat_id")):
+            refusal = {"error_code": 400, "parameters": {"migrate_to_chat_id": moved}}
+            return 400, {"ok": False, **refusal}
         if method == "sendMessage":
             if problem := problem_with(request):
                 self.problems.append(problem)

@@ -19,7 +19,7 @@ ENTER, CTRL_C, CTRL_D, CTRL_O, UP, DOWN, ESCAPE = (
 class Terminal:
     def __init__(self, machine, *arguments, columns=120, rows=200):
         self.screen = pyte.Screen(columns, rows)
-        self.raw = b""
+        self.raw, self._text = b"", ""
         self._stream = pyte.ByteStream(self.screen)
         self.process = pexpect.spawn(
             machine.command("moorage"),
@@ -31,7 +31,10 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(line.rstrip() for line in self.screen.display).rstrip()
+        if self.screen.dirty:  # Rendering the screen is slow, and this is asked for often.
+            self._text = "\n".join(line.rstrip() for line in self.screen.display).rstrip()
+            self.screen.dirty.clear()
+        return self._text
 
     def sees(self, text, count=1):
         self._until(lambda: self.text.count(text) >= count, repr(text))
@@ -77,3 +80,20 @@ class Terminal:
                 continue
             self.raw += data
             self._stream.feed(data)
+
+
+def answer(machine, arguments, reply):
+    """Run `moorage` on a terminal and answer its question. Gives the status and all it said."""
+    terminal = pexpect.spawn(
+        machine.command("moorage"),
+        list(map(str, arguments)),
+        env=machine.env,
+        cwd=machine.work,
+        encoding="utf-8",
+        timeout=120,
+    )
+    terminal.expect_exact("[y/N]")
+    question = terminal.before
+    terminal.sendline(reply)
+    terminal.expect(pexpect.EOF)
+    return terminal.wait(), question + terminal.before

@@ -1,5 +1,7 @@
 """`toy`, a program whose every part says which version it belongs to."""
 
+from functools import partial
+
 from support import wheels
 
 MAIN = """
@@ -38,6 +40,12 @@ def main():
     elif verb == "facts":
         facts = dict(argv=sys.argv, path=sys.path, executable=sys.executable, pid=os.getpid())
         print(json.dumps(dict(facts, environ=dict(os.environ), python=sys.version_info[:2])))
+    elif verb == "packages":
+        from importlib import metadata
+
+        print(*sorted(d.metadata["Name"] + "==" + d.version for d in metadata.distributions()))
+    elif verb == "run":
+        exec(rest[0], dict(globals(), moorage=__import__("moorage")))
     elif verb == "copy":
         sys.stdout.buffer.write(sys.stdin.buffer.read())
         sys.stderr.write("aside")
@@ -72,8 +80,26 @@ class Toy:
     def install(self, *versions, **options):
         """Install the first and update to each of the others."""
         for version in versions:
-            done = self.machine.moorage("install", self.wheel(version, **options))
+            built = self.wheel(version, **options)
+            done = self.machine.installing(built, partial(self.machine.moorage, "install", built))
         return done
+
+    def library(self, name, version, *, command=None, folder=None, **options):
+        """A dependency or a plugin. Its command prints its name and version."""
+        module = name.replace("-", "_")
+        files = {f"{module}.py": f"def main(): print({name!r}, {version!r})"}
+        commands = {command: f"{module}:main"} if command else None
+        return wheels.write(
+            folder or self.wheels, name, version, files, commands=commands, **options
+        )
+
+    def packages(self, *arguments, **options):
+        """What the running program finds installed."""
+        return self.machine.run("toy", *arguments, "packages", **options).stdout.split()
+
+    def run(self, code, *arguments, **options):
+        """Run Python inside the program, with `moorage` imported."""
+        return self.machine.run("toy", *arguments, "run", code, **options)
 
     def prune(self, *arguments, **options):
         return self.machine.moorage("prune", "--app", "toy", "--keep", 0, *arguments, **options)

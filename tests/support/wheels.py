@@ -10,7 +10,9 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
-def write(folder, name, version, files, *, commands=None, requires=(), metadata=""):
+def write(
+    folder, name, version, files, *, commands=None, requires=(), metadata="", tag="py3-none-any"
+):
     """`files` maps paths to text or bytes. Those under `<name>-<version>.data/scripts` can run."""
     stem = f"{name.replace('-', '_')}-{version}"
     info = f"{stem}.dist-info"
@@ -19,12 +21,12 @@ def write(folder, name, version, files, *, commands=None, requires=(), metadata=
         **files,
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         + "".join([*headers, metadata]),
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
     if commands:
         lines = "".join(f"{command} = {target}\n" for command, target in commands.items())
         files[f"{info}/entry_points.txt"] = f"[console_scripts]\n{lines}"
-    path = Path(folder, f"{stem}-py3-none-any.whl")
+    path = Path(folder, f"{stem}-{tag}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     record = ""
     with zipfile.ZipFile(path, "w") as archive:

@@ -1,4 +1,19 @@
-"""The store of versions: sources, update, prune. Knows apps, not conversations."""
+"""The installer. It knows apps and their versions, not conversations.
+
+Each package imports only from those above it in this list:
+
+    base      places, settings, messages, durable files
+    store     what is installed: apps, leases, pins, pruning
+    releases  reading a signed repository
+    sources   from what the user named to exact wheels
+    build     from wheels to a tried build
+    install   a whole install or update. Start reading at `install/update.py`
+    doctor    finding and mending damage
+    adopt     taking over what `uv tool` and pipx installed
+    team      locks, and `sync`
+    publish   writing a signed repository
+    cli       the commands
+"""
 
 import sys
 

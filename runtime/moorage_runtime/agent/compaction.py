@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from moorage_runtime import records as r
-from moorage_runtime.models.api import Overflow
+from moorage_runtime.models.faults import ContextOverflow
 from moorage_runtime.sessions.history import History
 from moorage_versions.base.messages import Failure
 
@@ -13,8 +13,8 @@ INSTRUCTION = (
     "and what remains to do. Reply with the summary only."
 )
 _MAX_BLOCK = 4000
-_MAX_TRANSCRIPT = 1 << 20
-_MIN_TRANSCRIPT = 500
+_MAX_TO_SUMMARISE = 1 << 20
+_MIN_TO_SUMMARISE = 500
 _MAX_KEPT = 60_000
 
 Ask = Callable[[r.Prefix, Sequence[r.Message]], tuple[r.Message, r.Usage]]
@@ -27,15 +27,17 @@ def compact(history: History, ask: Ask, *, keep_recent: bool) -> list[r.Record]:
     if cut == 0:
         return []
     text = "\n\n".join([summary, *(line for m in messages[:cut] for line in _lines(m))]).strip()
-    room = min(len(text), _MAX_TRANSCRIPT)
+    room = min(len(text), _MAX_TO_SUMMARISE)
     while True:
         try:
             request = r.Message("user", [r.Text(_clip(text, room))])
             reply, usage = ask(r.Prefix(INSTRUCTION), [request])
             break
-        except Overflow:
-            if (room := room // 2) < _MIN_TRANSCRIPT:
+        except ContextOverflow:
+            if (room := room // 2) < _MIN_TO_SUMMARISE:
                 raise
+    if reply.cut:
+        raise Failure(f"the summary is not whole, so the history stays as it is: {reply.cut}")
     if not reply.text.strip():
         raise Failure("the model gave no summary, so the context is as full as before")
     keep_from = messages[cut].seq if cut < len(messages) else messages[-1].seq + 1

@@ -1,42 +1,36 @@
-"""A live conversation: one session, its turns, and whoever watches and answers them.
+"""A live conversation: one session, the parts that work on it, and what clients may ask of it.
 
-Any thread may call the public methods. A turn is begun, and flushed to the journal, by the caller's
-thread, and then run by the main thread in `run_next`.
+Any thread may call these methods. A turn is begun, and flushed to the journal, by the caller's
+thread, and then run by the main thread in `runner.run_next`.
 """
 
-import contextlib
+import functools
 import os
-import queue
 import threading
 from collections.abc import Callable
-from pathlib import Path
+from typing import cast
 
-from moorage_runtime import __version__
+import msgspec
+
 from moorage_runtime import records as r
-from moorage_runtime.agent import prompt
-from moorage_runtime.agent.broadcast import Feed
+from moorage_runtime.agent import turn_start
+from moorage_runtime.agent.approvals import Approvals
+from moorage_runtime.agent.recorder import Recorder
+from moorage_runtime.agent.runner import Runner, Work
+from moorage_runtime.agent.setup import Setup
 from moorage_runtime.agent.turn import Turn
+from moorage_runtime.agent.version import VersionKeeper
 from moorage_runtime.base import secrets
-from moorage_runtime.base.interrupts import Cancelled, Interrupts
-from moorage_runtime.models import selection as server
+from moorage_runtime.models import selection
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import pinning, projects
-from moorage_runtime.sessions import turn_end as endings
+from moorage_runtime.sessions import pinning
 from moorage_runtime.sessions.catalog import real_directory
-from moorage_runtime.sessions.history import History, title_of
+from moorage_runtime.sessions.changes import Changes
+from moorage_runtime.sessions.history import title_of
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.sessions.writer_lock import Busy
-from moorage_runtime.settings import Options, Settings
-from moorage_runtime.tools.permissions import Permissions
-from moorage_versions.base.messages import Failure, WrongCall, counted
-
-MAX_PROMPT = 4 << 20
-
-Job = Callable[[Turn], r.End]
-
-
-class _NobodyThere(Exception):
-    pass
+from moorage_runtime.settings import Api, Mode, Options, Settings
+from moorage_versions.base.messages import Failure, WrongCall
 
 
 class Conversation:
@@ -44,28 +38,21 @@ class Conversation:
         self, session: Session, options: Options, settings: Settings, directory: str
     ) -> None:
         self.session = session
-        self.directory = directory
-        self.feed = Feed(session)
-        self.interrupts = Interrupts()
-        self.changed = threading.Condition()  # Guards all of this, and signals a turn's end.
-        self.attended = True  # Someone may answer a question, now or later.
-        self.can_retract = True  # Every listener can take back text when a request is retried.
-        self.busy = False
+        self.changed = threading.Condition()  # Guards all of the parts, and signals a turn's end.
         self.closed = False
-        self.question: r.Question | None = None
-        self.options, self._settings = options, settings
-        self.permissions = Permissions(
-            options.permissions or settings.permissions.mode,
-            settings.permissions.allow + options.allow,
-        )
-        self._secrets = secrets.known(settings)
-        self._jobs: queue.SimpleQueue[tuple[Job, r.Model] | None] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._pin_wanted = options.pin
-        self.yank = pinning.yank_warning(session.profile)  # The launch has said this much.
+        self.setup = Setup(session, options, settings, directory)
+        self.recorder = recorder = Recorder(session, secrets.known_keys(settings), self.changed)
+        self.broadcaster = recorder.broadcaster
+        self.approvals = Approvals(recorder, self.setup)
+        self.version = VersionKeeper(recorder, self.changed, pin=options.pin)
+        self.runner = Runner(self.setup, recorder, self.approvals, self.changed)
+        self.interrupts, self.asker = self.runner.interrupts, self.runner.asker
         self.notices = [f"warning: {warning}" for warning in session.warnings]
-        if (turn := self.history.turn) and turn.version != __version__:
-            self.notices.append(f"resuming on moorage {__version__}; it last ran on {turn.version}")
+        self.notices += self.version.resume_notices()
+        for job in options.jobs:
+            self.setup.jobs.take_over(job)
+        if not session.history.prefix:
+            self.setup.servers.start()  # while the user types
 
     @classmethod
     def open(
@@ -80,12 +67,12 @@ class Conversation:
         if options.no_session and options.pin:
             raise WrongCall("a conversation that is not saved cannot be pinned")
         if options.pin:
-            pinning.own_build_id()
+            pinning.require_running_build()
         save = not options.no_session
         if session_id:
             session = Session.open(profile, session_id, save=save)
         else:
-            server.choose(options, None, settings.model, os.environ)
+            selection.choose(options, None, settings.model, os.environ, profile.name)
             session = Session.new(profile, real_directory(directory or "."), save=save)
         try:
             if not (place := session.history.directory or directory):
@@ -95,26 +82,11 @@ class Conversation:
                 )
             conversation = cls(session, options, settings, place)
             if session_id and options.pin:
-                conversation.pin(None)
+                conversation.version.pin(None)
         except BaseException:
             session.close()
             raise
         return conversation
-
-    @property
-    def history(self) -> History:
-        return self.session.history
-
-    def model(self, *, retrying: bool = False) -> r.Model:
-        """The model of the next turn. One that has only ever failed is the last choice."""
-        failed = self.session.failure and not retrying
-        recorded = History(self.session.saved).model if failed else self.history.model
-        try:
-            return server.choose(self.options, recorded, self._settings.model, os.environ)
-        except server.NoModel:
-            return server.choose(self.options, self.history.model, self._settings.model, os.environ)
-
-    # What clients ask for.
 
     def prompt(
         self,
@@ -123,273 +95,190 @@ class Conversation:
         background: bool = False,
         replace: int | None = None,
         key: str | None = None,
+        mentions: bool = False,
     ) -> int:
         """Begin a turn, and give its `seq`. With `replace`, go back to that prompt first."""
-        if not text.strip():
-            raise WrongCall("the prompt is empty")
-        if len(text) > MAX_PROMPT:
-            raise WrongCall("the prompt is longer than 4 million characters")
-        text = secrets.hide(r.storable(text), self._secrets)
+        text = self._checked(text)
+        compose = functools.partial(self.runner.user_message, text, mentions=mentions)
+        return self._begin(
+            lambda session, setup: turn_start.for_prompt(session, setup, text, replace, compose),
+            background=background,
+            key=key,
+        )
+
+    def steer(self, text: str, *, background: bool, key: str | None) -> tuple[int, bool]:
+        """Queue a message for the turn in flight, or else begin one. Also says if it is queued."""
+        text, steering = self._checked(text), self.runner.steering
         with self.changed:
-            if begun := self._turn_with(key):
-                return begun
-            self._require_idle(background=background)
-            if replace is not None and not any(
-                message.seq == replace and message.is_prompt for message in self.history.messages
-            ):
-                raise WrongCall(f"no prompt of this session has the seq {replace}")
-            model, before = self.model(), []
-            if failure := self.session.failure:
-                # What a failed edit dropped stays dropped.
-                rewinds = [x.to for x in self.session.pending if isinstance(x, r.Rewind)]
-                before.append(r.Rewind(min([self.session.pending[0].seq, *rewinds])))
-                self.session.drop()
-                if failure.rounds:
-                    self._tell(
-                        f"dropped {counted(failure.rounds, 'finished round')} of the failed turn"
-                    )
-            if replace is not None:
-                before.append(r.Rewind(self.history.start_of_turn(replace)))
-            title = [] if self.history.title else [r.Title(title_of(text))]
-            message = r.Message("user", [r.Text(text)])
-            return self._begin(Turn.run, model, background, [*before, *title], [message], key)
+            if seq := turn_start.seq_with_key(self.session, key):
+                return seq, any(message.seq == seq for message in steering.waiting)
+            self.changed.wait_for(lambda: steering.is_open or not self.runner.busy)
+            if steering.is_open:
+                return steering.add(text, key), True
+            return self.prompt(text, background=background, key=key, mentions=True), False
 
     def retry(self, *, background: bool = False, key: str | None = None) -> int:
         """Go on from the last finished round."""
-        with self.changed:
-            if begun := self._turn_with(key):
-                return begun
-            self._require_idle(background=background)
-            context = self.history.context()
-            if not context or context[-1].role != "user":
-                raise Failure("there is nothing to retry: the last turn got its reply")
-            unanswered = endings.answer_open_calls(self.session.pending)
-            return self._begin(Turn.run, self.model(retrying=True), background, [], unanswered, key)
+        return self._begin(turn_start.for_retry, background=background, key=key)
+
+    def resend(self, aside: int | None, *, key: str | None = None) -> int:
+        return self._begin(
+            lambda session, setup: turn_start.for_resend(session, setup, aside), key=key
+        )
 
     def compact(self) -> int:
-        with self.changed:
-            self._require_idle()
-            if self.session.failure:
-                raise Failure("the last turn failed", "first /retry it, or send a new prompt")
-            if not any(message.role == "assistant" for message in self.history.uncompacted()[1]):
-                raise Failure("there is nothing to compact yet")
-            return self._begin(_compact, self.model(), False, [], [])
+        return self._begin(turn_start.for_compaction, Turn.run_compaction, all_or_nothing=True)
+
+    def run_command(self, command: str) -> int:
+        turn_start.check_prompt(command)
+        return self._begin(turn_start.for_command, lambda turn: turn.run_command(command))
 
     def refresh(self) -> None:
+        recorder, setup = self.recorder, self.setup
         with self.changed:
             self._require_idle()
-            old, new = self.history.prefix, self._todays_prefix()
+            own = setup.todays_prefix()
+            setup.renew_servers()
+            new, problems = setup.with_servers(own, self.changed.wait)
+            self._require_idle()  # Another client may have begun a turn during that wait.
+            old, new = recorder.history.prefix, recorder.without_keys(new)
             if old is None or (old.system, old.tools) == (new.system, new.tools):
-                self._tell("the prompt and tools are today's already")
+                if old and old.builds != new.builds:
+                    recorder.save_outside_turn(new)
+                recorder.notify("the prompt and tools are today's already")
             else:
-                self._note(new)
-                self._tell("took up today's prompt and tools; this costs one cache miss")
+                recorder.save_outside_turn(new)
+                recorder.notify("took up today's prompt and tools; this costs one cache miss")
+            for problem in problems:
+                recorder.notify(problem)
 
-    def answer(self, question: int, text: str) -> None:
+    def choose_model(self, name: str | None, base_url: str | None, api: Api | None) -> None:
         with self.changed:
-            if not self.question or self.question.seq != question:
-                raise Failure("that question is not open; someone may have answered it")
-            if not text.strip():
-                raise WrongCall("the answer is empty")
-            self.emit(r.Answer(question, r.storable(text)))
-            self.question = None
-            self._answers.put(r.storable(text))
+            self._require_idle()
+            model = self.setup.choose_model(name, base_url, api)
+            history = self.session.history
+            if self.session.failure or not selection.is_same_model(history.model, model):
+                self.recorder.save_once_begun(model)
+
+    def rename(self, title: str) -> None:
+        if not (title := title_of(r.storable(title))):
+            raise WrongCall("the title is empty")
+        with self.changed:
+            self.recorder.save_once_begun(r.Title(title))
+
+    def undo(self) -> Changes:
+        with self.changed:
+            self._require_idle()
+            return self.runner.undo.undo()
+
+    def keep_permissions(self) -> None:
+        """After the user has changed them."""
+        self._keep(self.approvals.record())
+
+    def tell_the_model(self, note: r.Note) -> None:
+        self._keep(note)
+
+    def _keep(self, record: r.Record) -> None:
+        with self.changed:
+            if not self.closed:
+                (self.recorder.emit if self.runner.busy else self.recorder.save_once_begun)(record)
 
     def cancel(self) -> None:
         with self.changed:
-            if self.busy:
+            if self.runner.busy:
                 self.interrupts.request()
 
     def send_to_background(self) -> None:
         with self.changed:
-            if not self.session.claim:
-                raise WrongCall("a conversation that is not saved cannot run in the background")
-            if not self.busy:
+            self._require_saved_for_background()
+            if not self.runner.busy:
                 raise Failure("no turn is running")
-            if not self.history.background:
+            if not self.session.history.background:
                 pinning.hold_for_agent(self.session.profile, self.session.id)
-                self.emit(self._background())
+                self.recorder.emit(self.approvals.background_record())
 
-    def pin(self, version: str | None) -> r.Pin:
+    def options_to_go_on(self) -> Options:
+        """With these, a process on another version takes up where this one ends."""
         with self.changed:
-            if not self.session.claim:
-                raise WrongCall("a conversation that is not saved cannot be pinned")
-            pin = self.session.pin(version)
-            self._pin_wanted = False
-            self.feed.publish([pin])
-            return pin
-
-    def unpin(self) -> None:
-        with self.changed:
-            self._pin_wanted = False
-            if self.history.pin.build:
-                self.feed.publish([self.session.unpin()])
+            if self.runner.busy:
+                raise Busy(f"session {self.session.id} is in the middle of a turn")
+            if not self.session.lock:
+                raise Failure("this conversation is not saved, and a move would lose it")
+            self.version.require_free_to_move()
+            permissions = self.approvals.permissions
+            return msgspec.structs.replace(
+                self.setup.options,
+                permissions=cast(Mode, permissions.mode),
+                allow=self.approvals.from_flags,
+                granted=permissions.granted,
+                pin=False,
+                jobs=self.setup.jobs.hand_over(),
+            )
 
     def close(self) -> None:
         with self.changed:
             self.closed = True
             self.session.close()
             self.changed.notify_all()
-        self.stop_working()
+        self.runner.stop()
 
-    # What the main thread does.
+    def end_children(self) -> None:
+        """Once it is closed. Not under the lock, which a job's thread may want."""
+        self.setup.jobs.stop(*self.setup.jobs.running)
+        self.setup.servers.close()
 
-    def stop_working(self) -> None:
-        """Make `run_next` return None. Safe in a signal handler."""
-        self._jobs.put(None)
-
-    def run_next(self, *, then_close: bool = False) -> r.End | None:
-        if (work := self._jobs.get()) is None:
-            return None
-        try:
-            end = self._run(*work)
-        except (Cancelled, _NobodyThere):
-            end = r.End("interrupted", "it was stopped")
-        except Failure as failure:
-            end = r.End("failed", r.storable(str(failure)))
-        except OSError as error:
-            end = r.End("failed", _cannot_save(error))
-        except Exception as error:
-            end = r.End("failed", f"a fault in Moorage {__version__}: {error!a}")
-        with self.changed:
-            end = self._finish(end, keep=work[0] is Turn.run or end.outcome == "done")
-            self.busy, self.question = False, None
-            self.interrupts.requested = False
-            self.feed.publish([end])
-            self.changed.notify_all()
-            if then_close:  # At once, so that no client begins a turn that nobody would run.
-                self.close()
-        return end
-
-    def emit(self, *records: r.Record) -> None:
-        with self.changed:
-            hidden = [secrets.hide_in(record, self._secrets) for record in records]
-            self.session.record(*hidden)
-            self.feed.publish(hidden)
-
-    def ask(self, question: r.Question) -> str:
-        with self.changed:
-            self._answers = queue.SimpleQueue()  # An answer may have crossed a cancel.
-            self.question = question = secrets.hide_in(question, self._secrets)
-            if not self.attended:
-                raise _NobodyThere
-            self.emit(question)
-        with self.interrupts:
-            return self._answers.get()
-
-    def _turn_with(self, key: str | None) -> int | None:
-        records = self.session.saved + self.session.pending if key else []
-        return next((x.seq for x in records if isinstance(x, r.Turn) and x.key == key), None)
-
-    def _require_idle(self, *, background: bool = False) -> None:
-        """Also saves a turn that was interrupted, now that something is to follow it."""
-        if self.busy or self.closed:
-            state = "waits for an answer" if self.question else "is in the middle of a turn"
-            raise Busy(f"session {self.session.id} {'has closed' if self.closed else state}")
-        if background and not self.session.claim:
-            raise WrongCall("a conversation that is not saved cannot run in the background")
-        if self.session.claim and self.session.exists and not self.session.path.exists():
-            raise Failure(f"session {self.session.id} was deleted")
-        if not os.path.isdir(self.directory):
-            move = self.session.profile.command(f"sessions move {self.session.id} DIRECTORY")
-            raise Failure(f"the session's directory {self.directory} is gone", f"move it:  {move}")
-        if self.session.pending and not self.session.failure:
-            self.session.commit()
+    def _checked(self, text: str) -> str:
+        turn_start.check_prompt(text)
+        return self.recorder.text_without_keys(r.storable(text))
 
     def _begin(
         self,
-        job: Job,
-        model: r.Model,
-        background: bool,
-        before: list[r.Record],
-        opening: list[r.Record],
+        plan: Callable[[Session, Setup], turn_start.Start],
+        run: Callable[[Turn], r.End] = Turn.run,
+        *,
+        background: bool = False,
         key: str | None = None,
+        all_or_nothing: bool = False,
     ) -> int:
-        # Before anything is saved: if it cannot be read, no empty session is left behind.
-        prefix = [] if self.history.prefix else [self._todays_prefix()]
-        if not self.session.exists and before and isinstance(before[-1], r.Title):
-            self._note(before.pop())
-        if self._pin_wanted:
-            self.pin(None)
-        records = [*before, turn := pinning.own_turn()]
-        turn.key = key
-        if background:
-            records.append(self._background())
-        records += prefix
-        if self.yank != (warning := pinning.yank_warning(self.session.profile)) and warning:
-            self._tell(warning)
-        self.yank = warning
-        if not server.same(self.history.model, model):
-            if self.history.model:
-                self._tell(f"going on with {model.name} at {model.base_url} costs one cache miss")
-            records.append(model)
-        self.emit(*records, *opening)
-        if background:
-            # The journal must exist before it can own a pin. Our lease covers the gap.
-            pinning.hold_for_agent(self.session.profile, self.session.id)
-        self.busy = True
-        self._jobs.put((job, model))
-        return turn.seq
+        session = self.session
+        with self.changed:
+            if begun := turn_start.seq_with_key(session, key):
+                return begun
+            if background:
+                self._require_saved_for_background()
+            self._require_idle()
+            former = list(session.pending)
+            limits = self.approvals.background_record() if background else None
+            try:
+                start = plan(session, self.setup)
+                seq = turn_start.record(
+                    start, self.recorder, self.setup, self.version, background=limits, key=key
+                )
+            except BaseException:
+                if former and not session.pending:  # It was lifted, but is still in the journal.
+                    session.put_back(former, on_disk=False)
+                raise
+            self.runner.submit(Work(run, start.model, former if all_or_nothing else None))
+            return seq
 
-    def _run(self, job: Job, model: r.Model) -> r.End:
-        from moorage_runtime.models.client import ModelClient
+    def _require_idle(self) -> None:
+        """Also saves a turn that was interrupted, now that something is to follow it."""
+        session, directory = self.session, self.setup.directory
+        if self.runner.busy or self.closed:
+            state = "waits for an answer" if self.asker.question else "is in the middle of a turn"
+            raise Busy(f"session {session.id} {'has closed' if self.closed else state}")
+        if session.lock and session.exists and not session.path.exists():
+            raise Failure(f"session {session.id} was deleted")
+        if not os.path.isdir(directory):
+            move = session.profile.command(f"sessions move {session.id} DIRECTORY")
+            raise Failure(f"the session's directory {directory} is gone", f"move it:  {move}")
+        if session.pending and not session.failure:
+            session.commit_turn()
+        self.setup.reload_settings()
+        self.approvals.take_up_settings()
+        known = {*self.recorder.keys, *secrets.known_keys(self.setup.settings)}
+        self.recorder.keys[:] = sorted(known, key=len, reverse=True)
 
-        key = server.key_for(model, self.options, self._settings.model, os.environ)
-        client = ModelClient(
-            model, key, self._settings, self.interrupts, can_retract=self.can_retract
-        )
-        with contextlib.closing(client):
-            place, limit = Path(os.path.realpath(self.directory)), self.options.max_rounds
-            project = self._project()
-            return job(Turn(self, client, place, self.permissions, self.interrupts, limit, project))
-
-    def _finish(self, end: r.End, *, keep: bool) -> r.End:
-        """Record how the turn ended, and save it unless it is to be continued."""
-        background = self.history.background is not None
-        closing, end = endings.close(
-            self.session.pending, self.history, end, self.question, attended=self.attended
-        )
-        end = secrets.hide_in(end, self._secrets)
-        try:
-            self.session.record(*closing, end)
-        except OSError:
-            self.session.remember(*closing, end)  # The journal then reads like that of a crash.
-        self.feed.publish(closing)
-        try:
-            if not keep:
-                self.session.drop()
-            elif end.outcome != "failed" and not (background and end.outcome == "interrupted"):
-                self.session.commit()
-        except OSError as error:
-            return self.session.stamp(r.End("failed", _cannot_save(error)))
-        return end
-
-    def _note(self, record: r.Record) -> None:
-        self.session.note(record)
-        self.feed.publish([record])
-
-    def _tell(self, text: str) -> None:
-        self.feed.publish([self.session.stamp(r.Notice(text))])
-
-    def _background(self) -> r.Background:
-        return r.Background(self.permissions.mode, self.options.allow, self.options.max_rounds)
-
-    def _todays_prefix(self) -> r.Prefix:
-        place = Path(os.path.realpath(self.directory))
-        return secrets.hide_in(prompt.prefix(place, self._project()), self._secrets)
-
-    def _project(self) -> projects.Project | None:
-        """That of the directory. A conversation that is saved creates it."""
-        profile = self.session.profile
-        if self.session.claim:
-            return projects.file_under(profile, self._settings, self.directory)
-        return projects.of(profile, self._settings, self.directory)
-
-
-def _compact(turn: Turn) -> r.End:
-    turn.compact(keep_recent=False)
-    return r.End("done")
-
-
-def _cannot_save(error: OSError) -> str:
-    return r.storable(f"cannot save the turn: {error.strerror}: {error.filename}")
+    def _require_saved_for_background(self) -> None:
+        if not self.session.lock:
+            raise WrongCall("a conversation that is not saved cannot run in the background")

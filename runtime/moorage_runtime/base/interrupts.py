@@ -13,6 +13,8 @@ from collections.abc import Callable
 class Cancelled(BaseException):
     """Not an Exception, so that no library takes it for a fault of its own."""
 
+    output: str | None = None  # What the command that was running had printed.
+
 
 class Interrupts:
     def __init__(self) -> None:

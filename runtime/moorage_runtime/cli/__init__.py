@@ -1,4 +1,8 @@
-"""The agent's commands. Each module has a typer `app`, loaded only when it is used."""
+"""The agent's commands. Start at `dispatch`, which loads only the module of the command at hand.
+
+`root` is `moorage` with no command, and `start_conversation` picks its session, version and
+surface. `sessions`, `agents`, `config` and `servers` each have a typer `app`.
+"""
 
 from typing import Annotated
 
@@ -18,4 +22,6 @@ ProfileName = Annotated[
     typer.Option("--profile", metavar="NAME", help="Use this profile's sessions and config."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-SessionName = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique start of one.")]
+SessionName = Annotated[
+    str, typer.Argument(metavar="ID", help="An id, a unique start or end of one, or last.")
+]

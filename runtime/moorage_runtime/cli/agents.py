@@ -3,19 +3,17 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from moorage_runtime import records as r
-from moorage_runtime.agent import broadcast as feed
-from moorage_runtime.base import secrets
 from moorage_runtime.cli import AsJson, ProfileName, SessionName
-from moorage_runtime.client import background_agents as agents
-from moorage_runtime.client import connection as client
+from moorage_runtime.client import background_agents, connection
 from moorage_runtime.control import protocol
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
+from moorage_runtime.sessions.replay import replay
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Options
 from moorage_runtime.surfaces.terminal import tables
@@ -29,35 +27,45 @@ _EXIT_CODES = {"done": 0, "blocked": 3}
 
 
 @group.callback(invoke_without_command=True)
-def list_agents(
-    context: typer.Context, as_json: AsJson = False, profile: ProfileName = None
-) -> None:
+def agents(context: typer.Context, as_json: AsJson = False, profile: ProfileName = None) -> None:
     """List and steer background agents."""
-    if context.invoked_subcommand:
-        return
-    rows = agents.listed(Profile.locate(profile))
+    if not context.invoked_subcommand:
+        list_(as_json, profile)
+
+
+@group.command("list")
+def list_(as_json: AsJson = False, profile: ProfileName = None) -> None:
+    """List background agents, newest first."""
+    where = Profile.locate(profile)
+    rows = background_agents.list_all(where)
     if as_json:
         tables.print_json(rows)
     elif rows:
         tables.print_lines(tables.agents(rows))
     else:
-        notice("no background agents\n  start one:  moorage --bg -p PROMPT")
+        notice(f"no background agents\n  start one:  {where.command('--bg -p PROMPT')}")
 
 
 @group.command()
-def attach(name: SessionName, profile: ProfileName = None) -> None:
+def attach(
+    name: SessionName,
+    permissions: Annotated[
+        Literal["ask", "auto", "strict"] | None,
+        typer.Option(help="The widest mode for what you type here; else the config's."),
+    ] = None,
+    profile: ProfileName = None,
+) -> None:
     """Watch and answer an agent, or any open conversation. Ctrl-D leaves it running."""
     if not (os.isatty(0) and os.isatty(1)):
         logs(name, follow=True, profile=profile)
         return
     from moorage_runtime.surfaces.terminal.interactive import Terminal
-    from moorage_runtime.surfaces.terminal.state import REPLAYED, View
+    from moorage_runtime.surfaces.terminal.state import open_session
 
     where = Profile.locate(profile)
-    keys = secrets.known(where.settings())
-    request = agents.resumption(where, catalog.find(where, name), REPLAYED)
-    view = View(lambda receive: client.reach(where, request, receive))
-    raise typer.Exit(Terminal(where, view, keys, Options()).run())
+    row, options = catalog.find_agent(where, name), Options(permissions=permissions)
+    state = open_session(where, row, options)
+    raise typer.Exit(Terminal(where, state, options, is_own=not row.pid).run())
 
 
 @group.command()
@@ -68,27 +76,29 @@ def logs(
     profile: ProfileName = None,
 ) -> None:
     """Print what an agent has done."""
-    from moorage_runtime.surfaces.terminal import print_events as transcript
+    from moorage_runtime.surfaces.terminal import print_events
 
     where = Profile.locate(profile)
-    session = catalog.find(where, name).id
-    show = transcript.stream_json if as_json else transcript.show
-    if follow and (live := client.connect(where, session, protocol.Attach())):
+    session = catalog.find_agent(where, name).id
+    show = print_events.stream_json if as_json else print_events.show
+    if follow and (live := connection.connect(where, session, protocol.Attach())):
         with contextlib.closing(live):
             show(_until_end(live, session) if live.status.busy else live.received())
     else:
-        show(feed.replay(Session.open(where, session, save=False))[0])
+        show(replay(Session.open(where, session, save=False))[0])
 
 
 @group.command()
 def reply(
     name: SessionName,
-    text: Annotated[list[str], typer.Argument(help="For a permission: yes, no or always.")],
+    text: Annotated[list[str], typer.Argument(help="For a permission: yes, no, always or save.")],
     profile: ProfileName = None,
 ) -> None:
-    """Answer a blocked agent, or give one that has ended more to do."""
+    """Answer a blocked agent, steer a running one, or give one that has ended more to do."""
     where = Profile.locate(profile)
-    _tell(agents.reply(where, catalog.find(where, name), r.storable(" ".join(text))))
+    _tell(
+        background_agents.reply(where, catalog.find_agent(where, name), r.storable(" ".join(text)))
+    )
 
 
 @group.command()
@@ -99,7 +109,7 @@ def wait(
 ) -> None:
     """Wait for an agent. Exit with 0 if it is done, 3 if it is blocked, and else 1."""
     where = Profile.locate(profile)
-    row = agents.wait(where, catalog.find(where, name).id, timeout)
+    row = background_agents.wait(where, catalog.find_agent(where, name).id, timeout)
     if row.state == "running":
         raise Failure(f"agent {row.id} is still running after {timeout:g} s")
     result(f"{row.state}: {row.detail}" if row.detail else row.state)
@@ -108,22 +118,26 @@ def wait(
 
 @group.command()
 def stop(name: SessionName, profile: ProfileName = None) -> None:
-    """Stop an agent and its commands. It keeps its finished rounds and its version."""
+    """Stop an agent, its commands and its jobs. It keeps its finished rounds and its version."""
     where = Profile.locate(profile)
-    session = catalog.find(where, name).id
-    result(f"stopped {session}" if agents.stop(where, session) else f"{session} was not running")
+    session = catalog.find_agent(where, name).id
+    result(
+        f"stopped {session}"
+        if background_agents.stop(where, session, jobs_too=True)
+        else f"{session} was not running"
+    )
 
 
 @group.command("continue")
 def continue_(name: SessionName, profile: ProfileName = None) -> None:
     """Let a stopped, failed or killed agent go on, on its own version."""
     where = Profile.locate(profile)
-    row = catalog.find(where, name)
-    _tell(agents.go_on(where, row))
+    row = catalog.find_agent(where, name)
+    _tell(background_agents.continue_turn(where, row))
     result(f"continuing {row.id}")
 
 
-def _until_end(live: client.Client, session: str) -> Iterator[r.Record]:
+def _until_end(live: connection.Client, session: str) -> Iterator[r.Record]:
     for event in live.events():
         yield event
         if isinstance(event, r.End) and event.seq > live.status.seq:

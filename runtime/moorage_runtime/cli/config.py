@@ -22,7 +22,7 @@ group = typer.Typer(help="Read and change settings.", no_args_is_help=True)
 app.add_typer(group, name="config")
 
 _KEY_HELP = "A dotted key, such as model.name."
-_SECRET = {"api_key", "token"}
+_SECRET = {"api_key", "token", "headers", "env"}
 
 
 @group.command()
@@ -32,7 +32,8 @@ def get(
     profile: ProfileName = None,
 ) -> None:
     """Print a setting, or all that are in force. A key or a token is shown only by name."""
-    value = _masked(config.get(Profile.locate(profile).config_file, Settings, key))
+    where = Profile.locate(profile, only_reading=True)
+    value = _masked(config.get(where.config_file, Settings, key))
     if as_json:
         tables.print_json(value)
     elif isinstance(value, dict):
@@ -65,7 +66,11 @@ def edit(profile: ProfileName = None) -> None:
 def _masked(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    return {k: "(hidden)" if k in _SECRET and v else _masked(v) for k, v in value.items()}
+    return {k: _hidden(v) if k in _SECRET and v else _masked(v) for k, v in value.items()}
+
+
+def _hidden(value: object) -> object:
+    return dict.fromkeys(value, "(hidden)") if isinstance(value, dict) else "(hidden)"
 
 
 def _assignments(table: dict[str, object], prefix: str) -> Iterator[str]:

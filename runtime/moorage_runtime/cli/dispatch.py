@@ -9,21 +9,28 @@ import sys
 import typer
 
 from moorage_runtime.cli import MODULES as AGENT_MODULES
+from moorage_versions.base import children, full_disk, secret_keys
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.cli import MODULES as VERSION_MODULES
 
-MODULES = {**AGENT_MODULES, **VERSION_MODULES}
+MODULES = {**AGENT_MODULES, **VERSION_MODULES, "doctor": "moorage_runtime.cli.doctor"}
 
 # An updater of any age runs `moorage --trial` on a new build, so this flag is for ever.
 TRIAL = "--trial"
 # Their libraries are slow to load, and neither a conversation nor an update needs them.
 _NOT_IN_TRIAL = {
     f"moorage_runtime.{name}"
-    for name in ("surfaces.editor.acp_agent", "surfaces.web.routes", "surfaces.web.server")
+    for name in (
+        "surfaces.editor.acp_agent",
+        "surfaces.editor.updates",
+        "surfaces.web.routes",
+        "surfaces.web.server",
+    )
 }
 
+FIRST = "--first-prompt"
 _RESUME = {"-r", "-c", "--resume", "--continue"}
-_TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allow"}
+_TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allow", FIRST}
 
 
 def run(arguments: list[str]) -> int:
@@ -34,6 +41,9 @@ def run(arguments: list[str]) -> int:
         if arguments == [TRIAL]:
             return _trial()
         arguments = _normalised(arguments)
+        if "".join(arguments[:1]) in VERSION_MODULES:
+            children.end_with_this_process()
+            secret_keys.take()
         build(arguments)(arguments, prog_name="moorage", obj=arguments)
     except Failure as failure:
         notice(f"error: {failure}")
@@ -42,7 +52,7 @@ def run(arguments: list[str]) -> int:
         notice(f"error: this is not valid UTF-8: {error.object[-200:]}")
         return 2
     except OSError as error:
-        notice(f"error: {error.strerror or error}" + (f": {error.filename}" * bool(error.filename)))
+        notice(f"error: {full_disk.as_failure(error)}")
         return 1
     return 0
 
@@ -54,9 +64,9 @@ def build(arguments: list[str]) -> typer.Typer:
         root.callback()(lambda: None)
         modules = [MODULES[arguments[0]]]
     else:
-        from moorage_runtime.cli.root import chat
+        from moorage_runtime.cli.root import root_command
 
-        root.callback(invoke_without_command=True)(chat)
+        root.callback(invoke_without_command=True)(root_command)
         everything = "--help" in arguments or "_MOORAGE_COMPLETE" in os.environ
         modules = list(dict.fromkeys(MODULES.values())) if everything else []
     for module in modules:
@@ -65,7 +75,7 @@ def build(arguments: list[str]) -> typer.Typer:
 
 
 def _normalised(arguments: list[str]) -> list[str]:
-    """What typer cannot parse: `--profile` before a command's name, and `-r` without a value."""
+    """What typer cannot parse: `--profile` before a command, a bare `-r`, and a bare prompt."""
     for start in 0, 1:
         option = arguments[start] if len(arguments) > start else ""
         end = start + (2 if option == "--profile" else option.startswith("--profile="))
@@ -77,10 +87,19 @@ def _normalised(arguments: list[str]) -> list[str]:
         return arguments
     normalised, is_value = [], False
     for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
-        bare = argument in _RESUME and not is_value and following.startswith("-")
-        normalised.append("--resume=" if bare else argument)
+        if is_value:
+            normalised.append(argument)
+        elif argument in _RESUME and (following.startswith("-") or _is_prompt(following)):
+            normalised.append("--resume=")
+        else:
+            normalised.append(f"{FIRST}={argument}" if _is_prompt(argument) else argument)
         is_value = argument in _TAKE_A_VALUE and not is_value
     return normalised
+
+
+def _is_prompt(argument: str) -> bool:
+    """One word is more likely a mistyped command."""
+    return len(argument.split()) > 1 and not argument.startswith("-")
 
 
 def _trial() -> int:

@@ -1,5 +1,6 @@
 """`moorage` with no command: a conversation."""
 
+import os
 from typing import Annotated, Literal
 
 import typer
@@ -8,7 +9,7 @@ from moorage_runtime.cli import ProfileName
 from moorage_versions.base.messages import WrongCall
 
 
-def chat(
+def root_command(
     context: typer.Context,
     prompt: Annotated[
         str | None,
@@ -33,7 +34,8 @@ def chat(
     as_json: Annotated[bool, typer.Option("--json", help="Print the events, one a line.")] = False,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
     api: Annotated[
-        Literal["openai", "anthropic"] | None, typer.Option(help="The server's protocol.")
+        Literal["openai", "anthropic", "responses"] | None,
+        typer.Option(help="The server's protocol."),
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The model.")] = None,
     permissions: Annotated[
@@ -47,16 +49,25 @@ def chat(
     max_rounds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="End a turn after N model requests.")
     ] = None,
+    first_prompt: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """An AI agent that can be updated while it works.
 
-    With no command, start a conversation. +VERSION, as the first argument, runs that version.
+    With no command, start a conversation, perhaps with a prompt: moorage "fix the tests".
+    +VERSION, as the first argument, runs that version.
     """
     if context.invoked_subcommand:
         return
     if no_session and (background or pin):
         raise WrongCall(f"--no-session cannot go with {'--bg' if background else '--pin'}")
-    from moorage_runtime.cli import start_conversation as starting
+    if len(first_prompt or []) + (prompt is not None) > 1:
+        raise WrongCall(
+            "there is more than one prompt", "put all of its words in one pair of quotes"
+        )
+    first = "".join(first_prompt or [])
+    if first and (background or as_json or not (os.isatty(0) and os.isatty(1))):
+        prompt, first = first, ""
+    from moorage_runtime.cli import start_conversation
     from moorage_runtime.profile import Profile
     from moorage_runtime.settings import Options
 
@@ -70,5 +81,7 @@ def chat(
         pin=pin,
         no_session=no_session,
     )
-    call = starting.Call(Profile.locate(profile), options, prompt, resume, background, as_json)
-    raise typer.Exit(starting.start(call, context.obj))
+    flags = start_conversation.Flags(
+        Profile.locate(profile), options, prompt, resume, background, as_json, first
+    )
+    raise typer.Exit(start_conversation.start(flags, context.obj))

@@ -19,9 +19,13 @@ def serve(
     profile: ProfileName = None,
 ) -> None:
     """Open the conversations in a browser and in Telegram."""
+    from moorage_runtime.surfaces.chat import bridge
     from moorage_runtime.surfaces.web import server
 
-    server.serve(Profile.locate(profile), port)
+    where = Profile.locate(profile)
+    settings = where.settings()
+    chat_apps = bridge.configured_apps(settings)
+    server.serve(where, settings, port, on_listening=lambda: bridge.start(where, chat_apps))
 
 
 @app.command()
@@ -35,6 +39,6 @@ def control(profile: ProfileName = None) -> None:
 @app.command()
 def acp(profile: ProfileName = None) -> None:
     """Serve the Agent Client Protocol, for editors."""
-    from moorage_runtime.surfaces.editor import acp_agent as editor
+    from moorage_runtime.surfaces.editor import acp_agent
 
-    editor.serve(Profile.locate(profile))
+    acp_agent.serve(Profile.locate(profile))

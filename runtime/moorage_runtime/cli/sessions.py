@@ -7,7 +7,8 @@ import typer
 
 from moorage_runtime.cli import AsJson, ProfileName, SessionName
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog, changes, projects
+from moorage_runtime.records import storable
+from moorage_runtime.sessions import catalog, operations, projects
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.surfaces.terminal import tables
 from moorage_versions.base.messages import Failure, WrongCall, notice, result
@@ -19,20 +20,34 @@ app.add_typer(group, name="sessions")
 _DEFAULT_LIMIT = 20
 
 
+_Here = Annotated[bool, typer.Option("--here", help="This directory's (the default).")]
+_Everywhere = Annotated[bool, typer.Option("--all", help="Every directory's.")]
+_Limit = Annotated[int, typer.Option(min=0, metavar="N", help="The newest N; 0 for no limit.")]
+
+
 @group.callback(invoke_without_command=True)
 def sessions(
     context: typer.Context,
-    here: Annotated[bool, typer.Option("--here", help="This directory's (the default).")] = False,
-    everywhere: Annotated[bool, typer.Option("--all", help="Every directory's.")] = False,
-    limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="The newest N; 0 for no limit.")
-    ] = _DEFAULT_LIMIT,
+    here: _Here = False,
+    everywhere: _Everywhere = False,
+    limit: _Limit = _DEFAULT_LIMIT,
     as_json: AsJson = False,
     profile: ProfileName = None,
 ) -> None:
-    """List, show and change saved conversations."""
-    if context.invoked_subcommand:
-        return
+    """List, search, show and change saved conversations."""
+    if not context.invoked_subcommand:
+        list_(here, everywhere, limit, as_json, profile)
+
+
+@group.command("list")
+def list_(
+    here: _Here = False,
+    everywhere: _Everywhere = False,
+    limit: _Limit = _DEFAULT_LIMIT,
+    as_json: AsJson = False,
+    profile: ProfileName = None,
+) -> None:
+    """List sessions, newest first."""
     if here and everywhere:
         raise WrongCall("--here cannot go with --all")
     where = Profile.locate(profile)
@@ -50,18 +65,62 @@ def sessions(
         if row.state == "damaged":
             notice(f"warning: {row.detail}")
     if len(found) > len(rows) and not as_json:
-        notice(f"these are the newest {limit}; for all of them:  --limit 0")
+        notice(f"these are the newest {limit}; for all of them, add --limit 0")
+
+
+@group.command()
+def search(
+    words: Annotated[list[str], typer.Argument(help="All must occur. is:STATE narrows it.")],
+    here: Annotated[bool, typer.Option("--here", help="Only this directory's.")] = False,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="The best N; 0 for no limit.")
+    ] = _DEFAULT_LIMIT,
+    as_json: AsJson = False,
+    profile: ProfileName = None,
+) -> None:
+    """Find sessions by their titles, prompts and replies."""
+    where = Profile.locate(profile)
+    rows = catalog.rows(where, directory=catalog.real_directory() if here else None)
+    found = catalog.matching(where, rows, storable(" ".join(words)))
+    if as_json:
+        tables.print_json(found[: limit or None])
+    elif found:
+        tables.print_lines(tables.sessions(found[: limit or None], grouped=not here))
+    else:
+        notice("no session matches")
+    if 0 < limit < len(found) and not as_json:
+        notice(f"these are {limit} of {len(found)}; for all of them, add --limit 0")
+
+
+@group.command()
+def rename(
+    name: SessionName, title: Annotated[list[str], typer.Argument()], profile: ProfileName = None
+) -> None:
+    """Give a session a title."""
+    from moorage_runtime.client import single_request
+
+    where = Profile.locate(profile)
+    single_request.rename(where, catalog.find_typed(where, name).id, storable(" ".join(title)))
+
+
+@group.command()
+def export(name: SessionName, profile: ProfileName = None) -> None:
+    """Print a conversation as Markdown."""
+    from moorage_runtime.surfaces.export import as_markdown
+
+    where = Profile.locate(profile)
+    result(as_markdown(Session.open(where, catalog.find_typed(where, name).id, save=False)).strip())
 
 
 @group.command()
 def show(name: SessionName, as_json: AsJson = False, profile: ProfileName = None) -> None:
     """Print a conversation in full."""
-    from moorage_runtime.agent import broadcast as feed
-    from moorage_runtime.surfaces import labels as wording
-    from moorage_runtime.surfaces.terminal import print_events as transcript
+    from moorage_runtime.sessions.replay import replay
+    from moorage_runtime.surfaces import labels
+    from moorage_runtime.surfaces.terminal import print_events
 
     where = Profile.locate(profile)
-    row = catalog.find(where, name)
+    row = catalog.find_typed(where, name)
     session = Session.open(where, row.id, save=False)
     for warning in session.warnings or [row.detail] * (row.state == "damaged"):
         notice(f"warning: {warning}")
@@ -69,8 +128,8 @@ def show(name: SessionName, as_json: AsJson = False, profile: ProfileName = None
         tables.print_json(session.saved + session.pending)
         return
     result(f"{row.id}  {row.title}\n{row.directory or 'no directory'} · {row.state}")
-    transcript.show(feed.replay(session)[0])
-    result(f"\n{wording.meter(session.history.totals)}")
+    print_events.show(replay(session)[0])
+    result(f"\n{labels.usage_line(session.history.totals)}")
 
 
 @group.command()
@@ -82,21 +141,21 @@ def pin(
     profile: ProfileName = None,
 ) -> None:
     """Resume a session on one version, and keep that version installed."""
-    from moorage_runtime.client import pins as repinning
+    from moorage_runtime.client import pins
 
     where = Profile.locate(profile)
-    row = catalog.find(where, name)
-    result(f"session {row.id} is pinned to {repinning.pin(where, row, version).version}")
+    row = catalog.find_typed(where, name)
+    result(f"session {row.id} is pinned to {pins.pin(where, row, version).version}")
 
 
 @group.command()
 def unpin(name: SessionName, profile: ProfileName = None) -> None:
     """Let a session resume on the active version."""
-    from moorage_runtime.client import pins as repinning
+    from moorage_runtime.client import pins
 
     where = Profile.locate(profile)
-    row = catalog.find(where, name)
-    repinning.unpin(where, row)
+    row = catalog.find_typed(where, name)
+    pins.unpin(where, row)
     result(f"session {row.id} resumes on the active version")
 
 
@@ -111,7 +170,7 @@ def move(
     """Give a session, or all of a former directory's, to a directory."""
     where, target = Profile.locate(profile), catalog.real_directory(directory)
     if "/" not in name:
-        rows = [catalog.find(where, name)]
+        rows = [catalog.find_typed(where, name)]
     else:
         former = str(Path(name).expanduser().resolve())
         rows = [row for row in catalog.rows(where, directory=former) if row.directory]
@@ -120,12 +179,12 @@ def move(
             f"no session belongs to {name}", f"see them:  {where.command('sessions --all')}"
         )
     for row in rows:
-        changes.move(where, row.id, target)
+        operations.move(where, row.id, target)
         result(f"session {row.id} belongs to {target}")
     settings = where.settings()
     if "/" in name:
         projects.move(where, settings, rows[0].directory or "", target)
-    projects.file_under(where, settings, target)
+    projects.find_or_create(where, settings, target)
 
 
 @group.command()
@@ -141,7 +200,7 @@ def branch(
     if prompt is not None and (at is None or not prompt.strip()):
         raise WrongCall("--prompt needs some words, and --at to say which prompt they replace")
     where = Profile.locate(profile)
-    result(changes.branch(where, catalog.find(where, name).id, at, prompt))
+    result(operations.branch(where, catalog.find_typed(where, name).id, at, prompt))
 
 
 @group.command("import")
@@ -152,14 +211,14 @@ def import_(
     profile: ProfileName = None,
 ) -> None:
     """Copy in the sessions of the octo agent."""
-    from moorage_runtime.sessions import octo_import as octo
+    from moorage_runtime.sessions import octo_import
 
     where = Profile.locate(profile)
-    files = octo.files(paths or [Path.home() / ".octo" / "sessions"])
+    files = octo_import.find_files(paths or [Path.home() / ".octo" / "sessions"])
     failed = 0
     for path in files:
         try:
-            session, is_new, damaged = octo.bring_in(where, path)
+            session, is_new, damaged = octo_import.import_file(where, path)
         except (Failure, OSError) as error:
             failed += 1
             notice(
@@ -183,6 +242,6 @@ def delete(
 ) -> None:
     """Delete sessions, with their journals and pins."""
     where = Profile.locate(profile)
-    for session in dict.fromkeys([catalog.find(where, name).id for name in names]):
-        changes.delete(where, session)
+    for session in dict.fromkeys([catalog.find_typed(where, name).id for name in names]):
+        operations.delete(where, session)
         result(f"deleted {session}")

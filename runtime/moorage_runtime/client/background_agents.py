@@ -5,87 +5,92 @@ import itertools
 import time
 
 from moorage_runtime import records as r
-from moorage_runtime.client import connection as client
+from moorage_runtime.client import connection, spawn
 from moorage_runtime.control import protocol as p
+from moorage_runtime.control.rpc import NoSuchMethod
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.catalog import Row
+from moorage_runtime.sessions.questions import open_question, resolve_choice
 from moorage_runtime.sessions.session import Session
-from moorage_runtime.sessions.turn_end import open_question
-from moorage_runtime.sessions.writer_lock import Busy
 from moorage_runtime.settings import Options
 from moorage_versions.base.messages import Failure
 
 _FROM_NOW = p.Attach(last=0)
 
 
-def as_agent(row: Row) -> Row:
+def _with_agent_state(row: Row) -> Row:
     """An agent that waits is called blocked, whether or not it has a process."""
     row.state = "blocked" if row.state == "waiting" else row.state
     return row
 
 
-def listed(profile: Profile) -> list[Row]:
-    return [as_agent(row) for row in catalog.rows(profile, background=True)]
+def list_all(profile: Profile) -> list[Row]:
+    return [_with_agent_state(row) for row in catalog.rows(profile, background=True)]
 
 
 def wait(profile: Profile, session: str, seconds: float | None) -> Row:
     """The agent once it has ended or blocked; still running if `seconds` have passed."""
     deadline = None if seconds is None else time.monotonic() + max(0, seconds)
     while True:
-        if live := client.connect(profile, session, _FROM_NOW):
+        if live := connection.connect(profile, session, _FROM_NOW):
             with contextlib.closing(live), contextlib.suppress(TimeoutError):
-                _until_pause(live, deadline)
-        row = as_agent(catalog.find(profile, session))
+                _wait_until_blocked_or_ended(live, deadline)
+        row = _with_agent_state(catalog.find(profile, session))
         if row.state != "running" or (deadline is not None and time.monotonic() >= deadline):
             return row
 
 
-def stop(profile: Profile, session: str) -> bool:
-    """Whether there was a turn to stop. It has ended when this returns."""
-    if not (live := client.connect(profile, session, _FROM_NOW)):
+def stop(profile: Profile, session: str, *, jobs_too: bool = False) -> bool:
+    """Whether there was anything to stop. It has ended when this returns."""
+    if not (live := connection.connect(profile, session, _FROM_NOW)):
         return False
-    with contextlib.closing(live), contextlib.suppress(client.Gone):
+    with contextlib.closing(live), contextlib.suppress(connection.Disconnected):
         if live.status.busy:
             live.call(p.Cancel())
             any(isinstance(e, r.End) and e.seq > live.status.seq for e in live.events())
-    return live.status.busy
+        if jobs_too:
+            with contextlib.suppress(NoSuchMethod):
+                live.call(p.Jobs(stop_all=True))
+    return live.status.busy or (jobs_too and live.status.jobs > 0)
 
 
 def reply(profile: Profile, row: Row, text: str) -> list[str]:
-    """Answer the open question; or, if the turn is over, begin another. Gives notices."""
-    with contextlib.closing(_reach(profile, row)) as live:
-        if not live.status.busy:
-            return begin(live, p.Prompt(text=text, background=True))
-        if not (question := open_question(live.received())):
-            raise Busy(
-                f"agent {row.id} is running, and has asked nothing",
-                f"wait for it:  {profile.command(f'agents wait {row.id}')}",
-            )
-        live.call(p.Answer(question=question.seq, text=text))
-        return []
+    """Answer the open question, steer the turn, or begin another. Gives notices."""
+    with contextlib.closing(_connect_or_start(profile, row)) as live:
+        if live.status.busy and (question := open_question(live.received())):
+            live.call(p.Answer(question=question.seq, text=resolve_choice(question, text)))
+            return []
+        if live.steer(text, background=True).queued:
+            return ["it gets this after the round in flight"]
+        return notices(live)
 
 
-def go_on(profile: Profile, row: Row) -> list[str]:
+def continue_turn(profile: Profile, row: Row) -> list[str]:
     if row.state == "done":
         raise Failure(
             f"agent {row.id} is done",
             f"give it more to do:  {profile.command(f'agents reply {row.id} TEXT')}",
         )
-    with contextlib.closing(_reach(profile, row)) as live:
-        return begin(live, p.Retry(background=True))
+    with contextlib.closing(_connect_or_start(profile, row)) as live:
+        return begin_turn(live, p.Retry(background=True))
 
 
-def begin(live: client.Client, request: p.Request) -> list[str]:
+def begin_turn(live: connection.Client, request: p.Request) -> list[str]:
     """Begin a turn, and give what the user should be told of it."""
     live.call(request)
+    return notices(live)
+
+
+def notices(live: connection.Client) -> list[str]:
+    """Those of the attach, and of the requests since."""
     new = (event for event in live.received() if event.seq > live.status.seq)
     return live.status.notices + [event.text for event in new if isinstance(event, r.Notice)]
 
 
-def resumption(profile: Profile, row: Row, last: int, otherwise: Options | None = None) -> p.Create:
+def resume_request(profile: Profile, row: Row) -> p.Create:
     """An agent goes on with the permissions and the limit that it was started with."""
-    request = p.Create(session=row.id, last=last, options=otherwise or Options(), foreground=True)
+    request = p.Create(session=row.id, last=0, foreground=True)
     if row.background and not row.pid:
         limits = Session.open(profile, row.id, save=False).history.background
         if limits:
@@ -97,11 +102,11 @@ def resumption(profile: Profile, row: Row, last: int, otherwise: Options | None 
     return request
 
 
-def _reach(profile: Profile, row: Row) -> client.Client:
-    return client.reach(profile, resumption(profile, row, last=0))
+def _connect_or_start(profile: Profile, row: Row) -> connection.Client:
+    return spawn.connect_or_start(profile, resume_request(profile, row))
 
 
-def _until_pause(live: client.Client, deadline: float | None) -> None:
+def _wait_until_blocked_or_ended(live: connection.Client, deadline: float | None) -> None:
     so_far = live.received()
     if live.status.busy and not open_question(so_far):
         for event in itertools.chain(so_far, live.events(deadline)):

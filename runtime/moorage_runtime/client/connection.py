@@ -1,17 +1,13 @@
-"""Reach a conversation's process, or start one on the right version."""
+"""A connection to a conversation's process: requests go out, and events come in."""
 
 import contextlib
 import itertools
-import os
 import queue
 import socket
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -19,21 +15,16 @@ from moorage_runtime import records as r
 from moorage_runtime.control import protocol as p
 from moorage_runtime.control import rpc
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog, pinning
-from moorage_runtime.sessions import writer_lock as claim
+from moorage_runtime.sessions import writer_lock
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import this_process as launching
 
 _PATIENCE = 10
 
 T = TypeVar("T")
-# A session's own version is the one that it is held to, else the launcher's choice in its
-# directory. The explicit one is this process's, if `+VERSION` chose it.
-Version = Literal["ours", "its own", "explicit or its own"]
 Receiver = Callable[[str, msgspec.Raw], None]
 
 
-class Gone(Failure):
+class Disconnected(Failure):
     """The conversation's process has ended, or has cut this client off."""
 
 
@@ -54,7 +45,7 @@ class _Event(msgspec.Struct):
     event: msgspec.Raw
 
 
-def event_of(method: str, params: msgspec.Raw) -> r.Record | None:
+def parse_event(method: str, params: msgspec.Raw) -> r.Record | None:
     """None for whatever this version does not know."""
     if method == p.EVENT:
         with contextlib.suppress(ValueError):
@@ -88,6 +79,13 @@ class Client:
     def call_for(self, result: type[T], request: p.Request) -> T:
         return msgspec.json.decode(self.call(request), type=result)
 
+    def steer(self, text: str, *, background: bool = False, key: str | None = None) -> p.Begun:
+        """A process of 0.1.0 cannot be steered, and is `Busy` during a turn."""
+        try:
+            return self.call_for(p.Begun, p.Steer(text=text, background=background, key=key))
+        except rpc.NoSuchMethod:
+            return self.call_for(p.Begun, p.Prompt(text=text, background=background, key=key))
+
     def call_raw(self, method: str, params: object) -> msgspec.Raw:
         with self._calling:
             with contextlib.suppress(OSError):  # The reader sees why.
@@ -95,7 +93,7 @@ class Client:
             response = self._responses.get()
         if response is None:
             self._responses.put(None)
-            raise Gone("the conversation's process has ended")
+            raise Disconnected("the conversation's process has ended")
         if error := response.error:
             advice = error.data.get("advice", ()) if isinstance(error.data, dict) else ()
             raise rpc.FAILURES.get(error.code, Failure)(error.message, *advice)
@@ -131,7 +129,7 @@ class Client:
         self._reader.join(_PATIENCE)
         self._socket.close()
 
-    def begin(self, request: p.Attach, params: object = None) -> "Client":
+    def attach(self, request: p.Attach, params: object = None) -> "Client":
         """Attach, or close. A relay passes on `params` as it got them."""
         try:
             self.raw_status = self.call_raw(request.method, params or request)
@@ -143,7 +141,7 @@ class Client:
         return self
 
     def _enqueue(self, method: str, params: msgspec.Raw) -> None:
-        if (event := event_of(method, params)) or method == p.CLOSED:
+        if (event := parse_event(method, params)) or method == p.CLOSED:
             self._events.put(event)
 
     def _read(self) -> None:
@@ -169,80 +167,17 @@ def connect(
 ) -> Client | None:
     """Attach to the session's process; None if it has none."""
     deadline = time.monotonic() + _PATIENCE
-    while holder := claim.holder(profile, session):
+    while holder := writer_lock.holder(profile, session):
         if holder.socket:
             connection = socket.socket(socket.AF_UNIX)
             try:
                 connection.connect(holder.socket)
-                return Client(connection, receive).begin(request)
-            except (OSError, Gone, claim.Busy):  # It is on its way out.
+                return Client(connection, receive).attach(request)
+            except (OSError, Disconnected, writer_lock.Busy):  # It is on its way out.
                 connection.close()
         if time.monotonic() > deadline:
-            raise claim.Busy(f"process {holder.pid} holds session {session}, but does not answer")
+            raise writer_lock.Busy(
+                f"process {holder.pid} holds session {session}, but does not answer"
+            )
         time.sleep(0.02)
     return None
-
-
-def start(
-    profile: Profile,
-    request: p.Create,
-    receive: Receiver | None = None,
-    *,
-    version: Version = "explicit or its own",
-    params: dict[str, Any] | None = None,
-) -> Client:
-    """Give a new or saved session a process. A relay passes on `params` as it got them."""
-    chosen: dict[str, Any] = {"session": request.session, "directory": request.directory}
-    if request.directory or not request.session:
-        chosen["directory"] = catalog.real_directory(request.directory or ".")
-    place, command = chosen["directory"], [sys.executable, "-I", "-m", "moorage_runtime"]
-    if version != "ours":
-        build = None
-        if row := request.session and catalog.find(profile, request.session):
-            chosen["session"], place = row.id, row.directory or place
-        if version == "explicit or its own" and launching.was_explicit():
-            build = pinning.own_turn().build
-        elif row:
-            build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
-        # Unless told a version, the launcher obeys MOORAGE_VERSION and the directory's pin.
-        command = [word for word in launching.command(profile.home, build) if word != "+current"]
-    ours, theirs = socket.socketpair()
-    home = {"MOORAGE_HOME": str(profile.home.root)} if os.environ.get("MOORAGE_HOME") else {}
-    # Not our own stderr, or `$(moorage --bg …)` would wait for the agent.
-    with tempfile.TemporaryFile() as errors:
-        with theirs:
-            process = subprocess.Popen(
-                [*command, p.CONVERSATION_FLAG, *([profile.name] if profile.name else [])],
-                stdin=theirs.fileno(),
-                stdout=errors,
-                stderr=errors,
-                cwd=place if place and os.path.isdir(place) else "/",
-                env=os.environ | home,
-                start_new_session=True,
-                pass_fds=launching.lease() if version == "ours" else (),
-            )
-        threading.Thread(target=process.wait, daemon=True).start()
-        request = msgspec.structs.replace(request, **chosen)
-        try:
-            return Client(ours, receive).begin(request, params and params | chosen)
-        except Gone:
-            errors.seek(0)
-            said = errors.read()[-2000:].decode(errors="replace").strip().removeprefix("error: ")
-            raise Failure("the conversation's process did not start", said) from None
-
-
-def reach(
-    profile: Profile,
-    request: p.Create,
-    receive: Receiver | None = None,
-    *,
-    version: Version = "explicit or its own",
-) -> Client:
-    """Attach to a session, and start its process if it has none."""
-    assert request.session
-    attach = p.Attach(after=request.after, last=request.last, foreground=request.foreground)
-    with contextlib.suppress(claim.Busy):  # Another client may start it first.
-        live = connect(profile, request.session, attach, receive)
-        return live or start(profile, request, receive, version=version)
-    live = connect(profile, request.session, attach, receive)
-    return live or start(profile, request, receive, version=version)

@@ -2,31 +2,38 @@
 
 import contextlib
 
+from moorage_launcher.builds import version_of
 from moorage_runtime import records as r
-from moorage_runtime.client import connection as client
+from moorage_runtime.client import connection
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import pinning
 from moorage_runtime.sessions.catalog import Row
 from moorage_runtime.sessions.session import Session
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import this_process as launching
+from moorage_versions.store import this_process
 
 
 def pin(profile: Profile, row: Row, version: str | None) -> r.Pin:
-    if live := client.connect(profile, row.id, p.Attach(last=0)):
+    if live := connection.connect(profile, row.id, p.Attach(last=0)):
         with contextlib.closing(live):
             return live.call_for(r.Pin, p.Pin(version=version))
-    if not version and row.build and not (version := launching.installed(profile.home, row.build)):
+    if (
+        not version
+        and row.build
+        and not (version := this_process.installed(profile.home, row.build))
+    ):
         raise Failure(
             f"session {row.id} last ran on {row.version}, which is no longer installed",
-            f"name a version:  {profile.command(f'sessions pin {row.id} VERSION')}",
+            *pinning.advice_to_pin(profile, row.id, version_of(row.build)),
+            f"or name another:  {profile.command(f'sessions pin {row.id} VERSION')}",
         )
     with contextlib.closing(Session.open(profile, row.id, save=True)) as session:
         return session.pin(version)
 
 
 def unpin(profile: Profile, row: Row) -> None:
-    if live := client.connect(profile, row.id, p.Attach(last=0)):
+    if live := connection.connect(profile, row.id, p.Attach(last=0)):
         with contextlib.closing(live):
             live.call(p.Unpin())
     elif row.pin:

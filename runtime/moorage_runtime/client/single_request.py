@@ -1,49 +1,56 @@
-"""Steer conversations from `serve`, which connects for one request and leaves.
+"""Connect to a conversation for one request and leave, as the web page and chats do.
 
-A process that is started here goes through the launcher, runs its turn alone, and exits.
+A process that is started here goes through the launcher, and exits once it has no turn and no job.
 """
 
 import contextlib
 import os
 
-from moorage_runtime.client import connection as client
+from moorage_runtime.client import connection, spawn
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog, projects
+from moorage_runtime.sessions import catalog, operations, projects
 from moorage_runtime.sessions.catalog import Row
-from moorage_runtime.sessions.turn_end import open_question
-from moorage_runtime.surfaces import labels as wording
+from moorage_runtime.sessions.questions import open_question, resolve_choice
+from moorage_runtime.settings import Options
 from moorage_versions.base.messages import Failure
 
-Visit = contextlib.closing[client.Client]
+ClosingClient = contextlib.closing[connection.Client]
+_OPTIONS = Options(between_requests=True)
 
 
-def create(profile: Profile, directory: str | None = None) -> Visit:
+def new_session(profile: Profile, directory: str | None = None) -> ClosingClient:
     """A new session, by default in the workspace."""
-    request = p.Create(directory=directory or _workspace(profile))
-    return contextlib.closing(client.start(profile, request, version="its own"))
+    request = p.Create(directory=directory or _workspace(profile), options=_OPTIONS)
+    return contextlib.closing(spawn.start(profile, request, version="its own"))
 
 
-def visit(profile: Profile, row: Row) -> Visit:
+def open_session(profile: Profile, row: Row) -> ClosingClient:
     directory = None if row.directory else _workspace(profile)
-    request = p.Create(session=row.id, directory=directory, last=0)
-    return contextlib.closing(client.reach(profile, request, version="its own"))
+    request = p.Create(session=row.id, directory=directory, last=0, options=_OPTIONS)
+    return contextlib.closing(spawn.connect_or_start(profile, request, version="its own"))
 
 
-def request_for(text: str, key: str | None = None) -> p.Request:
-    """What the user typed, as in a terminal."""
-    commands = {"/retry": p.Retry(key=key), "/compact": p.Compact(), "/refresh": p.Refresh()}
-    return commands.get(text.strip(), p.Prompt(text=text, key=key))
-
-
-def answer(profile: Profile, session: str, question: int, text: str) -> None:
-    """The number of a choice stands for that choice."""
-    if live := client.connect(profile, session, p.Attach(last=0)):
+def answer(
+    profile: Profile, session: str, question: int, text: str, *, exact: bool = False
+) -> None:
+    """Unless it is `exact`, the label of a choice stands for that choice."""
+    if live := connection.connect(profile, session, p.Attach(last=0)):
         with contextlib.closing(live):
             if (asked := open_question(live.received())) and asked.seq == question:
-                live.call(p.Answer(question=question, text=wording.answer(asked, text)))
+                text = text if exact else resolve_choice(asked, text)
+                live.call(p.Answer(question=question, text=text))
                 return
     raise Failure("that question is not open; someone may have answered it")
+
+
+def rename(profile: Profile, session: str, title: str) -> None:
+    """It needs no process, so it also works where the session's directory or version is gone."""
+    if live := connection.connect(profile, session, p.Attach(last=0)):
+        with contextlib.closing(live):
+            live.call(p.Rename(title=title))
+    else:
+        operations.rename(profile, session, title)
 
 
 def _workspace(profile: Profile) -> str:

@@ -10,11 +10,10 @@ from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from moorage_runtime import records as r
-from moorage_runtime.client import connection as client
+from moorage_runtime.client import connection
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog
-from moorage_runtime.sessions import writer_lock as claim
+from moorage_runtime.sessions import catalog, writer_lock
 from moorage_runtime.sessions.session import Session
 
 
@@ -25,33 +24,34 @@ class Snapshot(NamedTuple):
     busy: bool
 
 
-News = Snapshot | list[r.Record]
+Update = Snapshot | list[r.Record]
 
 
-def follow(profile: Profile, session_id: str) -> Generator[News, None, None]:
+def follow(profile: Profile, session_id: str) -> Generator[Update, None, None]:
     """A snapshot, then at each step what is new: often nothing. It never waits for news."""
     while True:
-        mark = _mark(profile, session_id)  # First, so that a change during the read is not missed.
+        # First, so that a change during the read is not missed.
+        fingerprint = _fingerprint(profile, session_id)
         try:
             session = Session.open(profile, session_id, save=False)
         except FileNotFoundError:
             raise catalog.NotFound(f"there is no session {session_id!r}") from None
         live = None
         if session.pending and not session.history.end:
-            live = client.connect(profile, session_id, p.Attach(after=session.seq))
+            live = connection.connect(profile, session_id, p.Attach(after=session.seq))
         if live:
             with contextlib.closing(live):
                 if live.status.busy:
                     yield Snapshot(session, True)
                     yield from _rest_of_turn(live)
                     continue
-        if _mark(profile, session_id) == mark:
+        if _fingerprint(profile, session_id) == fingerprint:
             yield Snapshot(session, False)
-        while _mark(profile, session_id) == mark:
+        while _fingerprint(profile, session_id) == fingerprint:
             yield []
 
 
-def _rest_of_turn(live: client.Client) -> Iterator[list[r.Record]]:
+def _rest_of_turn(live: connection.Client) -> Iterator[list[r.Record]]:
     """Up to its end, which is left to the next snapshot."""
     while True:
         events: list[r.Record] = []
@@ -66,11 +66,11 @@ def _rest_of_turn(live: client.Client) -> Iterator[list[r.Record]]:
             return
 
 
-def _mark(profile: Profile, session_id: str) -> object:
+def _fingerprint(profile: Profile, session_id: str) -> object:
     """Differs whenever a snapshot would."""
     file, journal = _size_and_time(profile.session_file(session_id)), profile.journal(session_id)
     turn = _size_and_time(journal)
-    return file, turn, turn and claim.holder(profile, session_id) is not None
+    return file, turn, turn and writer_lock.holder(profile, session_id) is not None
 
 
 def _size_and_time(path: os.PathLike[str]) -> tuple[int, int] | None:

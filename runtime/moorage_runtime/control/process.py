@@ -12,7 +12,7 @@ from moorage_runtime.control.server import Connection, Server
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_versions.base.messages import WrongCall, notice
-from moorage_versions.store import this_process as launching
+from moorage_versions.store import this_process
 
 
 def main(arguments: list[str]) -> int:
@@ -44,15 +44,16 @@ def main(arguments: list[str]) -> int:
         return 1
     server, request = opened[0]
     conversation = server.conversation
-    if conversation.yank and launching.was_launched():  # Our stderr is no user's.
-        conversation.notices.append(conversation.yank)
-    conversation.interrupts.install(conversation.stop_working)
+    warning = conversation.version.yank_warning
+    if warning and this_process.was_launched():  # Our stderr is no user's.
+        conversation.notices.append(warning)
+    conversation.interrupts.install(conversation.runner.stop)
     connection = Connection(server, starter)
     connection.answer_creation(first, request)
     server.exits_when_idle = True
     connection.start(lines)
     server.start()
-    while conversation.run_next():
+    while conversation.runner.run_next():
         server.close_if_idle()
     server.close()
     os._exit(0)  # All is on the disk, and freeing a long history only keeps the version leased.

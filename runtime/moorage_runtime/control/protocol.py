@@ -10,8 +10,9 @@ from msgspec import Meta
 
 from moorage_runtime import records as r
 from moorage_runtime.sessions.catalog import Row
+from moorage_runtime.sessions.changes import Changes
 from moorage_runtime.sessions.history import Totals
-from moorage_runtime.settings import Options
+from moorage_runtime.settings import Api, Mode, Options
 
 PROTOCOL = 1
 EVENT = "session.event"
@@ -64,12 +65,53 @@ class Status(msgspec.Struct):
     totals: Totals = msgspec.field(default_factory=Totals)
     omitted: Annotated[int, Meta(description="Messages that `last` left out.")] = 0
     notices: Annotated[list[str], Meta(description="To show once.")] = []
+    build: Annotated[str | None, Meta(description="The build that runs it.")] = None
+    base_url: Annotated[str | None, Meta(description="The model's server.")] = None
+    api: str | None = None
+    context_tokens: Annotated[int, Meta(description="Of the last request and its reply.")] = 0
+    context_window: Annotated[int | None, Meta(description="If the config gives it.")] = None
+    jobs: Annotated[int, Meta(description="How many are running.")] = 0
+    mcp: Annotated[dict[str, str], Meta(description="The state of each MCP server.")] = {}
+
+
+class Rules(msgspec.Struct):
+    """What runs without a question."""
+
+    mode: str
+    everywhere: Annotated[list[str], Meta(description="From `permissions.allow`.")] = []
+    project: Annotated[list[str], Meta(description="Saved for this directory.")] = []
+    conversation: Annotated[list[str], Meta(description="From flags, and from `always`.")] = []
+
+
+class Job(msgspec.Struct):
+    """A command that runs beside the conversation."""
+
+    number: int
+    command: str
+    state: Annotated[str, Meta(description="`running`, `stopped`, `ended` or its exit status.")]
+    seconds: int
+    log: Annotated[str, Meta(description="Its last lines; or, if asked for, all that is kept.")]
+
+
+class JobList(msgspec.Struct):
+    """Oldest first."""
+
+    jobs: list[Job]
+
+
+class Withdrawn(msgspec.Struct):
+    """A message that was taken back."""
+
+    text: str
 
 
 class Begun(msgspec.Struct):
     """The turn is on the disk and runs. An `end` event follows."""
 
     seq: Annotated[int, Meta(description="Of its `turn` event.")]
+    queued: Annotated[
+        bool, Meta(description="A turn was running, and `seq` is that of a `queued` event.")
+    ] = False
 
 
 class Request(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -90,6 +132,7 @@ class List(Request, kw_only=True):
     directory: Annotated[str | None, Meta(description="Only those of this directory.")] = None
     background: Annotated[bool, Meta(description="Only background agents.")] = False
     limit: _Count = None
+    search: Annotated[str, Meta(description="Only those in which these words were said.")] = ""
 
 
 class SessionRequest(Request, kw_only=True):
@@ -117,7 +160,9 @@ class Create(Attach, kw_only=True):
     """Start a conversation and attach to it. With `session`, resume one that has no process."""
 
     method = "session.create"
-    session: Annotated[str | None, Meta(description="An id, or a unique start of one.")] = None
+    session: Annotated[
+        str | None, Meta(description="An id, a unique start or end of one, or `last`.")
+    ] = None
     options: Options = msgspec.field(default_factory=Options)
 
 
@@ -128,7 +173,7 @@ class Detach(SessionRequest):
 
 
 class Prompt(SessionRequest, kw_only=True):
-    """Begin a turn. The rounds of a failed turn are dropped."""
+    """Begin a turn. A failed turn is set aside."""
 
     method, result = "session.prompt", Begun
     text: str
@@ -137,6 +182,41 @@ class Prompt(SessionRequest, kw_only=True):
         int | None, Meta(description="The `seq` of a prompt to drop, with all that followed it.")
     ] = None
     key: _Key = None
+    mentions: Annotated[bool, Meta(description="Attach the files named as `@FILE`.")] = False
+
+
+class Steer(SessionRequest, kw_only=True):
+    """Give the model a message after the round in flight. With no turn running, begin one.
+
+    Files named as `@FILE` are attached. If the turn ends first, the message is set aside.
+    """
+
+    method, result = "session.steer", Begun
+    text: str
+    background: _Background = False
+    key: _Key = None
+
+
+class Withdraw(SessionRequest, kw_only=True):
+    """Take back a message that has not been delivered."""
+
+    method, result = "session.withdraw", Withdrawn
+    queued: Annotated[int | None, Meta(description="Its `seq`; else the last.")] = None
+
+
+class Resend(SessionRequest, kw_only=True):
+    """Begin a turn with a prompt that was set aside, and with its finished rounds."""
+
+    method, result = "session.resend", Begun
+    aside: Annotated[int | None, Meta(description="Its `id`; else the last.")] = None
+    key: _Key = None
+
+
+class Shell(SessionRequest, kw_only=True):
+    """Run a command of the user's, as a turn. The model gets its output with the next prompt."""
+
+    method, result = "session.shell", Begun
+    command: str
 
 
 class Retry(SessionRequest, kw_only=True):
@@ -148,7 +228,7 @@ class Retry(SessionRequest, kw_only=True):
 
 
 class Answer(SessionRequest, kw_only=True):
-    """Answer a question. For a permission: `yes`, `always`, `no`, or a reason to refuse."""
+    """Answer a question. For a permission: `yes`, `always`, `save`, `no`, or a reason to refuse."""
 
     method = "session.answer"
     question: Annotated[int, Meta(description="The `seq` of the `question` event.")]
@@ -192,10 +272,76 @@ class Unpin(SessionRequest):
     method = "session.unpin"
 
 
+class GetStatus(SessionRequest):
+    """As after an attach."""
+
+    method, result = "session.status", Status
+
+
+class Model(SessionRequest, kw_only=True):
+    """Change the model or its server. With no field, take those that a new session would get."""
+
+    method, result = "session.model", Status
+    name: str | None = None
+    base_url: str | None = None
+    api: Api | None = None
+
+
+class Rename(SessionRequest, kw_only=True):
+    """Give the session a title."""
+
+    method = "session.rename"
+    title: str
+
+
+class Permissions(SessionRequest, kw_only=True):
+    """Get the permissions, after any change that the fields ask for."""
+
+    method, result = "session.permissions", Rules
+    mode: Mode | None = None
+    save: Annotated[str | None, Meta(description="A rule to save for this project.")] = None
+    remove: Annotated[str | None, Meta(description="A rule to drop.")] = None
+    only: Annotated[
+        list[str] | None,
+        Meta(description="With `mode`: drop the conversation's own rules, except for these."),
+    ] = None
+
+
+class Jobs(SessionRequest, kw_only=True):
+    """List the jobs, after stopping any that the fields name."""
+
+    method, result = "session.jobs", JobList
+    stop: Annotated[int | None, Meta(description="A job's number.")] = None
+    stop_all: bool = False
+    log: Annotated[int | None, Meta(description="Give only this job, with its whole log.")] = None
+
+
+class Diff(SessionRequest):
+    """What `session.undo` would put back."""
+
+    method, result = "session.diff", Changes
+
+
+class Undo(SessionRequest):
+    """Put back the files of the latest turn whose changes still stand."""
+
+    method, result = "session.undo", Changes
+
+
+class Release(SessionRequest):
+    """Have the process end when you disconnect, so that another version can take the session.
+
+    Other clients are then disconnected too. The result is for the next `session.create`.
+    """
+
+    method, result = "session.release", Options
+
+
 METHODS: dict[str, type[Request]] = {
     request.method: request
     for request in (
         Initialize, List, Create, Attach, Detach, Prompt, Retry, Answer, Cancel, Compact, Refresh,
-        Background, Pin, Unpin,
+        Background, Pin, Unpin, Release, Steer, Withdraw, Resend, Shell, GetStatus, Model, Rename,
+        Permissions, Jobs, Diff, Undo,
     )
 }  # fmt: skip

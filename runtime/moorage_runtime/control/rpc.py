@@ -12,6 +12,7 @@ from moorage_runtime.control import protocol
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.writer_lock import Busy
+from moorage_versions.base import full_disk
 from moorage_versions.base.messages import Failure, WrongCall
 
 MAX_REQUEST = 16 << 20
@@ -77,7 +78,9 @@ def respond(text: bytes | None, handle: Handler) -> bytes:
         code = next(code for code, kind in FAILURES.items() if isinstance(failure, kind))
         response = _error(call_id, code, failure.what, *failure.advice)
     except OSError as error:
-        response = _error(call_id, 1, f"{error.strerror}: {error.filename}")
+        response = _error(
+            call_id, 1, f"{error.strerror}: {error.filename}", *full_disk.advice_for(error)
+        )
     except Exception as error:
         response = _error(call_id, INTERNAL_ERROR, f"a fault in Moorage {__version__}: {error!a}")
     return response if wanted else b""
@@ -101,11 +104,11 @@ def parse(method: str, params: msgspec.Raw) -> protocol.Request:
 def answer_common(profile: Profile, request: protocol.Request) -> object:
     if isinstance(request, protocol.List):
         directory = request.directory and os.path.realpath(request.directory.replace("\0", ""))
-        return protocol.Listing(
-            catalog.rows(
-                profile, directory=directory, background=request.background, limit=request.limit
-            )
+        limit = None if request.search else request.limit
+        rows = catalog.rows(
+            profile, directory=directory, background=request.background, limit=limit
         )
+        return protocol.Listing(catalog.matching(profile, rows, request.search)[: request.limit])
     return protocol.Greeting(protocol.PROTOCOL, __version__, list(protocol.METHODS))
 
 

@@ -4,7 +4,6 @@ Each client has a thread that reads and one that writes, so none can stall the t
 """
 
 import contextlib
-import copy
 import os
 import queue
 import socket
@@ -14,15 +13,14 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from moorage_runtime import __version__
 from moorage_runtime import records as r
-from moorage_runtime.agent import broadcast as feed
 from moorage_runtime.agent.conversation import Conversation
+from moorage_runtime.control import methods, rpc
 from moorage_runtime.control import protocol as p
-from moorage_runtime.control import rpc
 from moorage_runtime.sessions.catalog import NotFound
+from moorage_runtime.sessions.replay import replay
 from moorage_runtime.sessions.writer_lock import Busy
-from moorage_versions.base.messages import Failure
+from moorage_runtime.tools.jobs import Job
 
 MAX_BACKLOG = 10_000  # A client that is this many events behind is cut off, and may reconnect.
 _FAREWELL_SECONDS = 5
@@ -34,9 +32,10 @@ class Server:
         self.connections: list[Connection] = []
         self.exits_when_idle = False
         self.path: str | None = None
-        if claim := conversation.session.claim:
+        conversation.setup.jobs.on_end = self._report_end
+        if lock := conversation.session.lock:
             self._listener = socket.socket(socket.AF_UNIX)
-            with claim.publishing_socket() as self.path:
+            with lock.publishing_socket() as self.path:
                 self._listener.bind(self.path)
                 os.chmod(self.path, 0o600)
                 self._listener.listen(64)
@@ -46,13 +45,25 @@ class Server:
             threading.Thread(target=self._accept, daemon=True).start()
 
     def close_if_idle(self) -> None:
-        with self.conversation.changed:
-            if self.exits_when_idle and not self.connections and not self.conversation.busy:
-                self.conversation.close()
+        conversation, setup = self.conversation, self.conversation.setup
+        with conversation.changed:
+            has_work = conversation.runner.busy or (
+                setup.options.between_requests and setup.jobs.running
+            )
+            if self.exits_when_idle and not self.connections and not has_work:
+                conversation.close()
+
+    def _report_end(self, job: Job) -> None:
+        note = r.Note(f"Job {job.number} ended ({job.state}): {job.command}", job.log.tail())
+        if not job.is_awaited:  # Else the call that waits for it says so.
+            with contextlib.suppress(OSError):
+                self.conversation.tell_the_model(note)
+        self.close_if_idle()
 
     def close(self) -> None:
         """Give up the session, then let the clients have what is still on its way."""
         self.conversation.close()
+        self.conversation.end_children()
         deadline = time.monotonic() + _FAREWELL_SECONDS
         for connection in list(self.connections):
             connection.flush(deadline - time.monotonic())
@@ -73,6 +84,7 @@ class Connection:
         self._outbox: queue.SimpleQueue[bytes | Sequence[r.Record] | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._foreground = False
+        self._releases = False
         self._turn = 0  # The last that this client began.
         self._writer.start()
         with self._conversation.changed:
@@ -83,7 +95,8 @@ class Connection:
 
     def answer_creation(self, text: bytes, request: p.Create) -> None:
         """Respond to the request that this process was started for."""
-        self._send(rpc.respond(text, lambda *_: self._attach(request)))
+        with self._conversation.changed:
+            self._send(rpc.respond(text, lambda *_: self._attach(request)))
 
     def flush(self, seconds: float) -> None:
         self._outbox.put(None)
@@ -102,6 +115,8 @@ class Connection:
                 conversation.cancel()
                 conversation.changed.wait_for(lambda: not self._owns_turn())
             self._server.connections.remove(self)
+            if self._releases and not conversation.runner.busy:
+                conversation.close()
             self._server.close_if_idle()
             if conversation.closed:
                 # The client learns from the end of its stream that the process is gone.
@@ -111,8 +126,8 @@ class Connection:
         self._socket.close()
 
     def _owns_turn(self) -> bool:
-        conversation, history = self._conversation, self._conversation.history
-        in_flight = conversation.busy and not conversation.closed and not history.background
+        conversation, history = self._conversation, self._conversation.session.history
+        in_flight = conversation.runner.busy and not conversation.closed and not history.background
         return (
             self._foreground and in_flight and bool(history.turn and history.turn.seq == self._turn)
         )
@@ -142,18 +157,21 @@ class Connection:
         request = rpc.parse(method, params)
         if not isinstance(request, p.SessionRequest):
             return rpc.answer_common(self._conversation.session.profile, request)
-        with self._conversation.changed:
-            result = self._act(request)
-        if isinstance(result, p.Begun):
-            self._turn = result.seq
-        return result
-
-    def _act(self, request: p.SessionRequest) -> object:
         conversation, own = self._conversation, self._conversation.session.id
-        if not own.startswith(request.session or ""):
+        if not (own.startswith(request.session or "") or own.endswith(request.session or "")):
             raise NotFound(f"this socket serves session {own} alone", "use `moorage control`")
         if conversation.closed:
             raise Busy(f"session {own} has closed")
+        if isinstance(request, p.Attach | p.Detach | p.Release):
+            with conversation.changed:
+                return self._change_connection(request)
+        result = methods.perform(conversation, request)
+        if isinstance(result, p.Begun) and not result.queued:
+            self._turn = result.seq
+        return result
+
+    def _change_connection(self, request: p.Attach | p.Detach | p.Release) -> object:
+        own = self._conversation.session.id
         match request:
             case p.Create():
                 raise Busy(
@@ -161,60 +179,27 @@ class Connection:
                 )
             case p.Attach():
                 return self._attach(request)
-            case p.Prompt(text=text, background=background, replace=replace, key=key):
-                seq = conversation.prompt(text, background=background, replace=replace, key=key)
-                return p.Begun(seq)
-            case p.Retry():
-                return p.Begun(conversation.retry(background=request.background, key=request.key))
-            case p.Compact():
-                return p.Begun(conversation.compact())
-            case p.Pin():
-                return conversation.pin(request.version)
-            case p.Detach():
-                self._detach()
-            case p.Answer():
-                conversation.answer(request.question, request.text)
-            case p.Cancel():
-                conversation.cancel()
-            case p.Refresh():
-                conversation.refresh()
-            case p.Background():
-                conversation.send_to_background()
-            case p.Unpin():
-                conversation.unpin()
+            case p.Release():
+                options = self._conversation.options_to_go_on()
+                self._releases = True
+                return options
+        self._detach()
         return p.Nothing()
 
     def _detach(self) -> None:
         with contextlib.suppress(ValueError):
-            self._conversation.feed.listeners.remove(self._send)
+            self._conversation.broadcaster.listeners.remove(self._send)
 
     def _attach(self, request: p.Attach) -> p.Status:
-        conversation, history = self._conversation, self._conversation.history
+        conversation = self._conversation
         if request.after is None:
-            events, omitted = feed.replay(conversation.session, request.last)
+            events, omitted = replay(conversation.session, request.last)
         else:
-            events, omitted = conversation.feed.missed(request.after), 0
+            events, omitted = conversation.broadcaster.events_after(request.after), 0
         self._foreground = request.foreground
         self._detach()
         self._send(events)
-        conversation.feed.listeners.append(self._send)
-        model = None
-        with contextlib.suppress(Failure):  # The next prompt will say what is wrong.
-            model = conversation.model(retrying=True).name
-        return p.Status(
-            conversation.session.id,
-            __version__,
-            os.getpid(),
-            conversation.directory,
-            conversation.session.seq,
-            history.title,
-            model,
-            history.pin.version,
-            self._server.path,
-            conversation.busy,
-            history.background is not None,
-            conversation.permissions.mode,
-            copy.copy(history.totals),
-            omitted,
-            conversation.notices,
-        )
+        conversation.broadcaster.listeners.append(self._send)
+        status = methods.status(conversation)
+        status.omitted, status.notices = omitted, conversation.notices
+        return status

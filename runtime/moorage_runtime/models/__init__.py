@@ -1,1 +1,8 @@
-"""Talk to model servers. One module for each API, and one for what they share."""
+"""Talk to model servers. Start at `client`, which sends a request and streams the reply.
+
+selection    which model, server and API
+credentials  the key and the headers that belong to that server
+api          what an API's module provides: `openai`, `responses` and `anthropic`
+quirks       where a vendor departs from its API
+faults       what a server's error, or its reason to stop, means
+"""

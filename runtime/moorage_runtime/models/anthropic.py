@@ -2,48 +2,47 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from moorage_runtime import records as r
-from moorage_runtime.models.api import joined, sendable_arguments
+from moorage_runtime.models.api import Request, joined, sendable_arguments
 
 _DEFAULT_MAX_TOKENS = 32_000
 _CACHE = {"type": "ephemeral"}
 _PIECES = "text", "thinking", "signature", "partial_json", "data", "id", "name"
 
 
-def url(base_url: str) -> str:
-    return base_url.removesuffix("/v1") + "/v1/messages"
+def path(base_path: str) -> str:
+    return base_path.removesuffix("/v1") + "/v1/messages"
 
 
 def headers(key: str | None) -> dict[str, str]:
     return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
 
 
-def body(
-    model: r.Model, prefix: r.Prefix, messages: Sequence[r.Message], max_tokens: int | None
-) -> dict[str, Any]:
-    request = {
-        "model": model.name,
+def body(request: Request) -> dict[str, Any]:
+    prefix = request.prefix
+    fields = {
+        "model": request.model.name,
         "stream": True,
-        "max_tokens": max_tokens or _DEFAULT_MAX_TOKENS,
+        "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS,
         # The server moves this marker to the last block, so no message changes once it is sent.
         "cache_control": _CACHE,
         "system": [{"type": "text", "text": prefix.system, "cache_control": _CACHE}],
     }
     if prefix.tools:
-        request["tools"] = [
+        fields["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in prefix.tools
         ]
-    request["messages"] = [
+    fields["messages"] = [
         {"role": message.role, "content": [part for part in map(_part, message.blocks) if part]}
-        for message in messages
+        for message in request.messages
     ]
-    return request
+    return fields
 
 
 def _part(block: r.Block) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Annotated
 
 import msgspec
@@ -11,13 +12,16 @@ from msgspec import Meta as Doc
 
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import index
-from moorage_runtime.sessions import writer_lock as claim
-from moorage_runtime.sessions.cleanup import sweep
+from moorage_runtime.sessions import index, search, writer_lock
+from moorage_runtime.sessions.cleanup import remove_leftovers
 from moorage_runtime.sessions.history import History
+from moorage_runtime.sessions.questions import open_question
 from moorage_runtime.sessions.session import read_journal
-from moorage_runtime.sessions.turn_end import DIED, open_question, recovered
+from moorage_runtime.sessions.turn_end import DIED, recover_turn
 from moorage_versions.base.messages import Failure
+
+LAST = "last"
+_SHORTEST_END = 4
 
 
 class Row(msgspec.Struct):
@@ -43,6 +47,7 @@ class Row(msgspec.Struct):
         str | None, Doc(description="The build that a pin or an unfinished agent holds it to.")
     ] = None
     branched_from: str | None = None
+    passage: Annotated[str, Doc(description="In a search: where it was said, in lower case.")] = ""
 
 
 class NotFound(Failure):
@@ -59,24 +64,29 @@ def rows(
     tidy: bool = True,
 ) -> list[Row]:
     """Newest first. A damaged file that names no directory is listed in every one."""
-    names = _names(profile.sessions)
-    locks = {name[:-5] for name in _names(profile.live) if name.endswith(".lock")}
+    names = _file_names(profile.sessions)
+    locks = {name[:-5] for name in _file_names(profile.live) if name.endswith(".lock")}
     journals = {name[:-8] for name in names if name.endswith(".journal")}
     ids = [name[:-6] for name in names if name.endswith(".jsonl") and name.startswith(prefix)]
     # In this order, a turn that ends meanwhile is seen either in flight or saved.
-    holders = {session: claim.holder(profile, session) for session in locks}
+    holders = {session: writer_lock.holder(profile, session) for session in locks}
     turns = {s: _read_turn(profile, s) for s in journals if s.startswith(prefix)}
     summaries = index.summaries(profile, ids, prefix, save=tidy)
     if tidy:
-        sweep(profile, holders, journals)
+        remove_leftovers(profile, holders, journals)
+
+    now = time.time_ns()
 
     def changed(session: str) -> int:
         turn = turns.get(session)
-        return max(summaries[session].changed, turn[-1].seq * 1000 if turn else 0)
+        return max(
+            summaries[session].active or summaries[session].changed,
+            min(turn[-1].seq * 1000, now) if turn else 0,  # A damaged `seq` may be no date.
+        )
 
     wanted: Iterable[str] = summaries
     if directory is not None:
-        here = _names_of(directory, (summary.directory for summary in summaries.values()))
+        here = _aliases_of(directory, (summary.directory for summary in summaries.values()))
         wanted = (
             session
             for session, summary in summaries.items()
@@ -93,13 +103,68 @@ def rows(
 
 
 def find(profile: Profile, name: str, *, tidy: bool = True) -> Row:
-    """The session of any directory whose id is `name`, or starts with it."""
-    return _only(profile, name, rows(profile, prefix=name, tidy=tidy) if name else [])
+    """The session of any directory whose id is `name`, or starts or ends with it; or `last`."""
+    if name == LAST:
+        return _single_match(profile, name, rows(profile, limit=1, tidy=tidy))
+    return _single_match(profile, name, _named(profile, name, tidy=tidy))
+
+
+def find_typed(profile: Profile, name: str) -> Row:
+    """As `find`, but at a shell's prompt `last` is the working directory's."""
+    return find_here(profile, name, real_directory()) if name == LAST else find(profile, name)
+
+
+def find_agent(profile: Profile, name: str) -> Row:
+    """As `find`, but `last` is the newest background agent, if there is any."""
+    agents = rows(profile, background=True, limit=1) if name == LAST else []
+    return agents[0] if agents else find_typed(profile, name)
+
+
+def _named(profile: Profile, name: str, *, tidy: bool) -> list[Row]:
+    """Many ids start with 2026, so one that ends with it is what was meant."""
+    found = rows(profile, prefix=name, tidy=tidy) if name else []
+    if len(found) == 1 or len(name) < _SHORTEST_END:
+        return found
+    ends = [x[:-6] for x in _file_names(profile.sessions) if x.endswith(f"{name}.jsonl")]
+    by_end = (row for end in ends[:21] for row in rows(profile, prefix=end, tidy=tidy))
+    return [row for row in by_end if row.id in ends] or found
+
+
+def matching(profile: Profile, found: list[Row], query: str) -> list[Row]:
+    """Those that have every word of the query, with titles first. `is:STATE` narrows them."""
+    words = list(dict.fromkeys(query.casefold().split()))
+    if states := {word.removeprefix("is:") for word in words if word.startswith("is:")}:
+        found = [row for row in found if states & _states_of(row)]
+    if not (words := [word for word in words if not word.startswith("is:")][:20]) or not found:
+        return found
+    said = search.matches(profile, [row.id for row in found], words)
+    ranked = []
+    for row in found:
+        title = row.title.casefold()
+        if missing := [word for word in words if word not in title]:
+            unnamed = [word for word in missing if not _is_name_of(row, word)]
+            if not all(row.id in said[word] for word in unnamed):
+                continue
+            row.passage = " ".join(said[unnamed[0]][row.id].split()) if unnamed else ""
+        ranked.append((len(missing), row))
+    return [row for _, row in sorted(ranked, key=itemgetter(0))]
+
+
+def _states_of(row: Row) -> set[str]:
+    also = {"waiting": row.state == "blocked", "pinned": row.pin, "agent": row.background}
+    return {row.state, *(state for state, holds in also.items() if holds)}
+
+
+def _is_name_of(row: Row, word: str) -> bool:
+    """Of a path only the last part counts, unless the word is a path itself."""
+    place = (row.directory or "").casefold()
+    in_id = len(word) >= _SHORTEST_END and (row.id.startswith(word) or row.id.endswith(word))
+    return in_id or word in (place if "/" in word else place.rpartition("/")[2])
 
 
 def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True) -> Row:
     """The session to resume in `directory`: by a part of its id, or `last`."""
-    if name == "last":
+    if name == LAST:
         for row in rows(profile, directory=directory, limit=100, tidy=tidy):
             if row.directory:
                 return row
@@ -107,20 +172,24 @@ def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True)
             f"there is no session in {directory}",
             f"see those of other directories:  {profile.command('sessions --all')}",
         )
-    matches = rows(profile, prefix=name, tidy=tidy)
-    names = _names_of(directory, (row.directory for row in matches))
+    matches = _named(profile, name, tidy=tidy)
+    names = _aliases_of(directory, (row.directory for row in matches))
     here = [row for row in matches if row.directory in names]
-    row = _only(profile, name, [row for row in matches if row.id == name] or here or matches)
+    row = _single_match(
+        profile, name, [row for row in matches if row.id == name] or here or matches
+    )
     if row in here:
         return row
     move = f"bring it here:  {profile.command(f'sessions move {row.id}')}"
     if row.directory:
-        raise NotFound(f"session {row.id} belongs to {row.directory}", "resume it there, or", move)
+        there = [f"resume it there:  {profile.resume_command(row.id, row.directory)}"]
+        there *= os.path.isdir(row.directory)
+        raise NotFound(f"session {row.id} belongs to {row.directory}", *there, move)
     cause = f"\n  {row.detail}" if row.state == "damaged" else ""
     raise NotFound(f"session {row.id} belongs to no directory{cause}", move)
 
 
-def _names_of(directory: str, candidates: Iterable[str | None]) -> set[str | None]:
+def _aliases_of(directory: str, candidates: Iterable[str | None]) -> set[str | None]:
     """Those that are `directory`, or lead to it now, as after a link has taken its old place."""
     wanted = _identity(directory)
     return {
@@ -149,7 +218,7 @@ def real_directory(path: str | os.PathLike[str] = ".") -> str:
     return real
 
 
-def _only(profile: Profile, name: str, matches: list[Row]) -> Row:
+def _single_match(profile: Profile, name: str, matches: list[Row]) -> Row:
     matches = [row for row in matches if row.id == name] or matches
     if not matches:
         raise NotFound(
@@ -161,7 +230,7 @@ def _only(profile: Profile, name: str, matches: list[Row]) -> Row:
     return matches[0]
 
 
-def _names(folder: os.PathLike[str]) -> list[str]:
+def _file_names(folder: os.PathLike[str]) -> list[str]:
     try:
         return [name for name in os.listdir(folder) if name.isprintable()]
     except FileNotFoundError:
@@ -180,7 +249,7 @@ def _row(
     summary: index.Summary,
     changed: int,
     turn: list[r.Record] | None,
-    holder: claim.Holder | None,
+    holder: writer_lock.Holder | None,
 ) -> Row:
     row = Row(
         session,
@@ -198,7 +267,8 @@ def _row(
         branched_from=summary.branched_from,
     )
     if turn:
-        holder = holder or claim.holder(profile, session)  # It may have begun since we looked.
+        # It may have begun since we looked.
+        holder = holder or writer_lock.holder(profile, session)
         _add_turn(row, turn, live=holder is not None)
     if summary.problem and not (turn and holder):
         row.state, row.detail = "damaged", summary.problem
@@ -208,7 +278,7 @@ def _row(
 
 
 def _add_turn(row: Row, turn: list[r.Record], *, live: bool) -> None:
-    history = History(turn if live else recovered(turn))
+    history = History(turn if live else recover_turn(turn))
     row.background = history.background is not None
     if history.turn:
         row.version, row.build = history.turn.version, history.turn.build

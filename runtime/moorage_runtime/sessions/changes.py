@@ -1,72 +1,28 @@
-"""Changes to a session that has no process."""
+"""What `/diff` and `/undo` report."""
 
-import contextlib
-import copy
+from typing import Annotated
 
-from moorage_runtime import records as r
-from moorage_runtime.base import secrets
-from moorage_runtime.profile import Profile
-from moorage_runtime.sessions.cleanup import remove_files
-from moorage_runtime.sessions.history import title_of
-from moorage_runtime.sessions.session import Session
-from moorage_runtime.sessions.writer_lock import Busy, Claim
-from moorage_versions.base.messages import WrongCall, counted
+import msgspec
+from msgspec import Meta
 
 
-def move(profile: Profile, session_id: str, directory: str) -> None:
-    with contextlib.closing(Session.open(profile, session_id, save=True)) as session:
-        if not session.history.meta:
-            session.note(r.Meta(r.FORMAT, session_id, directory))
-        elif session.history.directory != directory:
-            session.note(r.Directory(directory))
+class ChangedFile(msgspec.Struct):
+    """A file that a turn changed."""
+
+    path: str
+    diff: str = ""
+    created: bool = False
+    problem: Annotated[str, Meta(description="Why it cannot be put back.")] = ""
+
+    @property
+    def after_undo(self) -> str:
+        if self.problem:
+            return f"{self.path} is left alone: {self.problem}"
+        return f"{self.path} is {'removed' if self.created else 'as it was before'}"
 
 
-def delete(profile: Profile, session_id: str) -> None:
-    try:
-        claim = Claim(profile, session_id)
-    except Busy as busy:
-        stop = profile.command(f"agents stop {session_id}")
-        raise Busy(busy.what, f"leave it, or stop it:  {stop}") from None
-    try:
-        remove_files(profile, session_id)
-    finally:
-        claim.release()
+class Changes(msgspec.Struct):
+    """What `write` and `edit` changed in one turn."""
 
-
-def prompt_at(session: Session, index: int) -> r.Message:
-    messages = session.history.messages
-    if not 0 <= index < len(messages):
-        raise WrongCall(
-            f"session {session.id} has no message {index}",
-            f"it has {counted(len(messages), 'message')}, counted from 0",
-        )
-    if not messages[index].is_prompt:
-        raise WrongCall(f"message {index} of session {session.id} is not a prompt")
-    return messages[index]
-
-
-def branch(profile: Profile, session_id: str, index: int | None, prompt: str | None) -> str:
-    """A new session with the history up to the prompt at `index`, or else all that is saved."""
-    source = Session.open(profile, session_id, save=False)
-    if index is None:
-        source.drop()
-    history, title = source.history, source.history.title
-    if index is None:
-        copied = history.transcript
-    else:
-        last = copy.copy(prompt_at(source, index))
-        if prompt is not None:
-            if not prompt.strip():
-                raise WrongCall("the prompt is empty")
-            prompt = secrets.hide(r.storable(prompt), secrets.known(profile.settings()))
-            last.blocks, title = [r.Text(prompt)], title_of(prompt)
-        copied = [*(record for record in history.transcript if record.seq < last.seq), last]
-    # The copies keep their `seq`, which compactions refer to. The tokens were the original's.
-    kept = [record for record in copied if not isinstance(record, r.Usage | r.Background)]
-    frozen = [record for record in (history.prefix, history.model) if record]
-    with contextlib.closing(
-        Session.new(profile, history.directory, save=True, parent=session_id)
-    ) as session:
-        session.saved += sorted([*frozen, *kept], key=lambda record: record.seq)
-        session.note(r.Title(title))
-        return session.id
+    prompt: Annotated[str, Meta(description="The start of that turn's prompt.")]
+    files: list[ChangedFile]

@@ -3,25 +3,29 @@
 import contextlib
 
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import pinning
-from moorage_runtime.sessions.writer_lock import Busy, Claim, Holder
+from moorage_runtime.sessions import pinning, search
+from moorage_runtime.sessions.writer_lock import Busy, Holder, WriterLock
+from moorage_versions.base.files import names_in, remove
 
 _CANCEL = b'{"jsonrpc":"2.0","method":"session.cancel"}\n'
 
 
-def sweep(profile: Profile, holders: dict[str, Holder | None], journals: set[str]) -> None:
-    orphans = {session for session in journals if not profile.session_file(session).exists()}
+def remove_leftovers(
+    profile: Profile, holders: dict[str, Holder | None], journals: set[str]
+) -> None:
+    owners = {*journals, *names_in(profile.backups)}
+    orphans = {session for session in owners if not profile.session_file(session).exists()}
     for session in orphans | {session for session, holder in holders.items() if not holder}:
         with contextlib.suppress(Busy, OSError):
             if holder := holders.get(session):
                 _cancel(holder)
                 continue
-            claim = Claim(profile, session, patience=0)
+            lock = WriterLock(profile, session, patience=0)
             try:
                 if not profile.session_file(session).exists():
                     remove_files(profile, session)
             finally:
-                claim.release()
+                lock.release()
 
 
 def remove_files(profile: Profile, session: str) -> None:
@@ -29,6 +33,9 @@ def remove_files(profile: Profile, session: str) -> None:
     for path in profile.session_file(session), profile.journal(session):
         path.unlink(missing_ok=True)
         pinning.release(profile, path)
+    remove(profile.backups / session)
+    if search.cache_of(profile).exists():
+        search.forget(profile, session)
 
 
 def _cancel(holder: Holder) -> None:

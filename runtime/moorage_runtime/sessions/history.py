@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from moorage_runtime import records as r
 
@@ -40,9 +41,14 @@ class History:
         self.waiting: str | None = None
         self.prefix: r.Prefix | None = None
         self.model: r.Model | None = None
+        self.quirks: dict[str, int] = {}  # Of that model's server.
         self.turn: r.Turn | None = None
         self.background: r.Background | None = None
         self.end: r.End | None = None
+        self.task = 0  # The `seq` of the last turn that continues no other.
+        self._changes: list[r.Change] = []  # A rewind changes no file, so these stay.
+        self._undone: dict[int, int] = {}
+        self.permitted = r.Permitted()
         self.totals = Totals()
         self.context_tokens = 0
         self.transcript: list[r.Record] = []  # What a replay shows: nothing that was rewound.
@@ -58,12 +64,15 @@ class History:
             self.context_tokens = record.input + record.output
         elif type(record) is r.Turn:
             self.turn, self.background, self.end = record, None, None
+            self.task = self.task if record.continues else record.seq
         elif type(record) is r.End:
             self.end = record
         elif type(record) is r.Compaction:
             self.context_tokens = 0
         elif type(record) is r.Background:
             self.background = record
+        elif type(record) in (r.Aside, r.Note):
+            pass
         else:
             self._amend(record)
             return
@@ -85,15 +94,43 @@ class History:
                 self.pin = record
             case r.Waiting():
                 self.waiting = record.question
-            case r.Model():
-                self.model = record
-            # A failed first turn can be saved after the /refresh that followed it.
+            case r.Change():
+                self._changes.append(record)
+            case r.Undone():
+                self._undone[record.turn] = record.seq
+            case r.Permitted() if record.seq >= self.permitted.seq:
+                self.permitted = record
+            case r.Quirk() if self.model and record.seq > self.model.seq:
+                self.quirks[record.name] = record.upto
+            # A failed turn can be saved after the /model or /refresh that followed it.
+            case r.Model() if not self.model or record.seq >= self.model.seq:
+                self.model, self.quirks = record, {}
             case r.Prefix() if not self.prefix or record.seq >= self.prefix.seq:
                 self.prefix = record
 
     @property
     def messages(self) -> list[r.Message]:
         return [record for record in self.transcript if type(record) is r.Message]
+
+    @property
+    def open_asides(self) -> list[r.Aside]:
+        """Those that have not been taken up again."""
+        resent = {x.resends for x in self.transcript if type(x) is r.Turn}
+        return [x for x in self.transcript if type(x) is r.Aside and x.id not in resent]
+
+    def last_changes(self) -> list[r.Change]:
+        """Those of the latest turn that has any which are not undone."""
+        standing = [change for change in self._changes if not self.is_undone(change)]
+        latest = max((x.turn for x in standing), default=0)
+        return [change for change in standing if change.turn == latest]
+
+    def is_undone(self, record: r.Record) -> bool:
+        return isinstance(record, r.Change) and record.seq < self._undone.get(record.turn, 0)
+
+    def seen(self, path: str) -> str | None:
+        """The digest of the file as the model last read or wrote it."""
+        messages = (x for x in reversed(self.transcript) if type(x) is r.Message)
+        return next((x.seen[path] for x in messages if path in x.seen), None)
 
     def start_of_turn(self, seq: int) -> int:
         """Where the turn of the prompt `seq` begins. Imported messages have no turns."""
@@ -114,16 +151,36 @@ class History:
         """The messages of the next request."""
         summary, messages = self.uncompacted()
         opening = [r.Message("user", [r.Text(_SUMMARY + summary)])] if summary else []
-        since = self.model.seq if self.model else 0
-        return well_formed(
-            [*opening, *(m if m.seq > since else _without_thinking(m) for m in messages)]
-        )
+        other_model = self.model.seq if self.model else 0
+        starts = (x for x in reversed(self.transcript) if type(x) is r.Compaction)
+        other_start = max(next(starts, r.Record()).seq, self.prefix.seq if self.prefix else 0)
+
+        def sendable(message: r.Message) -> r.Message:
+            if message.role == "assistant" and message.seq <= other_model:
+                return for_another_model(message)
+            return without_bound_reasoning(message) if message.seq < other_start else message
+
+        return well_formed([*opening, *map(sendable, messages)])
 
 
-def _without_thinking(message: r.Message) -> r.Message:
-    """One model rejects another's reasoning."""
-    blocks: list[r.Block] = [b for b in message.blocks if not isinstance(b, r.Thinking)]
-    return r.Message(message.role, blocks)
+def for_another_model(message: r.Message) -> r.Message:
+    """One model rejects another's reasoning, and one server another's extras."""
+    blocks: list[r.Block] = [
+        block if isinstance(block, r.ToolResult) else replace(block, extra="")
+        for block in message.blocks
+        if not isinstance(block, r.Thinking)
+    ]
+    return replace(message, blocks=blocks)
+
+
+def without_bound_reasoning(message: r.Message) -> r.Message:
+    """Signed reasoning is refused once anything before it has changed."""
+    blocks = [
+        block
+        for block in message.blocks
+        if not (type(block) is r.Thinking and (block.signature or block.redacted or block.bound))
+    ]
+    return message if len(blocks) == len(message.blocks) else replace(message, blocks=blocks)
 
 
 def well_formed(messages: Iterable[r.Message]) -> list[r.Message]:

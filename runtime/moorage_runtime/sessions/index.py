@@ -10,12 +10,13 @@ import msgspec
 
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import jsonl as lines
+from moorage_runtime.sessions import jsonl
 from moorage_runtime.sessions.history import History
-from moorage_runtime.sessions.session import damage
+from moorage_runtime.sessions.session import describe_damage
 from moorage_versions.base.files import replace_file
 
-_INDEX = ".index-1"  # Another layout of `Summary` takes another name.
+_INDEX = ".index-2"  # Another layout of `Summary` takes another name.
+_STAMPED = 10**15  # A lower `seq` is a count, and no time.
 _STATES = {"done": "done", "waiting": "waiting", "failed": "failed"}
 
 
@@ -33,6 +34,7 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
     pinned_build: str | None = None
     background: bool = False
     branched_from: str | None = None
+    active: int = 0  # When it last had a turn, in nanoseconds. A pin or a new name is none.
 
 
 def summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> dict[str, Summary]:
@@ -64,12 +66,12 @@ def _summarise(profile: Profile, session: str, status: os.stat_result) -> Summar
     try:
         if not path.is_file():
             return Summary(0, status.st_mtime_ns, problem=f"{path} is not a file")
-        reading = lines.read(path, latest=True)
+        contents = jsonl.read(path, latest=True)
     except OSError as error:
         # The size matches no file, so it is tried again once its mode is mended.
         return Summary(-1, status.st_mtime_ns, problem=f"{error.strerror}: {path}")
-    history = History(reading.records)
-    problem = damage(path, reading)
+    history = History(contents.records)
+    problem = describe_damage(path, contents)
     if not problem and not history.meta:
         problem = f"line 1 is no session header in {path}" if status.st_size else f"{path} is empty"
     state, detail = state_of(history)
@@ -87,7 +89,18 @@ def _summarise(profile: Profile, session: str, status: os.stat_result) -> Summar
         history.pin.build,
         history.background is not None,
         history.meta.branched_from if history.meta else None,
+        _last_activity(contents.records, status),
     )
+
+
+def _last_activity(records: list[r.Record], status: os.stat_result) -> int:
+    """The file's own time, unless its last record is no part of the conversation."""
+    if not records or not isinstance(
+        records[-1], r.Pin | r.Title | r.Directory | r.Permitted | r.Model
+    ):
+        return status.st_mtime_ns
+    latest = max((x.seq for x in records if isinstance(x, r.Meta | r.Message | r.End)), default=0)
+    return min(latest * 1000, status.st_mtime_ns) if latest > _STAMPED else status.st_mtime_ns
 
 
 def state_of(history: History) -> tuple[str, str]:

@@ -21,7 +21,7 @@ _decode_lines = msgspec.json.Decoder(r.Stored | r.Passing).decode_lines
 _encode = msgspec.json.Encoder().encode_lines
 
 
-class Reading(msgspec.Struct):
+class Contents(msgspec.Struct):
     records: list[r.Record] = []
     damaged: list[int] = []  # Line numbers.
     needs: str | None = None  # The version that can read what this one must not skip.
@@ -29,21 +29,31 @@ class Reading(msgspec.Struct):
     verbatim: dict[int, bytes] = {}
 
 
-def read(path: Path, *, verbatim: bool = False, latest: bool = False) -> Reading:
+def read(path: Path, *, verbatim: bool = False, latest: bool = False) -> Contents:
     """With `latest`, keep only the last record of each type, which is all that a listing needs."""
-    reading, number = Reading(), 1
+    contents, number = Contents(), 1
     with open(path, "rb", buffering=_BATCH) as file:
         for batch in _batches(file):
-            if verbatim or not _add_at_once(reading, batch):
-                _add_one_by_one(reading, batch, number, verbatim=verbatim)
+            if verbatim or not _add_at_once(contents, batch):
+                _add_one_by_one(contents, batch, number, verbatim=verbatim)
             number += len(batch)
             if latest:
-                places = dict(zip(map(type, reading.records), itertools.count()))
-                reading.records = [reading.records[place] for place in sorted(places.values())]
-    meta = reading.records[0] if reading.records else None
+                places = dict(zip(map(type, contents.records), itertools.count()))
+                contents.records = [contents.records[place] for place in sorted(places.values())]
+    meta = contents.records[0] if contents.records else None
     if isinstance(meta, r.Meta) and meta.format > r.FORMAT:
-        reading.needs = meta.version or "VERSION"
-    return reading
+        contents.needs = meta.version or "VERSION"
+    return contents
+
+
+def each_record(path: Path, start: int = 0) -> Iterator[r.Record]:
+    """From the byte `start`, with only a batch in memory at a time."""
+    with open(path, "rb") as file:
+        file.seek(start)
+        for batch in _batches(file):
+            if not _add_at_once(contents := Contents(), batch):
+                _add_one_by_one(contents, batch, 1, verbatim=False)
+            yield from contents.records
 
 
 def _batches(file: IO[bytes]) -> Iterator[list[bytes]]:
@@ -59,41 +69,41 @@ def _batches(file: IO[bytes]) -> Iterator[list[bytes]]:
         yield batch
 
 
-def _add_at_once(reading: Reading, batch: list[bytes]) -> bool:
+def _add_at_once(contents: Contents, batch: list[bytes]) -> bool:
     """Twice as fast, for lines that are all whole, known and stamped. A `torn` has no stamp."""
     try:
         records = _decode_lines(b"".join(batch))
     except (ValueError, RecursionError):
         return False
     if plain := len(records) == len(batch) and all(map(attrgetter("seq"), records)):
-        reading.records += records
+        contents.records += records
     return plain
 
 
-def _add_one_by_one(reading: Reading, batch: list[bytes], first: int, *, verbatim: bool) -> None:
+def _add_one_by_one(contents: Contents, batch: list[bytes], first: int, *, verbatim: bool) -> None:
     unplaced = b""
     for number, line in enumerate(batch, first):
         try:
             record = r.decode(line := line.removeprefix(codecs.BOM_UTF8))
         except ValueError:
             if line.endswith(b"\n") and line.strip():
-                reading.damaged.append(number)
+                contents.damaged.append(number)
             continue
         if isinstance(record, r.Torn):
-            if reading.damaged[-1:] == [number - 1]:
-                reading.damaged.pop()
+            if contents.damaged[-1:] == [number - 1]:
+                contents.damaged.pop()
             continue
         if isinstance(record, r.Unknown):
-            reading.needs = record.needs or reading.needs
+            contents.needs = record.needs or contents.needs
         else:
-            record.seq = record.seq or (reading.records[-1].seq if reading.records else 0) + 1
-            reading.records.append(record)
+            record.seq = record.seq or (contents.records[-1].seq if contents.records else 0) + 1
+            contents.records.append(record)
         if verbatim and not isinstance(record, r.Passing):
             unplaced += line.rstrip() + b"\n"
             if isinstance(record, r.Record):
-                reading.verbatim[record.seq], unplaced = unplaced, b""
-            elif reading.verbatim:
-                reading.verbatim[next(reversed(reading.verbatim))] += unplaced
+                contents.verbatim[record.seq], unplaced = unplaced, b""
+            elif contents.verbatim:
+                contents.verbatim[next(reversed(contents.verbatim))] += unplaced
                 unplaced = b""
 
 

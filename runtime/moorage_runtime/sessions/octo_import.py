@@ -12,9 +12,9 @@ import msgspec
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import jsonl as lines
+from moorage_runtime.sessions import jsonl
 from moorage_runtime.sessions.history import title_of
-from moorage_runtime.sessions.writer_lock import Claim
+from moorage_runtime.sessions.writer_lock import WriterLock
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure
 
@@ -56,7 +56,7 @@ class _Line(_Kind):
     message: _Message | None = None
 
 
-def files(paths: Iterable[Path]) -> list[Path]:
+def find_files(paths: Iterable[Path]) -> list[Path]:
     return [
         file
         for path in paths
@@ -64,7 +64,7 @@ def files(paths: Iterable[Path]) -> list[Path]:
     ]
 
 
-def bring_in(profile: Profile, path: Path) -> tuple[str, bool, list[int]]:
+def import_file(profile: Profile, path: Path) -> tuple[str, bool, list[int]]:
     """The session's id, whether it is new here, and the damaged lines that were skipped."""
     with open(path, "rb") as file:
         meta, records, damaged = convert(file, path.stem)
@@ -77,10 +77,10 @@ def bring_in(profile: Profile, path: Path) -> tuple[str, bool, list[int]]:
     target = profile.session_file(meta.id)
     if target.exists():
         return meta.id, False, []
-    lock = Claim(profile, meta.id)
+    lock = WriterLock(profile, meta.id)
     try:
         make_folder(profile.sessions, 0o700)
-        replace_file(target, lines.encode([meta, *records]), 0o600)
+        replace_file(target, jsonl.encode([meta, *records]), 0o600)
         changed = path.stat().st_mtime_ns  # It keeps its place among the newest.
         os.utime(target, ns=(changed, changed))
     finally:

@@ -1,24 +1,30 @@
 """Which version runs a session, and the pins that keep that version installed."""
 
+import contextlib
+import shlex
 from pathlib import Path
 
-from moorage_launcher import notices as tidings
+from moorage_launcher import notices
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_versions.base.home import MOORAGE, own_build
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import pins
-from moorage_versions.store import this_process as launching
+from moorage_versions.store import this_process
 
 
-def own_turn() -> r.Turn:
+def turn_record() -> r.Turn:
     """The start of a turn that this process runs."""
+    return r.Turn(__version__, running_build())
+
+
+def running_build() -> str | None:
+    """The id of this process's build; None outside the store, as in a checkout."""
     build = own_build()
-    return r.Turn(__version__, build.name if build else None)
+    return build.name if build else None
 
 
-def own_build_id() -> str:
+def require_running_build() -> str:
     if not (build := own_build()):
         raise Failure(
             "this copy of Moorage is no installed version, so nothing can be pinned to it",
@@ -29,23 +35,31 @@ def own_build_id() -> str:
 
 def yank_warning(profile: Profile) -> str:
     """If the publisher has withdrawn this process's version."""
-    return tidings.yank_warning(str(profile.home.apps / MOORAGE), __version__).strip()
+    return notices.yank_warning(str(profile.home.apps / MOORAGE), __version__).strip()
 
 
 def hold_for_session(profile: Profile, session: str, version: str) -> r.Pin:
     """Keep `version` for as long as the session's file exists."""
-    build = pins.hold(profile.home, profile.session_file(session), version, f"session {session}")
+    from moorage_versions.store import pins
+
+    build = pins.add_for_moorage(
+        profile.home, profile.session_file(session), version, f"session {session}"
+    )
     return r.Pin(_version_of(build), build)
 
 
 def hold_for_agent(profile: Profile, session: str) -> None:
     """Keep this process's version for as long as the turn's journal exists."""
-    if build := own_turn().build:
-        pins.hold(profile.home, profile.journal(session), build, f"agent {session}")
+    if build := running_build():
+        from moorage_versions.store import pins
+
+        pins.add_for_moorage(profile.home, profile.journal(session), build, f"agent {session}")
 
 
 def release(profile: Profile, owner: Path) -> None:
-    pins.release(profile.home, owner)
+    from moorage_versions.store import pins
+
+    pins.remove(profile.home, owner)
 
 
 def required_build(
@@ -54,24 +68,46 @@ def required_build(
     """The installed build for a session that is held to `wanted`. Never a substitute."""
     if wanted is None:
         return None
-    if build := launching.installed(profile.home, wanted):
+    if build := this_process.installed(profile.home, wanted):
         return build
     version = _version_of(wanted)
     if pin != version:
         raise Failure(
             f"agent {session} is in the middle of a turn on {wanted}, which is not installed",
-            f"name a version to go on with:  {profile.command(f'+VERSION -r {session}')}",
+            *_advice_to_resume(profile, session, version),
         )
-    if launching.installed(profile.home, version):
-        raise Failure(
-            f"session {session} is pinned to the build {wanted}, which is not installed",
-            f"take the one that is:  {profile.command(f'sessions pin {session} {version}')}",
-        )
+    is_there = this_process.installed(profile.home, version)
     raise Failure(
-        f"session {session} is pinned to {version}, which is not installed",
-        f"install it:  moorage install moorage=={version}",
-        f"or unpin:    {profile.command(f'sessions unpin {session}')}",
+        f"session {session} is pinned to {f'the build {wanted}' if is_there else version}, "
+        "which is not installed",
+        *advice_to_pin(profile, session, version),
+        f"or unpin:  {profile.command(f'sessions unpin {session}')}",
     )
+
+
+def advice_for_newer_session(profile: Profile, session: str, needs: str) -> list[str]:
+    with contextlib.suppress(Failure):  # A session's file can hold any text.
+        if build := this_process.installed(profile.home, f">={needs}"):
+            return _advice_to_resume(profile, session, _version_of(build))
+    update = f"update to {needs} or later:  moorage update"
+    return [update, *(f"or {line}" for line in _advice_to_resume(profile, session, needs)[:1])]
+
+
+def _advice_to_resume(profile: Profile, session: str, version: str) -> list[str]:
+    return _take(profile, version, f"{shlex.quote('+' + version)} -r {session}")
+
+
+def advice_to_pin(profile: Profile, session: str, version: str) -> list[str]:
+    return _take(profile, version, f"sessions pin {session} {shlex.quote(version)}")
+
+
+def _take(profile: Profile, version: str, arguments: str) -> list[str]:
+    from moorage_launcher import missing
+
+    try:
+        return missing.take(str(profile.home.apps / MOORAGE), version, profile.command(arguments))
+    except ValueError:  # The session's file names no version.
+        return []
 
 
 def _version_of(build: str) -> str:

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from moorage_runtime.profile import Profile
 from moorage_runtime.settings import Settings
-from moorage_versions.base.files import locked, make_folder, names_in, remove, replace_file
+from moorage_versions.base.files import make_folder, names_in, remove, replace_file
+from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
 
 MAX_MEMORY = 256 << 10
@@ -58,7 +59,7 @@ class Project(NamedTuple):
 def workspace(settings: Settings) -> str:
     """A relative path starts at the user's home, never where a command was typed."""
     if "\0" in settings.workspace_dir:
-        raise Failure("workspace_dir is not a path", "mend it:  moorage config edit")
+        raise Failure("workspace_dir is not a path", "take the NUL out of that setting")
     return os.path.realpath(Path.home() / os.path.expanduser(settings.workspace_dir))
 
 
@@ -69,21 +70,21 @@ def id_of(directory: str) -> str:
     return f"{name or 'project'}-{hashlib.sha256(os.fsencode(directory)).hexdigest()[:12]}"
 
 
-def of(profile: Profile, settings: Settings, directory: str) -> Project | None:
-    project = _planned(profile, settings, directory)
+def find(profile: Profile, settings: Settings, directory: str) -> Project | None:
+    project = _project_for(profile, settings, directory)
     return project if project and (project.folder / _DIRECTORY).exists() else None
 
 
-def file_under(profile: Profile, settings: Settings, directory: str) -> Project | None:
+def find_or_create(profile: Profile, settings: Settings, directory: str) -> Project | None:
     """The directory's project, which is created if need be. The workspace has none."""
-    project = _planned(profile, settings, directory)
+    project = _project_for(profile, settings, directory)
     if project and not (project.folder / _DIRECTORY).exists():
         make_folder(project.folder, 0o700)
         replace_file(project.folder / _DIRECTORY, os.fsencode(project.directory), 0o600)
     return project
 
 
-def named(profile: Profile, project_id: str) -> Project | None:
+def by_id(profile: Profile, project_id: str) -> Project | None:
     if re.fullmatch(r"[a-z0-9-]{1,64}", project_id):
         with contextlib.suppress(OSError):
             folder = profile.projects / project_id
@@ -91,26 +92,26 @@ def named(profile: Profile, project_id: str) -> Project | None:
     return None
 
 
-def every(profile: Profile, settings: Settings) -> list[Project]:
-    found, excluded = (named(profile, x) for x in names_in(profile.projects)), workspace(settings)
+def list_all(profile: Profile, settings: Settings) -> list[Project]:
+    found, excluded = (by_id(profile, x) for x in names_in(profile.projects)), workspace(settings)
     return [project for project in found if project and project.directory != excluded]
 
 
 def move(profile: Profile, settings: Settings, former: str, directory: str) -> None:
     """A renamed directory keeps its memory, after any that the new name has."""
-    old = named(profile, id_of(former))
-    if not old or not (new := file_under(profile, settings, directory)) or new == old:
+    old = by_id(profile, id_of(former))
+    if not old or not (new := find_or_create(profile, settings, directory)) or new == old:
         return
     if (memory := old.memory()) not in new.memory():
-        new.change_memory(lambda present: with_lines(present, memory))
+        new.change_memory(lambda present: append_lines(present, memory))
     remove(old.folder)
 
 
-def with_lines(memory: str, lines: str) -> str:
+def append_lines(memory: str, lines: str) -> str:
     return "".join(f"{part.rstrip()}\n" for part in (memory, lines) if part.strip())
 
 
-def _planned(profile: Profile, settings: Settings, directory: str) -> Project | None:
+def _project_for(profile: Profile, settings: Settings, directory: str) -> Project | None:
     real = os.path.realpath(directory)
     return None if real == workspace(settings) else Project(profile.projects / id_of(real), real)
 

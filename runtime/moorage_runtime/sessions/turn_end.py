@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from moorage_runtime import records as r
 from moorage_runtime.sessions.history import History
+from moorage_runtime.sessions.questions import open_question
 
 INTERRUPTED = (
     "Interrupted before a result was saved. The call may have run in part, in full or not at all."
 )
+NOT_RUN = "Not run: the turn was stopped before this call began."
 DIED = "its process was killed, or the machine restarted"
+STOPPED = "it was stopped"
 NEEDS_PERMISSION = "it needs permission for "
 _NOT_ANSWERED = "The user was not there to answer. Their next message is the answer."
 _NOT_PERMITTED = "Not run: the turn paused for the user's permission. If it goes on, call again."
 
 
-def close(
+def closing_records(
     turn: Sequence[r.Record],
     history: History,
     end: r.End,
@@ -35,7 +38,37 @@ def close(
             return _waiting(turn, NEEDS_PERMISSION + question.text, _NOT_PERMITTED)
     if end.outcome == "done" and replies and history.waiting is not None:
         return [r.Waiting()], end
-    return answer_open_calls(turn), end
+    return _answer_as_far_as_known(turn), end
+
+
+def queued(events: Sequence[r.Record]) -> list[r.Queued]:
+    """The messages that still wait for the end of a round."""
+    gone = {event.queued for event in events if isinstance(event, r.Unqueued)}
+    return [event for event in events if isinstance(event, r.Queued) and event.seq not in gone]
+
+
+def undelivered(turn: Sequence[r.Record]) -> list[r.Record]:
+    """They were written for a turn that went on, so the user decides what becomes of them."""
+    return [
+        record
+        for message in queued(turn)
+        for record in (
+            r.Unqueued(message.seq),
+            r.Aside(message.seq, message.text, "the turn ended before it was delivered"),
+        )
+    ]
+
+
+def _answer_as_far_as_known(turn: Sequence[r.Record]) -> list[r.Record]:
+    begun = {record.call for record in turn if isinstance(record, r.Running)}
+    if question := open_question(turn):
+        begun.discard(question.call)
+    answers = answer_open_calls(turn)
+    for result in (
+        x for answer in answers if isinstance(answer, r.Message) for x in answer.results
+    ):
+        result.text = result.text if result.id in begun else NOT_RUN
+    return answers
 
 
 def _waiting(turn: Sequence[r.Record], what: str, result: str) -> tuple[list[r.Record], r.End]:
@@ -65,14 +98,7 @@ def streamed_text(turn: Sequence[r.Record]) -> str:
     return "".join(reversed(pieces))
 
 
-def open_question(events: Sequence[r.Record]) -> r.Question | None:
-    for event in reversed(events):
-        if isinstance(event, r.Question | r.Answer | r.Turn | r.End):
-            return event if isinstance(event, r.Question) else None
-    return None
-
-
-def recovered(turn: Sequence[r.Record]) -> list[r.Record]:
+def recover_turn(turn: Sequence[r.Record]) -> list[r.Record]:
     """A dead process's turn, brought to its end. The same journal always gives the same records."""
     stored: list[r.Record] = [record for record in turn if isinstance(record, r.Stored)]
     if not stored or isinstance(stored[-1], r.End):
@@ -81,7 +107,8 @@ def recovered(turn: Sequence[r.Record]) -> list[r.Record]:
     if last and last.role == "assistant" and not last.calls:
         closing: list[r.Record] = [r.End("cut" if last.cut else "done", last.cut)]
     else:
-        closing = [*answer_open_calls(turn), r.End("interrupted", DIED, streamed_text(turn))]
+        closing = [*_answer_as_far_as_known(turn), r.End("interrupted", DIED, streamed_text(turn))]
+    closing[-1:-1] = [record for record in undelivered(turn) if isinstance(record, r.Aside)]
     for seq, record in enumerate(closing, turn[-1].seq + 1):
         record.seq = seq
     return stored + closing

@@ -1,4 +1,4 @@
-"""The writer lock of a session. It is a kernel lock, so it ends with its process."""
+"""The writer lock of a session. It ends with its process, however that ends."""
 
 import contextlib
 import fcntl
@@ -11,6 +11,7 @@ import msgspec
 
 from moorage_runtime import __version__
 from moorage_runtime.profile import Profile
+from moorage_versions.base import claims, locks
 from moorage_versions.base.files import make_folder
 from moorage_versions.base.messages import Failure
 
@@ -29,21 +30,22 @@ class Busy(Failure):
     """The session has a process already, or that process is in a turn."""
 
 
-class Claim:
+class WriterLock:
     def __init__(self, profile: Profile, session: str, patience: float = _PATIENCE) -> None:
         make_folder(profile.live, 0o700)
         self._path = profile.live / f"{session}.lock"
         deadline = time.monotonic() + patience
-        while (descriptor := _try_lock(self._path)) is None:
+        while isinstance(taken := _try_lock(self._path), OSError):
             if time.monotonic() >= deadline:
                 other = holder(profile, session) or Holder()
                 who = f"process {other.pid} (moorage {other.version})" if other.pid else "a process"
                 raise Busy(
                     f"session {session} is open in {who}",
                     f"attach to it:  {profile.command(f'agents attach {session}')}",
+                    *([taken.advice] if isinstance(taken, claims.Claimed) else []),
                 )
-            time.sleep(0.02)
-        self._descriptor = descriptor
+            time.sleep(0.01 + os.urandom(1)[0] / 10_000)
+        self._descriptor, self._claim = taken
         self._remove_socket()  # Of a holder that was killed.
         self._describe(None)
 
@@ -63,9 +65,10 @@ class Claim:
     def release(self) -> None:
         self._remove_socket()
         self._path.unlink(missing_ok=True)
-        os.close(self._descriptor)
+        _unlock(self._descriptor, self._claim)
 
     def _describe(self, socket: str | None) -> None:
+        self.socket = socket
         os.ftruncate(self._descriptor, 0)
         with contextlib.suppress(OSError):  # A full disk must not stop `sessions delete`.
             description = msgspec.json.encode(Holder(os.getpid(), __version__, socket))
@@ -86,22 +89,27 @@ def holder(profile: Profile, session: str) -> Holder | None:
     except FileNotFoundError:
         return None
     with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return _read(file.fileno())
-    return None
+        return _read(file.fileno()) if locks.has_writer(file.fileno(), Path(file.name)) else None
 
 
-def _try_lock(path: Path) -> int | None:
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    with contextlib.suppress(BlockingIOError, FileNotFoundError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+def _try_lock(path: Path) -> tuple[int, Path | None] | OSError:
+    """The descriptor and the claim that hold the lock, or why it cannot be had now."""
+    descriptor, claim = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), None
+    try:
+        claim = locks.take(descriptor, path, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # The last holder unlinks the file, and a lock on an unlinked file guards nothing.
-        if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-            return descriptor
+        if not os.path.samestat(os.fstat(descriptor), os.stat(path)):
+            raise FileNotFoundError
+    except (BlockingIOError, FileNotFoundError) as error:
+        _unlock(descriptor, claim)
+        return error
+    return descriptor, claim
+
+
+def _unlock(descriptor: int, claim: Path | None) -> None:
+    if claim:
+        claim.unlink(missing_ok=True)
     os.close(descriptor)
-    return None
 
 
 def _read(descriptor: int) -> Holder:

@@ -2,6 +2,11 @@
 
 Stored sessions keep the schemas that they began with, so an argument may be added with a default,
 but never renamed or removed.
+
+    files, shell, memory, mcp    the tools themselves
+    action, permissions, guarded  a call before it runs, and whether it may
+    view, overwrite, diff         changing a file without harm
+    process, output, jobs, grep   running a command
 """
 
 import inspect
@@ -10,28 +15,33 @@ from typing import Annotated
 import msgspec
 
 from moorage_runtime.records import ToolSchema, ToolUse
-from moorage_runtime.tools.action import ToolError
+from moorage_runtime.tools.action import Arguments, ToolError
 from moorage_runtime.tools.files import Edit, Read, Write
 from moorage_runtime.tools.memory import Remember
-from moorage_runtime.tools.shell import Search, Shell
+from moorage_runtime.tools.shell import ReadJob, Search, Shell, StartJob, StopJob
 
-__all__ = ["TOOLS", "AskUser", "Remember", "parse", "schemas"]
+__all__ = ["TOOLS", "AskUser", "parse", "schemas"]
 
 
-class AskUser(msgspec.Struct):
+class AskUser(Arguments):
     """Ask the user a question, and wait for the answer."""
 
     question: str
-    choices: Annotated[list[str], msgspec.Meta(description="Suggested answers.")] = []
+    choices: Annotated[list[str], msgspec.Meta(description="Suggested answers.")] = msgspec.field(
+        default_factory=list
+    )
 
 
-Tool = Read | Write | Edit | Search | Shell | Remember | AskUser
+Tool = Read | Write | Edit | Search | Shell | StartJob | ReadJob | StopJob | Remember | AskUser
 TOOLS: dict[str, type[Tool]] = {
     "read": Read,
     "write": Write,
     "edit": Edit,
     "search": Search,
     "shell": Shell,
+    "start_job": StartJob,
+    "read_job": ReadJob,
+    "stop_job": StopJob,
     "remember": Remember,
     "ask_user": AskUser,
 }
@@ -58,4 +68,7 @@ def parse(call: ToolUse) -> Tool:
     try:
         return msgspec.json.decode(call.arguments or "{}", type=TOOLS[call.name], strict=False)
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"The arguments do not suit {call.name}: {error}") from None
+        taken = ", ".join(TOOLS[call.name].__struct_fields__)
+        raise ToolError(
+            f"The arguments do not suit {call.name}: {error}. It takes {taken}."
+        ) from None

@@ -1,17 +1,53 @@
-"""A tool call that is understood but not yet run, so that permission can be asked for it."""
+"""What a tool works with, and a call that is understood but not yet run."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_runtime.base.interrupts import Interrupts
+import msgspec
 
-MAX_OUTPUT = 40_000
+from moorage_runtime.base.interrupts import Interrupts
+from moorage_runtime.sessions.projects import Project
+from moorage_runtime.tools.jobs import Jobs
 
 
 class ToolError(Exception):
     """The call failed, and the model is told why."""
+
+
+class Arguments(msgspec.Struct, forbid_unknown_fields=True):
+    """An argument that was ignored would leave the model sure of something that did not happen."""
+
+
+@dataclass
+class Workspace:
+    directory: Path
+    jobs: Jobs = field(default_factory=Jobs)
+    project: Project | None = None
+    keys: Sequence[str] = ()  # The model sees a mark in place of each.
+    is_guarded: Callable[[Path], bool] = lambda _: False
+    seen: Callable[[str], str | None] = lambda _: None  # A file's digest, as the model knows it.
+    before_change: Callable[[Path, bytes | None, bytes], None] = lambda *_: None
+    show_output: Callable[[str, int], None] = lambda *_: None
+
+    def locate(self, name: str) -> tuple[Path, str]:
+        """The real path, and its name: relative inside the directory, absolute outside."""
+        given = self.directory / os.path.expanduser(name)
+        try:
+            path = Path(os.path.realpath(given, strict=True))
+        except FileNotFoundError:
+            path = Path(os.path.realpath(given))
+            # Past a link that it cannot follow, realpath follows no more of them.
+            present = next(x for x in [path, *path.parents] if os.path.lexists(x))
+            if os.path.realpath(present, strict=True) != str(present):
+                raise ToolError(f"{name} leads through a link that cannot be followed.") from None
+        return path, self.name_of(path)
+
+    def name_of(self, path: Path) -> str:
+        inside = path.is_relative_to(self.directory)
+        return str(path.relative_to(self.directory) if inside else path)
 
 
 class Action(NamedTuple):
@@ -19,9 +55,6 @@ class Action(NamedTuple):
     run: Callable[[Interrupts], str]
     harmless: bool = False
     diff: str = ""
-
-
-def locate(directory: Path, name: str) -> tuple[Path, str]:
-    """The real path, and its name: relative inside `directory`, absolute outside."""
-    path = Path(os.path.realpath(directory / os.path.expanduser(name)))
-    return path, str(path.relative_to(directory) if path.is_relative_to(directory) else path)
+    guarded: bool = False  # Only a rule that names this very file allows it.
+    counts_as: str | None = None  # The tool whose rules apply, if that is another.
+    seen: dict[str, str] = {}  # noqa: RUF012  Once it has run, as in `Message.seen`.

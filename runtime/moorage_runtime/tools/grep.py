@@ -1,15 +1,17 @@
-"""The search tool's child process: grep.py PATTERN PATH GLOB. Standard library only."""
+"""The search tool's child process: grep.py PATTERN PATH GLOB."""
 
 import contextlib
-import fnmatch
 import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+from wcmatch import glob as globs
 
 MAX_MATCHES = 300
 _MAX_LINE = 1 << 20
+_IGNORE_FILES = os.path.abspath(".ignore"), os.path.abspath(".rgignore")
 _NOISE = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
 
 
@@ -20,7 +22,10 @@ def main(pattern: str, root: str, glob: str) -> str | None:
         return f"The pattern is no regular expression: {error}"
     if not os.path.exists(root):
         return f"There is no {root}."
-    paths = (path for path in _files(root) if _is_like(path, glob))
+    try:
+        paths = filter(_wanted(glob.strip() or "*", root), _files(root))
+    except Exception as error:  # wcmatch has no public class for too many expansions.
+        return f"The glob cannot be used: {error}"
     found = (line for path in paths for line in _matches(path, expression)) if pattern else paths
     count = 0
     for count, line in enumerate(found, 1):
@@ -33,9 +38,22 @@ def main(pattern: str, root: str, glob: str) -> str | None:
     return None
 
 
-def _is_like(path: str, glob: str) -> bool:
-    names = path, os.path.basename(path)
-    return any(fnmatch.fnmatch(name, glob.replace("**/", "*")) for name in names)
+def _wanted(glob: str, root: str) -> Callable[[str], bool]:
+    """As in ripgrep, a glob with no slash is for names, and `!` leaves out folders too. One with a
+    slash may start at the working directory, or at the folder that is searched."""
+    leaves_out, glob = glob.startswith("!"), os.path.expanduser(glob.removeprefix("!"))
+    is_anchored = "/" in glob.rstrip("/")
+    forms = [glob.removeprefix("./").lstrip("/"), glob] if is_anchored else [f"**/{glob}"]
+    if leaves_out or glob.endswith("/"):
+        forms += [form.rstrip("/") + "/**" for form in forms]
+    like = globs.compile(forms, flags=globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB).match
+
+    def is_wanted(path: str) -> bool:
+        below = os.path.basename(path) if path == root else os.path.relpath(path, root)
+        names = [below, path, os.path.abspath(path)] if is_anchored else [below]
+        return leaves_out != any(map(like, names))
+
+    return is_wanted
 
 
 def _files(root: str) -> Iterator[str]:
@@ -43,16 +61,25 @@ def _files(root: str) -> Iterator[str]:
         yield root
         return
     inside = os.path.join(os.path.realpath(root), "")
-    for name in _not_ignored(root) or _walk(root):
-        path = os.path.normpath(os.path.join(root, name))
+    for path in _listed(root):
         # A link must not reach what the user was not asked about.
         if os.path.isfile(path) and os.path.realpath(path).startswith(inside):
+            yield path
+
+
+def _listed(root: str) -> Iterator[str]:
+    for name in _not_ignored(root) or _walk(root):
+        path = os.path.normpath(os.path.join(root, name))
+        if os.path.isdir(path) and not os.path.islink(path) and name.strip("./"):
+            yield from _listed(path)  # A submodule, or another repository within this one.
+        else:
             yield path
 
 
 def _not_ignored(root: str) -> list[str]:
     # A repository's own config could name a program as its file monitor.
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"]
+    command += [f"--exclude-from={x}" for x in _IGNORE_FILES if os.path.isfile(x)]
     with contextlib.suppress(OSError):
         listed = subprocess.run(command, cwd=root, capture_output=True).stdout
         return sorted({os.fsdecode(name) for name in listed.split(b"\0") if name})

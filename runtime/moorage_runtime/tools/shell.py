@@ -1,164 +1,173 @@
-"""The tools that run as child processes: with a time limit, bounded output, and a full stop."""
+"""The tools that run commands: to their end, or as jobs beside the conversation."""
 
-import contextlib
 import os
-import selectors
-import shutil
-import signal
-import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta
 
-from moorage_runtime.base.interrupts import Interrupts
-from moorage_runtime.tools.action import MAX_OUTPUT, Action, ToolError, locate
+from moorage_runtime.base.interrupts import Cancelled, Interrupts
+from moorage_runtime.tools import jobs
+from moorage_runtime.tools.action import Action, Arguments, ToolError, Workspace
+from moorage_runtime.tools.output import Output
+from moorage_runtime.tools.process import Process, in_shell
 
 _SEARCH_SECONDS = 60
-_PIPE_CAPACITY = 1 << 20
-# Its input ends only if we are killed. The command would then run on with no time limit, and beside
-# the turn that recovers from the crash.
-_WATCHDOG = ["/bin/sh", "-c", "read g || exit; read _; kill -15 -$g && sleep 1 && kill -9 -$g"]
+_SHOW_SECONDS = 0.25
+_Wait = Annotated[float, Meta(ge=0, le=3600, description="Seconds to wait, unless it ends first.")]
 
 
-class Shell(msgspec.Struct):
+class Shell(Arguments):
     """Run a command in the working directory. It gets no input, and each call starts afresh."""
 
     command: str
     timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds.")] = 120
 
-    def plan(self, directory: Path) -> Action:
-        command = [shutil.which("bash") or "/bin/sh", "-c", self.command]
-        return Action(self.command, lambda stop: run(command, directory, self.timeout, stop))
+    def plan(self, workspace: Workspace) -> Action:
+        words = in_shell(self.command)
+        return Action(self.command, lambda stop: run(words, workspace, self.timeout, stop))
 
 
-class Search(msgspec.Struct):
+class Search(Arguments):
     """Find lines that match a Python regular expression. With an empty one, list the files."""
 
     pattern: str
     path: str = "."
-    glob: Annotated[str, Meta(description="Only files like this, such as *.py.")] = "*"
+    glob: Annotated[
+        str, Meta(description="Only files like this, as in ripgrep: *.{ts,tsx}, src/**, !*.lock.")
+    ] = "*"
 
-    def plan(self, directory: Path) -> Action:
-        _, name = locate(directory, self.path)
+    def plan(self, workspace: Workspace) -> Action:
+        _, name = workspace.locate(self.path)
         # In a child, since nothing can interrupt a runaway expression but a kill.
         script = str(Path(__file__).with_name("grep.py"))
         command = [sys.executable, "-I", "-X", "utf8", script, self.pattern, name, self.glob]
         return Action(
             name,
-            lambda stop: run(command, directory, _SEARCH_SECONDS, stop),
+            lambda stop: run(command, workspace, _SEARCH_SECONDS, stop),
             harmless=not os.path.isabs(name),
         )
 
 
-class _Output:
-    """The start and the end of a stream of any length."""
+class StartJob(Arguments):
+    """Start a server, a watcher or another long command. It runs until you stop it, or the
+    conversation ends."""
 
-    def __init__(self) -> None:
-        self._kept = bytearray()
-        self._left_out = 0
+    command: str
+    wait: _Wait = 2
 
-    def add(self, data: bytes) -> None:
-        self._kept += data
-        if (excess := len(self._kept) - MAX_OUTPUT) > 0:
-            del self._kept[MAX_OUTPUT // 2 : MAX_OUTPUT // 2 + excess]
-            self._left_out += excess
+    def plan(self, workspace: Workspace) -> Action:
+        def start(interrupts: Interrupts) -> str:
+            if len(workspace.jobs.running) >= jobs.MAX_RUNNING:
+                raise ToolError(f"{jobs.MAX_RUNNING} jobs are running already. Stop one first.")
+            process = Process.start(in_shell(self.command), workspace.directory)
+            return _news(
+                workspace.jobs.add(self.command, process), self.wait, workspace, interrupts
+            )
 
-    def text(self) -> str:
-        gap = b"\n[%d bytes left out]\n" % self._left_out if self._left_out else b""
-        half = MAX_OUTPUT // 2
-        return (self._kept[:half] + gap + self._kept[half:]).decode(errors="replace")
-
-
-def run(command: list[str], directory: Path, seconds: float, interrupts: Interrupts) -> str:
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        _WATCHDOG, stdin=subprocess.PIPE, stderr=quiet, bufsize=0, start_new_session=True
-    ) as watchdog:
-        try:
-            return _run(command, directory, seconds, interrupts, watchdog)
-        finally:
-            watchdog.kill()
+        return Action(self.command, start, counts_as="shell")
 
 
-def _run(
-    command: list[str],
-    directory: Path,
-    seconds: float,
-    interrupts: Interrupts,
-    watchdog: subprocess.Popen[bytes],
-) -> str:
-    process = subprocess.Popen(
-        command,
-        cwd=directory,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        bufsize=0,
-        start_new_session=True,
-    )
-    assert process.stdout and watchdog.stdin
-    output, finished = _Output(), False
+class ReadJob(Arguments):
+    """Read what a job has printed since you last did, and whether it still runs."""
+
+    job: int
+    wait: _Wait = 0
+
+    def plan(self, workspace: Workspace) -> Action:
+        job = _find(workspace, self.job)
+        return Action(job.command, lambda stop: _news(job, self.wait, workspace, stop), True)
+
+
+class StopJob(Arguments):
+    """Stop a job, and all that it started."""
+
+    job: int
+
+    def plan(self, workspace: Workspace) -> Action:
+        job = _find(workspace, self.job)
+
+        def stop(interrupts: Interrupts) -> str:
+            workspace.jobs.stop(job)
+            return _news(job, 0, workspace, interrupts)
+
+        return Action(job.command, stop, harmless=True)
+
+
+def run(command: list[str], workspace: Workspace, seconds: float, interrupts: Interrupts) -> str:
+    process, output = Process.start(command, workspace.directory), Output()
+    live, deadline = _LiveOutput(workspace, output), time.monotonic() + seconds
     try:
-        watchdog.stdin.write(b"%d\n" % process.pid)
-        with interrupts:
-            finished = _collect(process, process.stdout, output, time.monotonic() + seconds)
+        while (status := process.status) is None and time.monotonic() < deadline:
+            with interrupts:
+                process.read(output.add, _SHOW_SECONDS)
+            live.show()
+    except BaseException as error:
+        _finish(process, output, stop=True)
+        if isinstance(error, Cancelled):
+            error.output = output.text()
+        raise
+    notes = [f"Exit status {status}."] if status else []
+    if status is None:
+        notes = [f"Stopped after {seconds:g} seconds."]
+    for _ in range(2):  # What is left in the pipe, and then its end.
+        process.read(output.add, 0)
+    if status is not None and process.has_members():
+        job = workspace.jobs.add(command[-1], process)
+        notes.insert(
+            0, f"What it left running is job {job.number}, which ends with the conversation."
+        )
+    else:
+        _finish(process, output, stop=status is None)
+    text = "\n".join([output.text(), *(f"[{note}]" for note in notes)])
+    if status != 0:
+        raise ToolError(text.lstrip("\n"))
+    return text or "[No output.]"
+
+
+def _finish(process: Process, output: Output, *, stop: bool) -> None:
+    if stop:
+        process.stop()
+        process.read(output.add, 0)
+    process.let_go()
+    if process.at_end:
+        process.pipe.close()
+    else:
+        threading.Thread(target=jobs.drain, args=[process], daemon=True).start()
+
+
+class _LiveOutput:
+    def __init__(self, workspace: Workspace, output: Output) -> None:
+        self._workspace, self._output = workspace, output
+        self._began = self._looked = time.monotonic()
+        self._shown = "", 0
+
+    def show(self) -> None:
+        if (now := time.monotonic()) >= self._looked + _SHOW_SECONDS:
+            self._looked = now
+            if (state := (self._output.tail(), int(now - self._began))) != self._shown:
+                self._shown = state
+                self._workspace.show_output(*state)
+
+
+def _find(workspace: Workspace, number: int) -> jobs.Job:
+    if job := workspace.jobs.all.get(number):
+        return job
+    running = "".join(f"\nJob {x.number} runs: {x.command}" for x in workspace.jobs.running)
+    raise ToolError(f"There is no job {number}. Jobs end when the conversation is closed.{running}")
+
+
+def _news(job: jobs.Job, seconds: float, workspace: Workspace, interrupts: Interrupts) -> str:
+    live, deadline = _LiveOutput(workspace, job.log), time.monotonic() + seconds
+    job.is_awaited = True
+    try:
+        while not job.ended and time.monotonic() < deadline:
+            with interrupts:
+                time.sleep(0.05)
+            live.show()
     finally:
-        if not finished:
-            _stop_tree(process)
-        # What the command left running would die at its next write to a closed pipe.
-        threading.Thread(target=_discard, args=[process.stdout], daemon=True).start()
-    if not finished:
-        raise ToolError(f"{output.text()}\n[Stopped after {seconds:g} seconds.]".lstrip("\n"))
-    if process.returncode:
-        raise ToolError(f"{output.text()}\n[Exit status {process.returncode}.]".lstrip("\n"))
-    return output.text() or "[No output.]"
-
-
-def _collect(
-    process: subprocess.Popen[bytes], pipe: IO[bytes], output: _Output, deadline: float
-) -> bool:
-    """Read until the command exits, even if a child of its keeps the pipe open."""
-    with selectors.DefaultSelector() as selector:
-        selector.register(pipe, selectors.EVENT_READ)
-        while time.monotonic() < deadline:
-            exited = process.poll() is not None
-            if selector.select(0 if exited else 0.25):
-                if not (data := pipe.read(_PIPE_CAPACITY)):
-                    break
-                output.add(data)
-            if exited:
-                return True
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(max(deadline - time.monotonic(), 0))
-    return process.returncode is not None
-
-
-def _discard(pipe: IO[bytes]) -> None:
-    with pipe:
-        while pipe.read(1 << 16):
-            pass
-
-
-def _stop_tree(process: subprocess.Popen[bytes]) -> None:
-    """Ask first, so that locks and temporary files are cleaned up; then insist."""
-    import psutil
-
-    family = set()
-    for candidate in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            # The session holds orphans, and descent finds those that left the session.
-            if os.getsid(candidate.pid) == process.pid:
-                family |= {candidate, *candidate.children(recursive=True)}
-    for number in signal.SIGTERM, signal.SIGKILL:
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, number)
-        for member in family:
-            with contextlib.suppress(psutil.Error):
-                member.send_signal(number)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(1)
+        job.is_awaited = False
+    return f"{job.take_unread()}\n[Job {job.number}: {job.state}.]".lstrip("\n")

@@ -1,1 +1,5 @@
-"""What every other package needs."""
+"""What every other package needs: places (`home`), settings, messages, durable files, locks.
+
+`index_settings` and `network_settings` read what the user has set for uv and pip. `http` is the
+one HTTP client.
+"""

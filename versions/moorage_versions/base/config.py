@@ -1,16 +1,20 @@
 """Read and edit a TOML config file whose keys are the fields of a msgspec struct."""
 
-from collections.abc import Iterator
+import contextlib
+import functools
+import operator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from moorage_launcher.pin_file import load_toml
+from moorage_launcher.pin_file import load_toml, normalize
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure, notice
 
 MAX_BYTES = 1 << 20
+APPS = "apps"  # the table whose keys are names of apps, in any spelling that pip would take
 
 Schema = TypeVar("Schema", bound=msgspec.Struct)
 
@@ -18,12 +22,31 @@ Schema = TypeVar("Schema", bound=msgspec.Struct)
 def load(path: Path, schema: type[Schema], *, partial: bool = False) -> Schema:
     """A `partial` schema covers only some of the file's tables, and leaves the rest unjudged."""
     table = read_table(path)
-    settings = _convert(table, schema, path)
+    try:
+        table = _with_app_names(table)
+        settings = _convert(table, schema)
+    except ValueError as error:
+        raise _unreadable(path, _plainly(error)) from None
     if partial:
         table = {key: table[key] for key in schema.__struct_fields__ if key in table}
     for key in _unknown_keys(table, settings):
         notice(f"warning: unknown key {key} in {path}")
     return settings
+
+
+def load_what_is_sound(path: Path, schema: type[Schema]) -> Schema:
+    """Never fails. What cannot be read gets a warning, and has its default."""
+    try:
+        return load(path, schema, partial=True)
+    except Failure as failure:
+        notice(f"warning: {failure}\n  this command goes on without what it cannot read")
+    sound: dict[str, Any] = {}
+    with contextlib.suppress(Failure, ValueError):
+        for parts, value in _leaves(_with_app_names(read_table(path), strict=False)):
+            with contextlib.suppress(ValueError):
+                _convert(_put({}, parts, value), schema)
+                _put(sound, parts, value)
+    return _convert(sound, schema)
 
 
 def read_table(path: Path) -> dict[str, Any]:
@@ -49,7 +72,7 @@ def set_value(path: Path, schema: type[Schema], key: str, text: str) -> None:
     """Store `text` as the type that the key needs, keeping the file's comments."""
     import tomlkit
 
-    read_table(path)
+    in_file = read_table(path)
     *tables, last = _split(key)
     readings: list[Any] = [text]
     try:
@@ -60,18 +83,21 @@ def set_value(path: Path, schema: type[Schema], key: str, text: str) -> None:
         readings.append([text])
     problems = []
     for value in readings:
-        alone = {last: value}
-        for part in reversed(tables):
-            alone = {part: alone}
+        alone = _in_lower_case(_put({}, [*tables, last], value), schema)
         try:
             unknown = list(_unknown_keys(alone, msgspec.convert(alone, schema)))
             break
         except msgspec.ValidationError as error:
             problems.append(error)
     else:
-        raise Failure(f"{text!r} does not suit {key}: {problems[0]}")
+        raise Failure(f"{text!r} does not suit {key}: {_plainly(problems[0])}")
     if unknown:
         raise Failure(f"there is no setting {key}", "see them all:  moorage config get")
+
+    value = functools.reduce(operator.getitem, [*tables, last], alone)
+    for parts, _ in _leaves(in_file):  # a key that is there keeps its spelling
+        if _with_app_name(parts) == [*tables, last]:
+            tables = parts[:-1]
 
     document = tomlkit.parse(_read_text(path))
     table: Any = document
@@ -90,7 +116,7 @@ def _split(key: str) -> list[str]:
     import tomlkit
 
     try:
-        return [part.key for part in tomlkit.key_value(f"{key} = 0")[0]]
+        return _with_app_name([part.key for part in tomlkit.key_value(f"{key} = 0")[0]])
     except ValueError:
         raise Failure(f"{key!r} is not a config key") from None
 
@@ -104,13 +130,80 @@ def _read_text(path: Path) -> str:
         return ""
     except UnicodeDecodeError:
         raise _unreadable(path, "it is not saved as UTF-8") from None
+    except OSError as error:
+        raise Failure(f"cannot read {path}: {error.strerror}", "mend or delete it") from None
 
 
-def _convert(table: dict[str, Any], schema: type[Schema], path: Path) -> Schema:
+def _convert(table: dict[str, Any], schema: type[Schema]) -> Schema:
     try:
         return msgspec.convert(table, schema, strict=False)
-    except msgspec.ValidationError as error:
-        raise _unreadable(path, str(error).replace("`$.", "`")) from None
+    except msgspec.ValidationError:
+        return msgspec.convert(_in_lower_case(table, schema), schema, strict=False)
+
+
+def _in_lower_case(table: dict[str, Any], schema: type[Schema]) -> Any:
+    """Only the values that are one of a few fixed words, such as "Notify"."""
+    from msgspec import inspect
+
+    def lowered(value: Any, kind: inspect.Type) -> Any:
+        match kind, value:
+            case inspect.Metadata(), _:
+                return lowered(value, kind.type)
+            case inspect.UnionType(), _:
+                return functools.reduce(lowered, kind.types, value)
+            case inspect.LiteralType(), str() if value.strip().lower() in kind.values:
+                return value.strip().lower()
+            case inspect.DictType(), dict():
+                return {key: lowered(each, kind.value_type) for key, each in value.items()}
+            case inspect.StructType(), dict():
+                given = (field for field in kind.fields if field.name in value)
+                return value | {f.name: lowered(value[f.name], f.type) for f in given}
+        return value
+
+    return lowered(table, inspect.type_info(schema))
+
+
+def _with_app_names(table: dict[str, Any], *, strict: bool = True) -> dict[str, Any]:
+    if not isinstance(table.get(APPS), dict):
+        return table
+    named: dict[tuple[str, ...], Any] = {}
+    for parts, value in _leaves({APPS: table[APPS]}):
+        key = tuple(_with_app_name(parts))
+        if named.setdefault(key, value) != value and strict:
+            raise ValueError(f"{'.'.join(key)} is set twice, in two spellings of the app's name")
+    table = table | {APPS: {}}
+    for key, value in named.items():
+        _put(table, key, value)
+    return table
+
+
+def _with_app_name(parts: list[str]) -> list[str]:
+    """A name with dots, as in [apps.zest.releaser], is several parts to TOML."""
+    if parts[0] != APPS or len(parts) < 2:
+        return parts
+    end = max(2, len(parts) - 1)
+    return [APPS, normalize("-".join(parts[1:end])), *parts[end:]]
+
+
+def _leaves(table: dict[str, Any], *above: str) -> Iterator[tuple[list[str], Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, *above, key)
+        else:
+            yield [*above, key], value
+
+
+def _put(table: dict[str, Any], parts: Sequence[str], value: object) -> dict[str, Any]:
+    inner = table
+    for part in parts[:-1]:
+        if not isinstance(inner := inner.setdefault(part, {}), dict):
+            raise ValueError(f"{part} should be a table")
+    inner[parts[-1]] = value
+    return table
+
+
+def _plainly(error: Exception) -> str:
+    return str(error).replace("`$.", "`")
 
 
 def _unknown_keys(table: object, parsed: object, prefix: str = "") -> Iterator[str]:
@@ -125,4 +218,6 @@ def _unknown_keys(table: object, parsed: object, prefix: str = "") -> Iterator[s
 
 
 def _unreadable(path: Path, cause: object) -> Failure:
-    return Failure(f"cannot read {path}: {cause}", "mend it:  moorage config edit")
+    is_of_a_profile = path.parent.parent.name == "profiles"
+    edit = "moorage config edit" + f" --profile {path.parent.name}" * is_of_a_profile
+    return Failure(f"cannot read {path}: {cause}", f"mend it:  {edit}")

@@ -1,19 +1,15 @@
-"""File changes that a crash or a power cut cannot leave half done, and kernel locks."""
+"""File changes that a crash or a power cut cannot leave half done."""
 
 import contextlib
-import fcntl
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from moorage_launcher.durable import flush, replace_file, replace_link
-from moorage_versions.base.messages import notice
 
 __all__ = [
     "flush",
     "flush_tree",
-    "locked",
     "make_folder",
     "names_in",
     "remove",
@@ -62,17 +58,3 @@ def remove(path: Path) -> None:
     with contextlib.suppress(OSError):
         path.unlink()
     shutil.rmtree(path, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def locked(path: Path, mode: int = fcntl.LOCK_EX, waiting_for: str = "") -> Iterator[None]:
-    """Hold a lock that dies with this process. With LOCK_NB, raises BlockingIOError."""
-    make_folder(path.parent)
-    with open(path, "ab") as file:
-        try:
-            fcntl.flock(file, mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if waiting_for:
-                notice(f"Waiting for {waiting_for}")
-            fcntl.flock(file, mode)
-        yield

@@ -18,7 +18,7 @@ class Home(NamedTuple):
             return cls(Path(chosen).expanduser().resolve())
         if build := own_build():
             return cls(build.parents[3])
-        return cls(_platform_folder("data").resolve())
+        return cls(default_root())
 
     @property
     def config_file(self) -> Path:
@@ -43,7 +43,14 @@ class Home(NamedTuple):
 def own_build() -> Path | None:
     """The version directory that this process runs from; None for a copy that pip or uv made."""
     prefix = Path(sys.prefix)
-    return prefix if prefix.parts[-4:-1] == ("apps", MOORAGE, "versions") else None
+    if prefix.parts[-4:-1] != ("apps", MOORAGE, "versions"):
+        return None
+    # A home that has moved may be reached through a link at its old place.
+    return prefix.parents[3].resolve().joinpath(*prefix.parts[-4:])
+
+
+def default_root() -> Path:
+    return _platform_folder("data").resolve()
 
 
 def _platform_folder(kind: str) -> Path:

@@ -33,6 +33,13 @@ class AppSettings(msgspec.Struct):
         Literal["import"] | list[str] | None,
         msgspec.Meta(description='Arguments for the trial start, or "import" to run nothing.'),
     ] = None
+    after_switch: Annotated[
+        str | list[str] | None,
+        msgspec.Meta(description="A shell command, or a list of words, to run after each switch."),
+    ] = None
+    after_switch_timeout: Annotated[
+        float, msgspec.Meta(gt=0, le=86400, description="Seconds that it may take.")
+    ] = 60
 
 
 class StoreSettings(msgspec.Struct, kw_only=True):
@@ -40,5 +47,10 @@ class StoreSettings(msgspec.Struct, kw_only=True):
     apps: dict[str, AppSettings] = {}
 
 
-def load(home: Home) -> StoreSettings:
+def load_settings(home: Home) -> StoreSettings:
     return config.load(home.config_file, StoreSettings, partial=True)
+
+
+def sound_settings(home: Home) -> StoreSettings:
+    """For going back and for repairs, which a bad setting must never block."""
+    return config.load_what_is_sound(home.config_file, StoreSettings)

@@ -1,1 +1,1 @@
-"""From a list of wheels to a build that has passed its trial."""
+"""From a list of wheels to a build that has passed its trial. Start at `builder`."""

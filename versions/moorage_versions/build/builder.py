@@ -1,107 +1,155 @@
-"""Make a version directory from a list of wheels: build, try, commit."""
+"""From a list of wheels to a committed build: unpack, check, try, flush, write the manifest."""
 
 import contextlib
+import functools
 import json
 import os
 import re
-import shutil
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.version import Version
 
+from moorage_launcher import records
+from moorage_launcher.records import File
 from moorage_versions.base.files import flush_tree, make_folder, remove, replace_file
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import Failure, counted, notice
 from moorage_versions.base.settings import StoreSettings
-from moorage_versions.build import bytecode, contents, entry_points, trial
-from moorage_versions.build.contents import File
-from moorage_versions.sources import pylock as locks
+from moorage_versions.build import bytecode, contents, docstrings, entry_points, environment, trial
 from moorage_versions.sources import uv
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import Lock
+from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.store import cache, prune
-from moorage_versions.store.apps import App, Manifest
+from moorage_versions.store.apps import App, Manifest, commands_of
 
-# site runs .pth files in order of name, so this comes before any code of the version.
-LEASE_PTH = "!moorage-lease.pth"
+MAX_REJECTED = 50
 
 
 class Damaged(Failure):
-    pass
+    packages: Collection[str] = ()
+
+
+class Recipe(NamedTuple):
+    app: App
+    wheels: WheelList
+    python: Interpreter
+    settings: StoreSettings
+    marks: Manifest
+    before: Manifest
+
+
+def reuse_or_build(
+    app: App,
+    offer: Offer,
+    python: Interpreter,
+    settings: StoreSettings,
+    marks: Manifest | None = None,
+) -> str:
+    """The id of a build of these wheels that starts. The caller holds the app's lock."""
+    prune.sweep(app)
+    _mend_modes(app)
+    same = builds_of(app, offer.wheels, python)
+    if app.active in same:
+        return str(app.active)
+    if same and _is_still_sound(app, same[-1], settings):
+        return same[-1]
+    offer.download()
+    try:
+        return build(app, offer.wheels, python, settings, marks)
+    except (trial.TrialFailure, Damaged) as failure:
+        _remember_rejection(app, offer.wheels, failure.what)
+        raise
+
+
+def builds_of(app: App, wheels: WheelList, python: Interpreter) -> list[str]:
+    """The builds that building `wheels` on `python` would only give again, oldest first."""
+    wanted = _origin(wheels, python) | {"complete": "yes"}
+    return [
+        name
+        for name, manifest in app.builds().items()
+        if all(manifest.get(key, "") == value for key, value in wanted.items())
+    ]
+
+
+def _origin(wheels: WheelList, python: Interpreter) -> Manifest:
+    listed = [plugin.described for plugin in wheels.plugins]
+    return {
+        "python": python.version,
+        "base": json.dumps(python.path),
+        "wheels": wheels.digest,
+        "plugins": json.dumps(listed) if listed else "",
+    }
 
 
 def build(
     app: App,
-    lock: Lock,
+    wheels: WheelList,
     python: Interpreter,
     settings: StoreSettings,
-    replaces: str = "",
+    marks: Manifest | None = None,
     before: Manifest | None = None,
 ) -> str:
     """Returns the new build's id. The caller holds the app's lock and the cache's.
 
-    `before` sets the bar for the trial, and is by default the active build.
+    `marks` are further keys for its manifest. The trial expects what `before` passed, which is by
+    default the active build's manifest.
     """
-    notice(f"Building {app.name} {lock.version} from {counted(len(lock.packages), 'wheel')}")
+    notice(f"Building {app.name} {wheels.version} from {counted(len(wheels.packages), 'wheel')}")
     before = app.builds().get(app.active or "", {}) if before is None else before
+    recipe = Recipe(app, wheels, python, settings, marks or {}, before)
+    fresh: Collection[str] = ()
     try:
-        return _attempt(app, lock, python, settings, replaces, before)
-    except Damaged:
-        pass
+        return _attempt(recipe, fresh)
+    except Damaged as damage:
+        fresh = damage.packages
+        cache.evict_unlinked_bytecode(app.home)  # it may be that of a damaged source
     except uv.UvFailure as failure:
         if failure.kind != "other":
             raise
         cache.evict_unlinked(app.home)
     # The fault may have been the cache's, and those entries are gone now.
-    return _attempt(app, lock, python, settings, replaces, before)
+    return _attempt(recipe, fresh)
 
 
-def _attempt(
-    app: App,
-    lock: Lock,
-    python: Interpreter,
-    settings: StoreSettings,
-    replaces: str,
-    before: Manifest,
-) -> str:
+def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
+    """`fresh` names the packages that cannot come from the cache."""
+    app, wheels, python = recipe.app, recipe.wheels, recipe.python
     # At its final path, since scripts name their interpreter. Without a manifest it is rubbish.
-    path = app.versions / f"{Version(lock.version)}-{os.urandom(4).hex()}"
+    path = app.versions / f"{Version(wheels.version)}-{os.urandom(4).hex()}"
     make_folder(app.versions)
     path.mkdir()
     try:
-        added = _install(app.home, path, lock, python)
-        files = contents.of_packages(path)
-        commands = entry_points.find(path, app.name, files)
+        added = environment.create(app.home, path, wheels, python)
+        docstrings.restore(path)
+        files = _files_as_installed(path, fresh)
+        if wheels.inspect:
+            wheels.inspect(path)
+        commands, links = entry_points.split_off_links(entry_points.find(path, wheels, files))
         with ThreadPoolExecutor(1) as pool:
-            checks = [pool.submit(contents.damaged, files, seal=True)]
+            linked, missing = bytecode.from_cache(app.home, path, python, files + added)
+            # Checking and flushing use the core and the disk that the trial leaves idle.
+            checks = [pool.submit(_check, files)]
             try:
-                added += bytecode.add(app.home, path, python, files)
-                contents.write_own_record(path, added)
-                checks.append(pool.submit(contents.damaged, added, seal=True))
-                flushed = pool.submit(flush_tree, path)  # the disk works during the trial
-                notice(f"Trying {app.name} {lock.version}")
-                trials = trial.run(app, path, commands, before, settings)
+                now, later = bytecode.split(missing)
+                added += [*linked, *bytecode.add(python, now)]
+                checks.append(pool.submit(contents.damaged, added[:]))
+                flushed = pool.submit(flush_tree, path)
+                notice(f"Trying {app.name} {wheels.version}")
+                report, compiled = _try(recipe, path, commands, later)
             finally:
                 # Damage explains any other failure, so it takes that failure's place.
                 _require_whole(app.home, path, [file for c in checks for file in c.result()])
+        # Or a package that vanished with its RECORD would go unnoticed.
+        added += map(contents.own_file, path.glob("lib/*/*/*.dist-info/RECORD"))
+        contents.write_own_record(path, added + compiled)
         # Every file is on disk before the manifest says that they are.
         flushed.result()
-        manifest = {
-            "build": path.name,  # first, for the stub
-            "created": f"{time.time():017.6f}",
-            "python": python.version,
-            "base": json.dumps(python.path),
-            "wheels": lock.digest,
-            "trials": json.dumps(trials),
-            "replaces": replaces,
-            "store-format": _store_format(path) if app.name == MOORAGE else "",
-            **{f"command:{name}": target for name, target in commands.items()},
-            "complete": "yes",
-        }
-        lines = "".join(f"{key} {value}\n" for key, value in manifest.items() if value)
-        replace_file(path / "manifest", lines.encode(), 0o444)
+        flush_tree(path)
+        _write_manifest(recipe, path, commands, links, report)
     except BaseException:
         remove(path / "manifest")
         remove(path)
@@ -110,77 +158,98 @@ def _attempt(
     return path.name
 
 
-def fits(manifest: Manifest, lock: Lock, python: Interpreter) -> bool:
-    """Whether building `lock` on `python` would only give this build again."""
-    found = [manifest.get(key) for key in ("wheels", "python", "base", "complete")]
-    return found == [lock.digest, python.version, json.dumps(python.path), "yes"]
+def _try(
+    recipe: Recipe, path: Path, commands: dict[str, str], uncompiled: list[bytecode.Module]
+) -> tuple[trial.Report, list[File]]:
+    """Also gives the bytecode of what the trial imported."""
+    run = functools.partial(trial.run, recipe.app, path, commands, recipe.before, recipe.settings)
+    try:
+        report = run(writes_bytecode=bool(uncompiled))
+    except trial.TrialFailure as failure:
+        if not (uncompiled and failure.has_hung):
+            raise
+        compiled = bytecode.add(recipe.python, uncompiled)  # compiling may have taken its time
+        return run(), compiled
+    return report, bytecode.add(recipe.python, [m for m in uncompiled if os.path.exists(m.target)])
 
 
-def evict(home: Home, damaged: list[File]) -> None:
-    for package in {file.package for file in damaged if file.package}:
+def _files_as_installed(path: Path, fresh: Collection[str]) -> list[File]:
+    """A package that was unpacked just now is what its wheel holds, whatever its RECORD says."""
+    files = records.of_packages(str(path))
+    unpacked = (file for file in files if file.package in fresh and file.hash != "unreadable")
+    if not (stale := contents.damaged(unpacked)):
+        return files
+    contents.record_as_installed(path, stale)
+    return records.of_packages(str(path))
+
+
+def _check(files: list[File]) -> list[File]:
+    contents.give_ordinary_modes(files)
+    return contents.damaged(files)
+
+
+def _write_manifest(
+    recipe: Recipe, path: Path, commands: dict[str, str], links: list[str], report: trial.Report
+) -> None:
+    manifest = {
+        "build": path.name,  # first, for the stub
+        "created": f"{time.time():017.6f}",
+        **_origin(recipe.wheels, recipe.python),
+        "home": json.dumps(str(recipe.app.home.root)),
+        "trials": json.dumps(report.passed),
+        "tried": report.given,
+        **recipe.marks,
+        "store-format": _store_format(path) if recipe.app.name == MOORAGE else "",
+        **{f"command:{name}": target for name, target in commands.items()},
+        **{f"link:{name}": "yes" for name in links},
+        "complete": "yes",
+    }
+    lines = "".join(f"{key} {value}\n" for key, value in manifest.items() if value)
+    replace_file(path / "manifest", lines.encode(), 0o444)
+
+
+def _mend_modes(app: App) -> None:
+    for path in (app.versions / name for name in app.builds()):
+        with contextlib.suppress(OSError):
+            if not (mark := path / "pyvenv.cfg").stat().st_mode & 0o200:
+                contents.give_ordinary_modes(
+                    [*records.of_packages(str(path)), File(str(mark), "", "")]
+                )
+
+
+def _is_still_sound(app: App, name: str, settings: StoreSettings) -> bool:
+    path, manifest = app.versions / name, app.builds()[name]
+    notice(f"Trying {app.name} {name}, which is built already")
+    with contextlib.suppress(trial.TrialFailure):
+        if not contents.damaged_in(path):
+            trial.run(app, path, commands_of(manifest), manifest, settings)
+            return True
+    return False
+
+
+def _remember_rejection(app: App, wheels: WheelList, cause: str) -> None:
+    """So that automatic updates do not try the same wheels again."""
+    if app.is_managed:
+        state = app.state()
+        rejected = state.get("rejected", {}) | {wheels.digest: cause}
+        app.save(state | {"rejected": dict(list(rejected.items())[-MAX_REJECTED:])})
+
+
+def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
+    if not damaged:
+        return
+    for package in (packages := {file.package for file in damaged if file.package}):
         cache.evict(home, package)
     for file in damaged:
         if not file.package:
             bytecode.evict(home, file)
-
-
-def _install(home: Home, path: Path, lock: Lock, python: Interpreter) -> list[File]:
-    """Returns the files that belong to no package."""
-    doing = f"install {lock.app} {lock.version}"
-    uv.run(home, doing, "venv", "--no-project", "--python", python.path, path, index=False)
-    # Activating a version would invite changes to it.
-    for unwanted in [*path.glob("bin/*activate*"), path / "bin/pydoc.bat", path / "CACHEDIR.TAG"]:
-        unwanted.unlink(missing_ok=True)
-    lock.write(path / "pylock.toml")
-    _unpack(home, doing, path, lock)
-
-    (path / "lease").touch(0o444)
-    pth = contents.site_packages(path) / LEASE_PTH
-    pth.write_text(
-        f"import fcntl, os; fcntl.flock(os.open({str(path / 'lease')!a}, 0), fcntl.LOCK_SH)\n"
+    failure = Damaged(
+        f"{os.path.relpath(damaged[0].path, contents.site_packages(path))} does not match "
+        f"the RECORD of {damaged[0].package.removesuffix('.dist-info') or 'this build'}",
+        "try again; if it happens again, check the disk or choose another version",
     )
-    added = [path / "pylock.toml", path / "pyvenv.cfg", path / "lease", pth]
-    # Or a package that vanished with its RECORD would go unnoticed.
-    added += pth.parent.glob("*.dist-info/RECORD")
-    own = locks.file_of(lock.own)
-    if own.get("path", "").startswith(f"{home.cache}/wheels/"):
-        # No index has this wheel, and a repair will need it.
-        added.append(path / "wheels" / locks.filename(own))
-        added[-1].parent.mkdir()
-        shutil.copyfile(own["path"], added[-1])
-    return [File(str(file), contents.hash_of(str(file)), "") for file in added]
-
-
-def _unpack(home: Home, doing: str, path: Path, lock: Lock) -> None:
-    """Only new wheels are fetched. Online, uv would fetch all again from an index that sends no
-    cache headers, and then nothing would be shared with the versions before.
-    """
-
-    def install(listed: Path, *options: str) -> None:
-        target = ["--link-mode=hardlink", "--python", path / "bin/python"]
-        uv.run(home, doing, "pip", "install", *target, *options, "-r", listed)
-
-    in_use = cache.hashes_in_use(home)
-    files = [(package, locks.file_of(package)) for package in lock.packages]
-    new = [p for p, file in files if "path" not in file and locks.sha256_of(file) not in in_use]
-    if len(new) < len(files):
-        if new:
-            with cache.scratch(home) as folder:
-                lock._replace(packages=new).write(folder / "pylock.toml")
-                install(folder / "pylock.toml")
-        with contextlib.suppress(uv.UvFailure):
-            return install(path / "pylock.toml", "--offline")
-    return install(path / "pylock.toml")
-
-
-def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
-    if damaged:
-        evict(home, damaged)
-        raise Damaged(
-            f"{os.path.relpath(damaged[0].path, contents.site_packages(path))} does not match "
-            f"the RECORD of {damaged[0].package.removesuffix('.dist-info') or 'this build'}",
-            "the wheel is broken: rebuild it, or choose another version",
-        )
+    failure.packages = packages
+    raise failure
 
 
 def _store_format(path: Path) -> str:

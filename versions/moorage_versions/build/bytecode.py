@@ -1,20 +1,25 @@
-"""Give every module of a build its bytecode, compiling only what the cache lacks.
+"""Give a build's modules their bytecode: from the cache, or compiled, or as its trial wrote it.
+
+Compiling all of a large program takes longer than the rest of its install, and most of it is
+never imported. So there the trial compiles what a start needs, and Python the rest on first use.
 
 A cache entry is named `<source's path and hash>.<its own hash>`, and is hard-linked into builds.
 """
 
 import contextlib
 import hashlib
+import itertools
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
-from moorage_versions.base.files import names_in
+from moorage_launcher import records
+from moorage_launcher.records import File, hash_of
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.build import contents
-from moorage_versions.build.contents import File
 from moorage_versions.sources.interpreter import Interpreter
 
 # Checked by the source's hash, since times differ once the cache has been wiped. Importing sets
@@ -27,20 +32,48 @@ for source, target in zip(paths[::2], paths[1::2]):
     with open(source, "rb") as file:
         text = file.read()
     try:
-        code = compile(text, os.fsdecode(os.path.basename(source)), "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        continue
-    with open(target, "xb") as file:
-        file.write(MAGIC_NUMBER + b"\\3\\0\\0\\0" + source_hash(text) + marshal.dumps(code))
+        with open(target, "rb") as file:
+            body = file.read()[16:]  # the trial wrote it, and only the header changes
+    except FileNotFoundError:
+        try:
+            name = os.fsdecode(os.path.basename(source))
+            body = marshal.dumps(compile(text, name, "exec", dont_inherit=True))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+    with open(target, "wb") as file:
+        file.write(MAGIC_NUMBER + b"\\3\\0\\0\\0" + source_hash(text) + body)
+"""
+# Python passes over a file with a wrong header, but stops at a wrong body.
+_CHECKER = """
+import marshal, sys
+from importlib.util import MAGIC_NUMBER
+for path in sys.stdin.buffer.read().split(b"\\0"):
+    try:
+        with open(path, "rb") as file:
+            if file.read(16).startswith(MAGIC_NUMBER):
+                marshal.loads(file.read())
+    except (EOFError, ValueError, TypeError, SystemError):
+        sys.stdout.buffer.write(path + b"\\0")
+    except OSError:
+        pass
 """
 _MODULES_PER_PROCESS = 12
+SMALL_BYTES = 400_000  # this much source takes about a tenth of a second
 
 
-def add(home: Home, build: Path, python: Interpreter, files: list[File]) -> list[File]:
-    """Returns the bytecode files, with the hashes that they ought to have."""
+class Module(NamedTuple):
+    source: File
+    target: str
+    entry: str  # its path in the cache, but for its own hash
+
+
+def from_cache(
+    home: Home, build: Path, python: Interpreter, files: list[File]
+) -> tuple[list[File], list[Module]]:
+    """Gives the linked files, with the hashes that they ought to have, and the other modules."""
     folder = home.cache / "bytecode" / f"{python.cache_tag}-{python.magic}"
     folder.mkdir(parents=True, exist_ok=True)
-    cached = dict(name.partition(".")[::2] for name in names_in(folder))
+    cached = dict(name.partition(".")[::2] for name in os.listdir(folder))
     site = f"{contents.site_packages(build)}/"
     shipped = {file.path for file in files}
     added, missing, made = [], [], set()
@@ -49,23 +82,50 @@ def add(home: Home, build: Path, python: Interpreter, files: list[File]) -> list
         target = f"{parent}/__pycache__/{name[:-3]}.{python.cache_tag}.pyc"
         if not (name.endswith(".py") and source.path.startswith(site)) or target in shipped:
             continue
-        if parent not in made:
+        key = hashlib.sha256(os.fsencode(source.path[len(site) :] + source.hash)).hexdigest()[:32]
+        if key in cached and parent not in made:
             os.makedirs(parent + "/__pycache__", exist_ok=True)
             made.add(parent)
-        key = hashlib.sha256(os.fsencode(source.path[len(site) :] + source.hash)).hexdigest()[:32]
         try:
             os.link(f"{folder}/{key}.{cached[key]}", target)
             added.append(File(target, cached[key], ""))
         except (KeyError, OSError):
-            missing.append((source.path, target, key))
+            missing.append(Module(source, target, f"{folder}/{key}"))
+    return added, missing
 
-    _compile(python, [(source, target) for source, target, _ in missing])
-    for _, target, key in missing:
-        if os.path.exists(target):
-            added.append(File(target, contents.hash_of(target), ""))
-            with contextlib.suppress(OSError):  # another build got there first
-                os.link(target, f"{folder}/{key}.{added[-1].hash}")
+
+def split(modules: list[Module]) -> tuple[list[Module], list[Module]]:
+    """Those to compile now, and those to leave to the trial. Our own never write bytecode."""
+    sizes = itertools.accumulate(os.path.getsize(module.source.path) for module in modules)
+    if all(size <= SMALL_BYTES for size in sizes):
+        return modules, []
+    return [m for m in modules if not m.source.package], [m for m in modules if m.source.package]
+
+
+def add(python: Interpreter, modules: list[Module]) -> list[File]:
+    """Compile those that have no bytecode yet, and put all into the cache."""
+    for folder in {os.path.dirname(module.target) for module in modules}:
+        os.makedirs(folder, exist_ok=True)
+    _compile(python, [(module.source.path, module.target) for module in modules])
+    added = [File(m.target, hash_of(m.target), "") for m in modules if os.path.exists(m.target)]
+    entries = {module.target: module.entry for module in modules}
+    for file in added:
+        with contextlib.suppress(OSError):  # another build got there first
+            os.link(file.path, f"{entries[file.path]}.{file.hash}")
     return added
+
+
+def unloadable(build: Path) -> list[File]:
+    """The damaged ones among the files that Python has written since, which no RECORD lists."""
+    listed = {file.path for file in records.of_build(str(build))}
+    found = map(str, contents.site_packages(build).glob("**/__pycache__/*.pyc"))
+    if not (paths := [path for path in found if path not in listed]):
+        return []
+    command = [os.path.realpath(build / "bin/python"), "-I", "-S", "-c", _CHECKER]
+    with contextlib.suppress(OSError):  # a lost Python is a finding of its own
+        done = subprocess.run(command, input=os.fsencode("\0".join(paths)), capture_output=True)
+        return [File(path, "", "") for path in os.fsdecode(done.stdout).split("\0") if path]
+    return []
 
 
 def evict(home: Home, file: File) -> None:

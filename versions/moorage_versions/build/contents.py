@@ -1,43 +1,26 @@
-"""The files of a build, by the RECORD of each package, and whether they are still the same."""
+"""Whether a build's files are still as they were installed."""
 
-import base64
+import contextlib
 import csv
-import hashlib
+import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-# Lists what Moorage itself adds to a build, in the format of a wheel's RECORD.
-OWN_RECORD = "RECORD"
+from moorage_launcher import records
+from moorage_launcher.records import OWN_RECORD, File, hash_of
+from moorage_versions.base.files import replace_file
 
 Hashes = dict[tuple[int, str], str]  # by inode and algorithm
-
-
-class File(NamedTuple):
-    path: str
-    hash: str  # `sha256=...`, as a RECORD has it
-    package: str  # the name of its .dist-info folder; empty for what Moorage adds
 
 
 def site_packages(build: Path) -> Path:
     return next(build.glob("lib/*/site-packages"), build / "lib")
 
 
-def of_packages(build: Path) -> list[File]:
-    site = site_packages(build)
-    infos = sorted(site.glob("*.dist-info"))
-    return [file for info in infos for file in read_record(info / "RECORD", site, info.name)]
-
-
-def read_record(record: Path, base: Path, package: str = "") -> list[File]:
-    try:
-        with open(record, encoding="utf-8", newline="") as text:
-            rows = [(row[0], row[1]) for row in csv.reader(text) if row]
-        assert rows
-    except (OSError, ValueError, IndexError, AssertionError, csv.Error):
-        return [File(str(record), "unreadable", package)]
-    return [File(os.path.normpath(f"{base}/{path}"), hash, package) for path, hash in rows if hash]
+def own_file(path: Path) -> File:
+    """A file that belongs to no package, as it is now."""
+    return File(str(path), hash_of(str(path)), "")
 
 
 def write_own_record(build: Path, files: Iterable[File]) -> None:
@@ -46,10 +29,8 @@ def write_own_record(build: Path, files: Iterable[File]) -> None:
         csv.writer(text).writerows([file.path[start:], file.hash, ""] for file in files)
 
 
-def damaged(
-    files: Iterable[File], known: Hashes | None = None, *, seal: bool = False
-) -> list[File]:
-    """What is missing or differs. `seal` also makes each file read-only."""
+def damaged(files: Iterable[File], known: Hashes | None = None) -> list[File]:
+    """What is missing or differs."""
     by_path: dict[str, list[File]] = {}
     for file in files:
         by_path.setdefault(file.path, []).append(file)
@@ -58,37 +39,37 @@ def damaged(
         try:
             algorithm = claims[0].hash.partition("=")[0]
             if known is None:
-                found = hash_of(path, algorithm, seal)
+                found = hash_of(path, algorithm)
             elif not (found := known.get(key := (os.stat(path).st_ino, algorithm), "")):
                 found = known[key] = hash_of(path, algorithm)
         except (OSError, ValueError):
             found = ""
         # Two packages may ship the same path, and then one of them wins.
-        if not any(_same(found, claim.hash) for claim in claims):
+        if not any(records.same_hash(found, claim.hash) for claim in claims):
             wrong += claims
     return wrong
 
 
 def damaged_in(build: Path, known: Hashes | None = None) -> list[File]:
-    return damaged([*of_packages(build), *read_record(build / OWN_RECORD, build)], known)
+    return damaged(records.of_build(str(build)), known)
 
 
-def hash_of(path: str, algorithm: str = "sha256", seal: bool = False) -> str:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        if seal and (mode := os.fstat(descriptor).st_mode) & 0o222:
-            os.fchmod(descriptor, mode & 0o555)
-        digest = hashlib.new(algorithm)
-        while block := os.read(descriptor, 1 << 18):
-            digest.update(block)
-    finally:
-        os.close(descriptor)
-    return f"{algorithm}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
+def record_as_installed(build: Path, stale: list[File]) -> None:
+    """Correct the rows in which a wheel's RECORD disagrees with what the wheel holds."""
+    site, paths = site_packages(build), {file.path for file in stale}
+    for record in {site / file.package / "RECORD" for file in stale}:
+        corrected = io.StringIO()
+        for row in filter(None, csv.reader(record.read_text("utf-8").splitlines())):
+            if (path := os.path.normpath(site / row[0])) not in paths:
+                csv.writer(corrected).writerow(row)
+            elif os.path.isfile(path):
+                csv.writer(corrected).writerow([row[0], hash_of(path), os.path.getsize(path)])
+        replace_file(record, corrected.getvalue().encode())  # not in place: it may be a hard link
 
 
-def _same(found: str, recorded: str) -> bool:
-    if not found or found == recorded.rstrip("="):
-        return bool(found)
-    # Some build tools write hexadecimal or plain base64, and pip accepts their wheels.
-    digest = base64.urlsafe_b64decode(found.partition("=")[2] + "==")
-    return recorded.partition("=")[2] in (digest.hex(), base64.b64encode(digest).decode())
+def give_ordinary_modes(files: Iterable[File]) -> None:
+    """Moorage 0.1 made files read-only, and a program that copies a template copies its mode."""
+    for file in files:
+        with contextlib.suppress(OSError):
+            if not (mode := os.stat(file.path).st_mode) & 0o200:
+                os.chmod(file.path, mode | 0o200)

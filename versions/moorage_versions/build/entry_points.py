@@ -1,22 +1,59 @@
-"""Which commands an app's own package provides."""
+"""Which commands an app provides: those of its own package, and of the plugins named for that."""
 
 import configparser
 import re
+import shlex
+import sys
 from pathlib import Path
 
 from moorage_launcher.pin_file import normalize
-from moorage_versions.base.messages import Failure, notice
+from moorage_launcher.records import File
+from moorage_versions.base.messages import Failure, notice, without_passwords
 from moorage_versions.build import contents
-from moorage_versions.build.contents import File
+from moorage_versions.sources.pylock import WheelList
+
+# Scripts that another kind of shell sources. It could not read a stub, so they are linked.
+_FOR_OTHER_SHELLS = (".fish", ".csh", ".tcsh", ".ps1", ".bat", ".cmd", ".nu", ".xsh", ".elv")
 
 
-def find(build: Path, app: str, files: list[File]) -> dict[str, str]:
+def split_off_links(commands: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    links = [
+        n for n, kind in commands.items() if kind == "binary" and n.endswith(_FOR_OTHER_SHELLS)
+    ]
+    others = {name: target for name, target in commands.items() if name not in links}
+    return (others, links) if others else (commands, [])
+
+
+def find(build: Path, wheels: WheelList, files: list[File]) -> dict[str, str]:
     """Each command's `module:function`, or `script` or `binary`. The main command comes first."""
-    own = [file for file in files if normalize(file.package.partition("-")[0]) == app]
+    app, in_bin = wheels.app, dict[str, list[File]]()
+    for file in files:
+        if file.path.startswith(f"{build}/bin/"):
+            in_bin.setdefault(normalize(file.package.partition("-")[0]), []).append(file)
+    commands: dict[str, str] = {}
+    for package in dict.fromkeys(plugin.name for plugin in wheels.plugins if plugin.commands):
+        if package not in in_bin:
+            notice(f"warning: {package} has no command to expose")
+        commands |= _of_package(build, in_bin.pop(package, []))
+    commands |= (own := _of_package(build, in_bin.pop(app, [])))
+    others = {package: [Path(file.path).name for file in in_bin[package]] for package in in_bin}
+    likeliest = sorted(others, key=lambda p: (app not in others[p], app not in p, p))
+    if not commands:
+        raise _nothing_to_launch(app, {package: others[package] for package in likeliest})
+    if app not in commands and likeliest and app in others[likeliest[0]]:
+        notice(
+            f"note: the command {app} belongs to the dependency {likeliest[0]}\n"
+            f"  expose its commands:  moorage update {app} --with-executables-from {likeliest[0]}"
+        )
+    order = sorted(commands, key=lambda n: (normalize(n) != app, n not in own, len(n), n))
+    return {name: commands[name] for name in order}
+
+
+def _of_package(build: Path, in_bin: list[File]) -> dict[str, str]:
     parser = configparser.RawConfigParser(delimiters=("=",), strict=False)
     parser.optionxform = str  # type: ignore[assignment, method-assign]
-    if own:
-        parser.read(contents.site_packages(build) / own[0].package / "entry_points.txt", "utf-8")
+    for file in in_bin[:1]:
+        parser.read(contents.site_packages(build) / file.package / "entry_points.txt", "utf-8")
     declared = {
         name: "".join(target.partition("[")[0].split())
         for section in ("gui_scripts", "console_scripts")
@@ -24,18 +61,27 @@ def find(build: Path, app: str, files: list[File]) -> dict[str, str]:
         for name, target in parser.items(section)
     }
     commands = {}
-    for path in (Path(file.path) for file in own if file.path.startswith(f"{build}/bin/")):
+    for path in (Path(file.path) for file in in_bin):
         if path.parent == build / "bin" and re.fullmatch(r"\w[\w.+-]*", path.name):
             commands[path.name] = declared.get(path.name) or _kind(path, build)
         else:
             notice(f"warning: {path.name!r} is no usable name for a command, and is left out")
-    if not commands:
-        raise Failure(
-            f"{app} has no command, so there is nothing to launch",
-            "Moorage manages programs; a library belongs in a project's own environment",
+    return commands
+
+
+def _nothing_to_launch(app: str, others: dict[str, list[str]]) -> Failure:
+    what = f"{app} has no command, so there is nothing to launch"
+    if not others:
+        return Failure(
+            what, "Moorage manages programs; a library belongs in a project's own environment"
         )
-    order = sorted(commands, key=lambda name: (normalize(name) != app, len(name), name))
-    return {name: commands[name] for name in order}
+    again = ["moorage", *sys.argv[1:], "--with-executables-from", first := next(iter(others))]
+    return Failure(
+        what,
+        "these dependencies have some:",
+        *(f"  {p} has {', '.join(n[:4])}{' and more' * bool(n[4:])}" for p, n in others.items()),
+        f"expose those of {first}:  {without_passwords(shlex.join(again))}",
+    )
 
 
 def _kind(path: Path, build: Path) -> str:

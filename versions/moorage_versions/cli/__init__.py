@@ -1,8 +1,13 @@
 """The commands that manage versions. Each module has a typer `app`, loaded only when it is used."""
 
 _COMMANDS = {
-    "install": ["setup", "install", "update", "uninstall"],
-    "use": ["use", "rollback", "pin", "unpin"],
+    "setup": ["setup"],
+    "install": ["install", "update", "upgrade"],
+    "adopt": ["adopt"],
+    "uninstall": ["uninstall"],
+    "use": ["use", "rollback"],
+    "pin": ["pin", "unpin", "sync"],
+    "apps": ["list", "which"],
     "versions": ["versions", "prune"],
     "doctor": ["doctor"],
     "release": ["release"],

@@ -1,14 +1,15 @@
 """doctor."""
 
 import json
+from shlex import quote
 from typing import Annotated
 
 import typer
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import result
+from moorage_versions.base.messages import WrongCall, result
 from moorage_versions.cli.options import Json
-from moorage_versions.doctor import checks as doctor
+from moorage_versions.doctor import checks
 
 app = typer.Typer()
 
@@ -16,16 +17,24 @@ app = typer.Typer()
 @app.command("doctor")
 def doctor_command(
     fix: Annotated[bool, typer.Option("--fix", help="Repair what can be repaired.")] = False,
+    python: Annotated[
+        str | None,
+        typer.Option("--python", metavar="PYTHON", help="With --fix: use it for a lost Python."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Check every app's files, the launcher, PATH, the base Python, pins and locks."""
+    """Check every app's files, the launcher, PATH, the base Python, pins, locks and settings."""
+    if python and not fix:
+        raise WrongCall(
+            "--python is for a repair", f"moorage doctor --fix --python {quote(python)}"
+        )
     home = Home.locate()
-    findings = doctor.examine(home)
+    findings = checks.examine(home)
     if fix and any(finding.is_fixable for finding in findings):
         from moorage_versions.doctor import repair
 
-        repair.fix(home, findings)
-        findings = doctor.examine(home)
+        repair.fix(home, findings, python)
+        findings = checks.examine(home)
     if as_json:
         print(json.dumps([finding._asdict() for finding in findings], indent=2))
     else:

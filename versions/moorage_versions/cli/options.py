@@ -10,7 +10,7 @@ from moorage_versions.base.messages import WrongCall
 from moorage_versions.store.apps import App
 
 
-def _app_names(incomplete: str) -> list[str]:
+def app_names(incomplete: str) -> list[str]:
     return [app.name for app in App.all(Home.locate()) if app.name.startswith(incomplete)]
 
 
@@ -22,12 +22,12 @@ def complete_version(ctx: typer.Context, incomplete: str) -> list[str]:
 AppOption = Annotated[
     str | None,
     typer.Option(
-        "--app", metavar="NAME", help="The app. [default: moorage]", autocompletion=_app_names
+        "--app", metavar="NAME", help="The app. [default: moorage]", autocompletion=app_names
     ),
 ]
 AppArgument = Annotated[
     str | None,
-    typer.Argument(metavar="[APP]", help="The same as --app.", autocompletion=_app_names),
+    typer.Argument(metavar="[APP]", help="The same as --app.", autocompletion=app_names),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON array.")]
 

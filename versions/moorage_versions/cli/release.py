@@ -1,18 +1,23 @@
 """The publisher's commands."""
 
+import json
+import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import WrongCall, result
+from moorage_versions.base.messages import WrongCall, notice, result
+from moorage_versions.cli.install_options import Fingerprint
 from moorage_versions.publish import catalog as publishing
 from moorage_versions.publish import folder as folders
-from moorage_versions.publish import metadata as upkeep
+from moorage_versions.publish import metadata, new_release, status
 from moorage_versions.publish.keys import ROLES
 from moorage_versions.releases.documents import DEFAULT_CHANNEL, PLATFORMS
-from moorage_versions.sources import spec as sources
+from moorage_versions.sources import spec
 
 app = typer.Typer()
 release = typer.Typer(help="Publish signed releases in a folder of static files.")
@@ -37,7 +42,7 @@ Platforms = Annotated[
 @release.command()
 def init(repository: Repository, keys: Keys = None) -> None:
     """Make an empty repository and its keys."""
-    fingerprint, keys = upkeep.init(Home.locate(), repository, keys)
+    fingerprint, keys = metadata.init(Home.locate(), repository, keys)
     result(f"Made the repository {repository}")
     result(f"Fingerprint: {fingerprint}")
     result(f"Private keys: {keys}")
@@ -59,21 +64,78 @@ def publish(
         str | None,
         typer.Option(metavar="SOURCE", help="The Moorage that bootstraps another app."),
     ] = None,
+    lock: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Ship the dependencies of this pylock.toml or uv.lock."),
+    ] = None,
+    trial: Annotated[
+        bool, typer.Option("--trial/--no-trial", help="Install and start it before signing.")
+    ] = True,
     keys: Keys = None,
 ) -> None:
-    """Resolve a source, store its wheels and sign the release.
+    """Resolve a source, try it, store its wheels and sign the release.
 
     Platforms and Pythons default to those of the newest release, or else to this machine's.
     """
-    bootstrap = sources.parse(installer) if installer else None
-    wish = publishing.Publication(
-        channel, rollout, notes, platforms or [], pythons or [], bootstrap
+    bootstrap = spec.parse(installer) if installer else None
+    publication = new_release.Publication(
+        channel, rollout, notes, platforms or [], pythons or [], bootstrap, lock, trial
     )
     home = Home.locate()
     with folders.opened(home, repository, keys) as folder:
-        made = publishing.publish(home, folder, sources.parse(source), wish)
-    result(f"Published {made.app} {made.version} on {channel} at {rollout}%")
-    result(f"For {', '.join(made.wheels)}")
+        made = new_release.publish(home, folder, spec.parse(source), publication)
+    what = f"{made.release.app} {made.release.version}"
+    if made.has_changed:
+        result(f"Published {what} on {channel} at {made.rollout}%")
+    else:
+        result(f"{what} is on {channel} at {made.rollout}% already, so nothing has changed")
+    result(f"For {', '.join(made.release.wheels)}")
+    if untried := [target for target in made.added if target not in made.tried]:
+        result(f"Not tried here: {', '.join(untried)}")
+
+
+@release.command("status")
+def status_command(
+    place: Annotated[str, typer.Argument(metavar="FOLDER_OR_URL", help="The repository.")],
+    fingerprint: Fingerprint = None,
+    days: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=3650,
+            help="How long the timestamp must still last. [default: a third of its life]",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show channels, rollouts, yanks, targets and expiry dates. It needs no key.
+
+    It ends with status 1 if the repository cannot be verified, something in it expires soon, or a
+    channel offers nothing.
+    """
+    location = spec.parse(place).source.location if "://" in place else os.path.abspath(place)
+    found = status.of(location, fingerprint or "", days)
+    if as_json:
+        print(json.dumps(msgspec.to_builtins(found), indent=2))
+    else:
+        _print_status(found)
+    raise typer.Exit(bool(found.problems))
+
+
+def _print_status(found: status.Status) -> None:
+    result(f"{found.app}, with the fingerprint {found.fingerprint}\nChannels")
+    for name, steps in found.channels.items():
+        result(f"  {name}: {', '.join(f'{s.version} at {s.rollout}%' for s in steps) or 'nothing'}")
+    result("Releases")
+    for version, targets in found.targets.items():
+        result(f"  {version}: {', '.join(targets)}")
+    for version, reason in found.yanked.items():
+        result(f"  {version} is yanked" + f": {reason}" * bool(reason))
+    result("Expires")
+    for role, moment in found.expires.items():
+        result(f"  {role}: {moment:%Y-%m-%d %H:%M} UTC")
+    for problem in found.problems:
+        notice(f"warning: {problem}")
 
 
 @release.command()
@@ -115,7 +177,7 @@ def refresh(
 ) -> None:
     """Sign the timestamp anew. Run it daily; it needs only the online key."""
     with folders.opened(Home.locate(), repository, keys) as folder:
-        until = upkeep.refresh(folder, days)
+        until = metadata.refresh(folder, days)
     result(f"Clients accept {repository} until {until:%Y-%m-%d %H:%M} UTC")
 
 
@@ -133,7 +195,7 @@ def rotate(
     if set(names) - ROLES.keys():
         raise WrongCall(f"--key takes {', '.join(ROLES)}")
     with folders.opened(Home.locate(), repository, keys) as folder:
-        upkeep.rotate(folder, names)
+        metadata.rotate(folder, names)
         for name in names:
             result(f"New {name} key: {folder.keys.path(name, folder.key(name))}")
 
@@ -152,4 +214,5 @@ def bundle(
         raise WrongCall("a bundle's name must end in .pyz")
     with folders.opened(Home.locate(), repository, None) as folder:
         made = publishing.bundle(folder, version, platforms or [], output)
-    result(f"Wrote {made.app} {made.version} to {output}. Install it with:  python3 {output.name}")
+    install = shlex.join(["python3", str(output)])
+    result(f"Wrote {made.app} {made.version} to {output}. Install it with:  {install}")

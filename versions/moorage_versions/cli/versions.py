@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from moorage_versions.base import settings
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import notice, result
+from moorage_versions.base.settings import load_settings, sound_settings
 from moorage_versions.cli.options import AppArgument, AppOption, Json, chosen_apps
+from moorage_versions.install import stubs
 from moorage_versions.sources.spec import Source
-from moorage_versions.store import cache, folder_pins, listing, prune, stubs
-from moorage_versions.store import leases as lease
+from moorage_versions.store import cache, folder_pins, listing, processes, prune
 from moorage_versions.store.apps import App
 
 app = typer.Typer()
@@ -33,9 +33,9 @@ def versions(
         entries = [{"app": a.name, **entry} for a in apps for entry in a.state()["history"]]
         _print_history(sorted(entries, key=lambda entry: entry.get("time", "")), as_json)
         return
-    keep = settings.load(Home.locate()).updates.keep
+    keep = sound_settings(Home.locate()).updates.keep
     for chosen in apps:
-        folder_pins.note(chosen)
+        folder_pins.register_nearest(chosen)
     if as_json:
         print(json.dumps([row._asdict() for a in apps for row in listing.rows(a, keep)], indent=2))
         return
@@ -57,17 +57,17 @@ def prune_command(
 ) -> None:
     """Remove the versions that are not active, running, pinned or recent."""
     home = Home.locate()
-    keep = settings.load(home).updates.keep if keep is None else keep
+    keep = load_settings(home).updates.keep if keep is None else keep
     for chosen in chosen_apps(everything, app_option):
-        folder_pins.note(chosen)
+        folder_pins.register_nearest(chosen)
         with chosen.lock():
             pruned = prune.prune(chosen, keep, dry_run=dry_run)
-            if not dry_run and "commands" in (state := chosen.state()):
-                stubs.sync(chosen, state)
+            if not dry_run and "commands" in chosen.state():
+                stubs.sync(chosen)
         for build in pruned.removed:
             result(f"{'Would remove' if dry_run else 'Removed'} {chosen.name} {build}")
         for build, holders in pruned.running.items():
-            result(f"Kept {chosen.name} {build}, which is running: {lease.describe(holders)}")
+            result(f"Kept {chosen.name} {build}, which is running: {processes.describe(holders)}")
         if not pruned.removed:
             result(f"Nothing to remove for {chosen.name}")
     if not dry_run:
@@ -84,6 +84,7 @@ def _print_rows(chosen: App, rows: list[listing.Row]) -> None:
         start += f"Python {row.python}  "
         more = [f"and {len(row.why) - MAX_REASONS} more; see --json"] * (len(row.why) > MAX_REASONS)
         more += [row.yanked] if row.yanked else []
+        more += [f"with {', '.join(row.plugins)}"] if row.plugins else []
         result(start + ("\n" + " " * len(start)).join(row.why[:MAX_REASONS] + more))
     build, why = listing.applies_here(chosen)
     result(f"Here {build} starts: {why}" if build else f"Here none starts: {why}")

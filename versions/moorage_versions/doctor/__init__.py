@@ -1,1 +1,1 @@
-"""Finding damage and mending it."""
+"""Finding damage (`checks`) and mending it (`repair`, with `relocate` and `reclaim`)."""

@@ -2,55 +2,95 @@
 
 import contextlib
 import json
+import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from moorage_launcher import history
 from moorage_launcher.builds import version_of
-from moorage_versions.base import settings
+from moorage_versions.base import ownership
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
-from moorage_versions.build import builder as build
-from moorage_versions.doctor import checks as doctor
-from moorage_versions.doctor.checks import Finding
-from moorage_versions.install import launcher_copy
-from moorage_versions.sources import interpreter
-from moorage_versions.sources import pylock as locks
+from moorage_versions.base.settings import StoreSettings, sound_settings
+from moorage_versions.build import additions, builder, environment
+from moorage_versions.doctor import checks, reclaim, relocate
+from moorage_versions.doctor.finding import Finding
+from moorage_versions.install import after_switch, launcher_copy, stubs
+from moorage_versions.sources import interpreter, other_pythons, pylock
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import Lock
-from moorage_versions.sources.resolve import resolve
+from moorage_versions.sources.pylock import WheelList
+from moorage_versions.sources.resolve import NO_CHOICES, Choices, resolve
 from moorage_versions.sources.spec import WHEEL, Source
-from moorage_versions.store import cache, prune, stubs
-from moorage_versions.store.apps import App, State
+from moorage_versions.store import cache, moves, prune
+from moorage_versions.store.apps import App, State, require_known_format
 
 
-def fix(home: Home, findings: list[Finding]) -> None:
-    """A repair that fails is reported, and the others go on."""
+def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
+    """A repair that fails is reported, and the others go on. `python` stands in for lost ones."""
+    ownership.require_own(home)
+    require_known_format(home)
+    stand_in = interpreter.choose(home, python) if python else None
+    if any(finding.check == "owner" for finding in findings):
+        reclaim.reclaim(home)
+        findings = checks.examine(home)
     if any(finding.check == "launcher" for finding in findings):
-        launcher_copy.offer(home, doctor.launcher_source(home), repair=True)
+        launcher_copy.upgrade(home, checks.launcher_source(home), repair=True)
         notice("Rewrote the launcher")
+    # For all apps before any is rebuilt, since they may share the name of a command.
     for app in App.all(home):
-        own = [finding for finding in findings if finding.app == app.name]
-        with cache.in_use(home), app.lock():
+        if any(finding.check == "moved" and finding.app == app.name for finding in findings):
+            with _reporting(), app.lock():
+                relocate.relocate(app, _state(app), moves.of(app, app.builds()))
+    settings = sound_settings(home)
+    for app in App.all(home):
+        broken = {finding.build for finding in findings if finding.app == app.name} - {""}
+        with _reporting(), cache.in_use(home), app.lock():
             state = _state(app)
             # The active one first: it is the one that the user is waiting for.
-            broken = {finding.build for finding in own if finding.build}
             for old in sorted(broken, key=lambda name: (name != app.active, name)):
-                try:
-                    notice(f"Rebuilt {app.name} {old} as {_rebuild(app, state, old)}")
-                except Failure as failure:
-                    notice(f"error: {failure}")
+                with _reporting():
+                    _rebuild(app, state, old, settings, stand_in)
             prune.remove_unless_running(app, _replaced(app))
             prune.sweep(app)
             if app.active:
-                stubs.sync(app, state)
+                stubs.sync(app)
+        after_switch.run(app)
     cache.trim(home)
+
+
+def after_a_move(home: Home, python: str | None = None) -> None:
+    if findings := checks.after_a_move(home):
+        ownership.require_own(home)
+        notice(f"This home has moved to {home.root}, so its apps are built anew")
+        fix(home, findings, python)
+
+
+def before_an_update(home: Home) -> None:
+    """Mend a home that has moved. A copy takes the original's commands only when it is told to."""
+    for app in App.all(home):
+        active = app.active or ""
+        former = moves.former_home(app, active, app.builds().get(active, {}))
+        if former and not moves.is_still_there(app, former):
+            return after_a_move(home)
+    return None
+
+
+@contextlib.contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        notice(f"error: {failure}")
 
 
 def _state(app: App) -> State:
     try:
         state = app.state()
     except Failure:
-        aside = (app.path / "state.json").replace(app.path / "state.json.damaged")
+        name = "damaged" if os.access(app.path / "state.json", os.R_OK) else "unreadable"
+        aside = app.path / f"{ownership.SET_ASIDE * (name != 'damaged')}state.json.{name}"
+        (app.path / "state.json").replace(aside)
         notice(
             f"Set {aside} aside. Name the source again:  moorage update {app.name} --from SOURCE"
         )
@@ -63,41 +103,89 @@ def _state(app: App) -> State:
     return state
 
 
-def _rebuild(app: App, state: State, old: str) -> str:
+def _rebuild(
+    app: App, state: State, old: str, settings: StoreSettings, stand_in: Interpreter | None
+) -> None:
     manifest = app.builds().get(old, {})
     if not manifest and old != app.active:
         raise Failure(f"{app.name} {old} was removed in the meantime")
-    base = json.loads(manifest["base"]) if "complete" in manifest else state.get("python")
-    python = interpreter.choose(app.home, None, base)
-    lock = _lock(app, state, old, python)
-    replaces = f"{old} {manifest.get('replaces', '')}".strip()
-    new = build.build(app, lock, python, settings.load(app.home), replaces, manifest)
-    state.get("rejected", {}).pop(lock.digest, None)
+    marks = {"replaces": f"{old} {manifest.get('replaces', '')}".strip()}
+    marks["lock"] = manifest.get("lock", "")
+    failures = []
+    for python in _pythons_for(app, state, old, stand_in):
+        try:
+            wheels = _wheels_for(app, state, old, python)
+            new = builder.build(app, wheels, python, settings, marks, manifest)
+            break
+        except Failure as failure:
+            if getattr(failure, "kind", "") in ("network", "disk"):
+                raise
+            failures.append(failure)
+    else:
+        raise failures[0] if failures else _no_python(app, old)
+
+    remarks = [f"on Python {python.version}"] * (python.version != manifest.get("python"))
+    remarks += [f"without {name}" for name in additions.in_build(app.versions / old)]
+    notice(", ".join([f"Rebuilt {app.name} {old} as {new}", *remarks]))
+    state.get("rejected", {}).pop(wheels.digest, None)
     if old == app.active:
         state["python"] = python.path
-        app.switch(state, new, "repair", broken=old, cause="it was damaged, or its Python was")
+        has_moved = moves.former_home(app, old, manifest)
+        cause = "its home had moved" if has_moved else "it was damaged, or its Python was"
+        app.switch(state, new, "repair", broken=old, cause=cause)
     else:
         # So that a rollback reaches the repair, and prune keeps it, as they would have the old.
         for entry in state["history"]:
             entry["build"] = new if entry["build"] == old else entry["build"]
         app.save(state)
-    return new
 
 
-def _lock(app: App, state: State, old: str, python: Interpreter) -> Lock:
+def _pythons_for(
+    app: App, state: State, old: str, stand_in: Interpreter | None
+) -> Iterator[Interpreter]:
+    """The one that it was built on, if that is still there. Else those that may stand in."""
+    manifests = app.builds()
+    manifest = manifests.get(old, {})
+    base = json.loads(manifest["base"]) if "complete" in manifest else state.get("python")
+    base = base and moves.of(app, manifests).follow(base)
+    found = interpreter.version_at(Path(base)) if base and os.path.exists(base) else None
+    if found and found == manifest.get("python", found):
+        yield interpreter.choose(app.home, None, base)
+    elif stand_in:
+        yield stand_in
+    else:
+        yield from other_pythons.fitting(app, old, base)
+
+
+def _no_python(app: App, old: str) -> Failure:
+    return Failure(
+        f"cannot rebuild {app.name} {old}: it needs Python "
+        f"{other_pythons.requires_python(app, old)}, and none was found",
+        "install one, then:  moorage doctor --fix",
+        "or name one:        moorage doctor --fix --python PATH",
+    )
+
+
+def _wheels_for(app: App, state: State, old: str, python: Interpreter) -> WheelList:
     """The same wheels where they fit and are at hand; else the same version, resolved anew."""
     path, manifest = app.versions / old, app.builds().get(old, {})
-    own_wheel = next(path.glob("wheels/*.whl"), None)
-    own_wheel = own_wheel and cache.add_wheel(app.home, own_wheel)[0]
+    own_wheel = environment.restore_wheels(app.home, path)
     extras: tuple[str, ...] = ()
+    choices = NO_CHOICES
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        lock = Lock.read(path / "pylock.toml")
-        extras = lock.extras
-        files = map(locks.file_of, lock.packages)
+        wheels = WheelList.read(path / "pylock.toml")
+        extras = wheels.extras
+        versions = {p["name"]: p["version"] for p in wheels.packages if "version" in p}
+        choices = Choices(
+            as_of=wheels.exclude_newer, preferred=versions, known_plugins=wheels.plugins
+        )
+        moved = moves.of(app, app.builds())
+        wheels = wheels._replace(packages=_with_paths_followed(wheels.packages, moved))
+        files = map(pylock.file_of, wheels.packages)
         at_hand = all(Path(file["path"]).exists() for file in files if "path" in file)
-        same = manifest.get("python") == python.version and manifest.get("wheels") == lock.digest
+        same = manifest.get("python") == python.version and manifest.get("wheels") == wheels.digest
         if at_hand and same:
-            return lock
+            return wheels
     source = Source.from_state(state["source"]) if "source" in state else None
     if own_wheel and not (source and source.is_signed):
         source = Source(WHEEL, str(own_wheel), extras)
@@ -106,9 +194,20 @@ def _lock(app: App, state: State, old: str, python: Interpreter) -> Lock:
             f"cannot rebuild {app.name} {old}: where it came from is not known",
             f"say it:  moorage update {app.name} --from SOURCE",
         )
-    offer = resolve(app.home, source, python, version_of(old))
+    offer = resolve(app.home, source, python, version_of(old), choices)
     offer.download()
-    return offer.lock
+    return offer.wheels
+
+
+def _with_paths_followed(value: Any, moved: moves.Moves) -> Any:
+    if isinstance(value, list):
+        return [_with_paths_followed(each, moved) for each in value]
+    if isinstance(value, dict):
+        return {
+            key: moved.follow(each) if key == "path" else _with_paths_followed(each, moved)
+            for key, each in value.items()
+        }
+    return value
 
 
 def _replaced(app: App) -> list[str]:

@@ -1,1 +1,1 @@
-"""Changing which build is active, and the commands that reach it."""
+"""Changing which build is active, and the commands that reach it. Start at `update`."""

@@ -9,23 +9,37 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import moorage_launcher
-from moorage_versions.base.files import locked, make_folder, remove, replace_file
+from moorage_versions.base import shell
+from moorage_versions.base.files import make_folder, remove, replace_file
 from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import notice
-from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.build import contents
 from moorage_versions.store.apps import App
+
+if TYPE_CHECKING:  # a rollback needs none of the sources, which are slow to load
+    from moorage_versions.sources.interpreter import Interpreter
 
 OWN_PACKAGE = Path(moorage_launcher.__file__).parent
 
-_LOAD_ALL = """
+_SILENT_FROM = 5  # the first revision whose stub can put LC_ALL back
+
+_IMPORT_ALL = """
 import importlib, os, sys
 home, package = os.path.split(sys.argv[1])
 sys.path.insert(0, home)
 for name in os.listdir(sys.argv[1]):
     if name.endswith(".py") and name != "__init__.py":
         importlib.import_module(package + "." + name[:-3])
+"""
+_COMPILE = """
+import sys
+from importlib.machinery import SourceFileLoader
+for path in sys.argv[1:]:
+    SourceFileLoader("module", path).get_code("module")
 """
 
 
@@ -62,7 +76,7 @@ def files_of(home: Home, package: Path) -> dict[Path, bytes]:
     return files | {home.launcher: entry}
 
 
-def offer(home: Home, package: Path, *, repair: bool = False) -> None:
+def upgrade(home: Home, package: Path, *, repair: bool = False) -> None:
     """Take `package` as the launcher if it is newer and passes its trial."""
     with lock(home):
         installed, number = revision(home), revision_of(package)
@@ -84,8 +98,9 @@ def stub(
     home: Home, app: str, command: str, number: int = 0, launcher: Path | None = None
 ) -> bytes:
     number = number or revision(home)
-    # -p keeps bash from reading start-up files, and unlike dash it passes on every variable.
-    bash = next(filter(os.path.exists, ["/bin/bash", "/usr/bin/bash"]), None)
+    # Moorage 0.1 takes any other first line for damage, so it gets its own while it is active.
+    active = contents.site_packages(home.apps / MOORAGE / "current") / "moorage_launcher"
+    is_plain = number < _SILENT_FROM or 0 < revision_of(active) < _SILENT_FROM
     values = {
         "HOME": shlex.quote(str(home.root)),
         "LAUNCHER": shlex.quote(str(launcher or home.launcher)),
@@ -93,22 +108,29 @@ def stub(
         "APP": app,
         "COMMAND": shlex.quote(command),
         "REVISION": str(number),
-        "SHELL": f"{bash} -p" if bash else "/bin/sh",
+        "SHELL": shell.PLAIN if is_plain else shell.silent(),
     }
     template = (folder(home, number) / "stub.sh.in").read_text()
     return os.fsencode(re.sub("@([A-Z]+)@", lambda name: values[name[1]], template))
 
 
+def either_stub(home: Home, app: str, command: str) -> list[bytes]:
+    """With today's first line, and with the one that Moorage 0.1 writes."""
+    rest = (text := stub(home, app, command)).partition(b"\n")[2]
+    return [text, b"#!%s\n%s" % (shell.PLAIN.encode(), rest)]
+
+
 def compile_for(home: Home, python: str, number: int = 0) -> subprocess.CompletedProcess[str]:
-    """Load the launcher once, which also leaves its bytecode for a home that becomes read-only."""
-    return _run([python, "-I", "-c", _LOAD_ALL, str(folder(home, number or revision(home)))])
+    """Load each module of the launcher once."""
+    return _run([python, "-I", "-c", _IMPORT_ALL, str(folder(home, number or revision(home)))])
 
 
-def ensure_compiled(home: Home, python: Interpreter) -> None:
+def ensure_compiled(home: Home, python: "Interpreter") -> None:
+    """For a home that becomes read-only."""
     package = folder(home, revision(home))
     wanted = (f"__pycache__/{file.stem}.{python.cache_tag}.pyc" for file in package.glob("*.py"))
     if not all((package / name).exists() for name in wanted):
-        compile_for(home, python.path)
+        _run([python.path, "-I", "-S", "-c", _COMPILE, *map(str, package.glob("*.py"))])
 
 
 def _try(home: Home, number: int, entry: bytes) -> str:
@@ -121,8 +143,8 @@ def _try(home: Home, number: int, entry: bytes) -> str:
         if App(home, MOORAGE).active:
             candidate.write_bytes(entry)
             script = os.fsdecode(stub(home, MOORAGE, MOORAGE, number, candidate))
-            shell = script.partition("\n")[0][2:].split()
-            runs.append(_run([*shell, "-c", script, MOORAGE, "+current", "--version"]))
+            first_line = script.partition("\n")[0][2:].split(" ", 1)
+            runs.append(_run([*first_line, "-c", script, MOORAGE, "+current", "--version"]))
             if not runs[-1].returncode and not runs[-1].stdout.startswith(MOORAGE):
                 return "it did not start Moorage"
     except (OSError, KeyError, subprocess.TimeoutExpired) as error:

@@ -7,9 +7,11 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_versions.base.messages import Failure, agrees, notice
+from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.messages import Failure, confirm, notice
+from moorage_versions.install import stubs
 from moorage_versions.sources import uv
-from moorage_versions.store import stubs
+from moorage_versions.store import prune
 from moorage_versions.store.apps import App
 
 
@@ -21,21 +23,42 @@ class Installer(NamedTuple):
     environment: dict[str, str]
 
 
-def consent(app: App, paths: list[Path], force: bool) -> None:
-    for path in paths:
-        if other := stubs.owner(app.home, path):
-            raise Failure(
-                f"{path} is a command of the app {other}",
-                f"remove that:  moorage uninstall {other}",
-            )
+def ask(app: App, build: str, force: bool) -> list[Path]:
+    """The files that must give way, be they another app's commands or no app's.
+
+    Once an app has its commands, only --force asks about foreign files again. Which of two apps
+    gets a name is asked once, and an update with --force does not undo that choice.
+    """
+    state = app.state()
+    folder, names = stubs.bin_folder(app, state), stubs.names_of(app.builds()[build])
+    is_new = "commands" not in state
+    in_the_way = stubs.in_the_way(app, folder, names) if is_new or force else []
+    try:
+        _require_consent(app, in_the_way, force)
+        for path in (folder / name for name in names if name not in stubs.noted_names(state)):
+            # Moorage keeps its own name, or the command that changes a choice would be gone.
+            if (other := stubs.holder(app, path)) not in (app.name, MOORAGE):
+                question = f"{path.name} is a command of {other} too. Shall it start {app.name}?"
+                in_the_way += [path] * (force or confirm(question))
+    except BaseException:
+        if not app.is_managed:
+            prune.uncommit(app.versions / build)
+            prune.sweep(app)
+        raise
+    return in_the_way
+
+
+def _require_consent(app: App, paths: list[Path], force: bool) -> None:
     for path in paths[:1]:
         if installer := _installer(app, path):
             what = f"{path} belongs to a copy of {app.name} that {installer.name} installed"
             remedy = f"have {installer.name} uninstall that copy"
         else:
             what = f"{', '.join(map(str, paths))} exists and is not Moorage's"
-            remedy = "rename it to end in .before-moorage"
-        if not (force or agrees(f"{what}. Shall Moorage {remedy}?")):
+            if elsewhere := stubs.origin(path):
+                what = f"{path} starts {elsewhere.app} from another home, {elsewhere.home}"
+            remedy = f"rename it to end in {stubs.ASIDE}"
+        if not (force or confirm(f"{what}. Shall Moorage {remedy}?")):
             raise Failure(
                 what,
                 f"to {remedy}, run this again with --force",
@@ -46,6 +69,13 @@ def consent(app: App, paths: list[Path], force: bool) -> None:
 def clear(app: App, paths: list[Path]) -> None:
     """This may delete the copy that is running, so nothing is imported after it."""
     for path in paths:
+        if other := stubs.owner(app.home, path):
+            stubs.take(app, path)
+            notice(
+                f"{path.name} now starts {app.name}\n"
+                f"  give it back to {other}:  {stubs.give_command(path.name, other)}"
+            )
+            continue
         if os.path.lexists(path) and (installer := _installer(app, path)):
             notice(f"Having {installer.name} uninstall its copy")
             environment = os.environ | installer.environment
@@ -60,8 +90,8 @@ def clear(app: App, paths: list[Path]) -> None:
                     else f"then:  moorage update {app.name}",
                 ) from None
         if os.path.lexists(path):
-            names = (f"{path}.before-moorage{number or ''}" for number in range(1000))
-            aside = next(name for name in names if not os.path.lexists(name))
+            numbers = [int(f.name.rpartition(stubs.ASIDE)[2] or 0) for f in stubs.set_aside(path)]
+            aside = f"{path}{stubs.ASIDE}{max(numbers, default=-1) + 1 or ''}"
             path.rename(aside)
             notice(f"Kept the file that was in the way as {aside}")
 

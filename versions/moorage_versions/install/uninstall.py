@@ -3,35 +3,24 @@
 import contextlib
 from pathlib import Path
 
+from moorage_versions.base import locks
 from moorage_versions.base.files import flush, remove
 from moorage_versions.base.home import own_build
-from moorage_versions.base.messages import Failure
-from moorage_versions.install import launcher_copy
-from moorage_versions.store import cache, prune, stubs
-from moorage_versions.store import leases as lease
+from moorage_versions.base.messages import Failure, confirm
+from moorage_versions.install import launcher_copy, stubs
+from moorage_versions.store import cache, leases, processes, prune
 from moorage_versions.store.apps import App
 
 
-def uninstall(app: App) -> None:
-    with app.lock(), contextlib.ExitStack() as leases:
+def uninstall(app: App, *, unasked: bool = False) -> None:
+    with app.lock(), contextlib.ExitStack() as held:
         builds = list(app.builds())
-        holders = lease.holders(app.versions, builds)
-        if (own := own_build()) and own.parent == app.versions:
-            lease.let_go(own)
-        busy = [
-            f"{build}: {lease.describe(holders[build])}"
-            for build in builds
-            if not leases.enter_context(lease.exclusive(app.versions / build)) or holders[build]
-        ]
-        if busy:
-            raise Failure(f"{app.name} is running", *busy, "let that end, then try again")
+        _require_idle(app, builds, held, unasked)
         # Commands first and the state last, so that a second run finds whatever is left.
         with launcher_copy.lock(app.home):
             state = app.state()
-            for command in state.get("commands", []):
-                if stubs.owner(app.home, Path(state["bin"], command)) == app.name:
-                    Path(state["bin"], command).unlink()
-        (app.path / "current").unlink(missing_ok=True)
+            stubs.withdraw(app, [Path(state["bin"], name) for name in stubs.noted_names(state)])
+            (app.path / "current").unlink(missing_ok=True)  # so that no name is passed to it now
         if app.path.exists():
             flush(app.path)
         for build in builds:
@@ -39,3 +28,26 @@ def uninstall(app: App) -> None:
         remove(app.versions)
         remove(app.path)
     cache.trim(app.home)
+
+
+def others(app: App) -> list[str]:
+    return [other.name for other in App.all(app.home) if other != app and other.is_managed]
+
+
+def _require_idle(app: App, builds: list[str], held: contextlib.ExitStack, unasked: bool) -> None:
+    """Nothing can start until `held` ends."""
+    holders = processes.holders_to_show(app.versions, builds)
+    if (own := own_build()) and own.parent == app.versions:
+        leases.release_own(own)
+    no_locks = locks.are_refused(app.home.root / "format")
+    busy = [
+        f"{build}: {processes.describe(holders[build])}"
+        for build in builds
+        if not (no_locks or held.enter_context(leases.exclusive(app.versions / build)))
+        or holders[build]
+    ]
+    if busy:
+        raise Failure(f"{app.name} is running", *busy, "let that end, then try again")
+    doubt = f"locks do not work in {app.home.root}, so {app.name} may be running on another machine"
+    if no_locks and not (unasked or confirm(f"The {doubt}. Uninstall it all the same?")):
+        raise Failure(doubt, f"if it is not:  moorage uninstall {app.name} --yes")

@@ -1,1 +1,4 @@
-"""Writing a release repository."""
+"""Writing a release repository. Start at `catalog`, which adds, promotes and yanks releases.
+
+`folder` signs and stores each change, and `metadata` creates a repository and keeps it trusted.
+"""

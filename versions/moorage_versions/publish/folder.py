@@ -9,6 +9,7 @@ import datetime
 import fcntl
 import hashlib
 import os
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import TypeVar
 
 import msgspec
 from securesystemslib.signer import CryptoSigner, Key
-from tuf.api.exceptions import RepositoryError
+from tuf.api.exceptions import RepositoryError, UnsignedMetadataError
 from tuf.api.metadata import (
     Metadata,
     MetaFile,
@@ -31,7 +32,7 @@ from tuf.api.metadata import (
 from moorage_versions.base.files import flush, make_folder, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.publish.keys import ROLES, Keys
+from moorage_versions.publish.keys import ROLES, Keys, trouble_with_variable, variable
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Blob, Channels
 from moorage_versions.store import cache
@@ -57,11 +58,19 @@ def default_keys(home: Home, fingerprint: str) -> Path:
     return home.config_file.parent / "release-keys" / fingerprint[:16]
 
 
+def command(verb: str, path: Path, keys: Path | None, *arguments: str) -> str:
+    """For advice, which works when it is pasted."""
+    options = ["--keys", str(keys.expanduser().absolute())] if keys else []
+    return shlex.join(["moorage", "release", verb, str(path.absolute()), *arguments, *options])
+
+
 @contextlib.contextmanager
 def opened(home: Home, path: Path, keys: Path | None) -> Iterator["Folder"]:
     """One publisher at a time."""
     if not (path / "metadata/1.root.json").exists():
-        raise Failure(f"{path} is not a release repository", "make one:  moorage release init DIR")
+        raise Failure(
+            f"{path} is not a release repository", f"make one:  {command('init', path, keys)}"
+        )
     descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -79,12 +88,28 @@ class Folder:
     """What it reads is verified first, so that nothing planted here is ever signed."""
 
     def __init__(self, home: Home, path: Path, keys: Path | None) -> None:
-        self.path = path
+        self.path, self._given_keys = path, keys
         self.fingerprint = cache.digest(path / "metadata/1.root.json")
         self.keys = Keys(keys or default_keys(home, self.fingerprint), path)
         self.root = self._load("1.root.json", Root)
         while (path / "metadata" / (name := f"{self.root.version + 1}.root.json")).exists():
             self.root = self._load(name, Root, self.root)
+        # A rotation keeps its root here until all else is signed with the new keys.
+        self.next_root = self.keys.folder / f"next-{self.fingerprint[:12]}-{name}"
+        try:
+            self._load_roles()
+        except UnsignedMetadataError:
+            if not self.next_root.exists():
+                raise
+            self.root = self._load(self.next_root, Root, self.root)
+            self._load_roles()
+            self.finish_rotation()
+
+    def finish_rotation(self) -> None:
+        self.write(f"metadata/{self.root.version}.root.json", self.next_root.read_bytes())
+        self.next_root.unlink()
+
+    def _load_roles(self) -> None:
         self.timestamp = self._load("timestamp.json", Timestamp, self.root)
         version = self.timestamp.snapshot_meta.version
         self.snapshot = self._load(f"{version}.snapshot.json", Snapshot, self.root)
@@ -95,8 +120,35 @@ class Folder:
         (keyid,) = self.root.roles[ROLES[name][0]].keyids
         return self.root.keys[keyid]
 
-    def signer(self, name: str) -> CryptoSigner:
-        return self.keys.require(name, self.key(name))
+    def command(self, verb: str, *arguments: str) -> str:
+        return command(verb, self.path, self._given_keys, *arguments)
+
+    def find_signer(self, name: str) -> CryptoSigner | None:
+        return self.keys.find(name, self.key(name))
+
+    def signer(self, name: str, replacing: Sequence[str] = ()) -> CryptoSigner:
+        """`replacing` names the keys that the command at hand was to replace."""
+        if signer := self.find_signer(name):
+            return signer
+        path = self.keys.path(name, self.key(name))
+        if wrong := trouble_with_variable(name):
+            raise Failure(
+                f"this needs the {name} key, and {wrong}", f"give it the content of {path.name}"
+            )
+        if path.exists():
+            trouble, advice = "does not hold it as an unencrypted PEM", ["restore that file"]
+        else:
+            trouble, advice = (
+                "does not exist",
+                [f"name its folder with --keys, or put it in {variable(name)}"],
+            )
+        if name != "root":
+            # New targets need the online key's signature, so a lost one goes in the same step.
+            lost = dict.fromkeys([*replacing, name, *["online"] * (not self.find_signer("online"))])
+            rotate = self.command("rotate", *(word for key in lost for word in ("--key", key)))
+            first = "" if self.find_signer("root") else "put the root key in that folder, and "
+            advice.append(f"if it is lost, {first}replace it:  {rotate}")
+        raise Failure(f"this needs the {name} key, and {path} {trouble}", *advice)
 
     @property
     def channels_path(self) -> str:
@@ -118,7 +170,8 @@ class Folder:
     def add(self, name: str, document: object) -> Blob:
         content = msgspec.json.encode(document, order="sorted")
         blob = Blob(name, hashlib.sha256(content).hexdigest(), len(content))
-        self.write(blob.path, content)
+        if not (path := self.path / blob.path).exists() or path.read_bytes() != content:
+            self.write(blob.path, content)
         return blob
 
     def add_wheel(self, wheel: Path) -> Blob:
@@ -148,6 +201,9 @@ class Folder:
         self.targets.version += 1
         self.targets.expires = self.snapshot.expires = in_days(TARGETS_DAYS)
         self.write(f"metadata/{self.targets.version}.targets.json", signed(self.targets, targets))
+        self.sign_snapshot(online)
+
+    def sign_snapshot(self, online: list[CryptoSigner]) -> None:
         self.snapshot.version += 1
         self.snapshot.meta["targets.json"] = MetaFile(self.targets.version)
         self.write(f"metadata/{self.snapshot.version}.snapshot.json", signed(self.snapshot, online))
@@ -162,7 +218,7 @@ class Folder:
         self.timestamp.snapshot_meta = MetaFile(self.snapshot.version)
         self.write("metadata/timestamp.json", signed(self.timestamp, online))
 
-    def _load(self, name: str, role: type[Role], root: Root | None = None) -> Role:
+    def _load(self, name: str | Path, role: type[Role], root: Root | None = None) -> Role:
         metadata = Metadata[Role].from_bytes((self.path / "metadata" / name).read_bytes())
         if not isinstance(metadata.signed, role):
             raise RepositoryError(f"{name} is of another role")

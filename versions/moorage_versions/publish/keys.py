@@ -1,10 +1,14 @@
-"""A publisher's private keys: PEM files in a folder that is never served."""
+"""A publisher's private keys: PEM files in a folder that is never served, or CI secrets."""
 
+import base64
+import re
 from pathlib import Path
 
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_der_private_key, load_pem_private_key
 from securesystemslib.signer import CryptoSigner, Key
 
+from moorage_versions.base import secret_keys
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure
 
@@ -29,22 +33,38 @@ class Keys:
         return self.folder / f"{name}-{key.keyid[:12]}.pem"
 
     def find(self, name: str, key: Key) -> CryptoSigner | None:
-        path = self.path(name, key)
-        if not path.exists():
-            return None
-        try:
-            signer = CryptoSigner(load_pem_private_key(path.read_bytes(), None))
-        except (ValueError, TypeError):
-            raise Failure(f"{path} is not an unencrypted PEM key", "restore it") from None
-        if signer.public_key != key:
-            raise Failure(f"{path} is not the {name} key that the repository names", "restore it")
-        return signer
-
-    def require(self, name: str, key: Key) -> CryptoSigner:
-        if signer := self.find(name, key):
+        """None if neither its variable nor its file holds that key."""
+        if (signer := _from_variable(name)) and signer.public_key == key:
             return signer
-        raise Failure(
-            f"this needs the {name} key, and {self.path(name, key)} does not exist",
-            "name its folder with --keys",
-            *[f"if it is lost:  moorage release rotate FOLDER --key {name}"] * (name != "root"),
-        )
+        try:
+            signer = CryptoSigner(load_pem_private_key(self.path(name, key).read_bytes(), None))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        return signer if signer.public_key == key else None
+
+
+def variable(name: str) -> str:
+    return secret_keys.PREFIX + name.upper()
+
+
+def trouble_with_variable(name: str) -> str:
+    """For a key that was not found. It never quotes the value."""
+    if (text := secret_keys.take().get(variable(name))) is None:
+        return ""
+    if not text.strip():
+        return f"{variable(name)} is empty"
+    return (
+        f"{variable(name)} holds {'another key' if _from_variable(name) else 'no unencrypted PEM'}"
+    )
+
+
+def _from_variable(name: str) -> CryptoSigner | None:
+    """CI systems join a secret's lines, escape them, or want the whole file in base64."""
+    text = secret_keys.take().get(variable(name), "")
+    try:
+        if "-----" not in text:
+            text = base64.b64decode(text).decode()
+        body = re.sub(r"-----[A-Z ]+-----|\\[nr]", "", text)
+        return CryptoSigner(load_der_private_key(base64.b64decode(body), None))
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        return None

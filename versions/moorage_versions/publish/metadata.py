@@ -56,21 +56,28 @@ def init(home: Home, path: Path, keys_folder: Path | None) -> tuple[str, Path]:
 def refresh(folder: Folder, days: float | None) -> datetime.datetime:
     """Needs only the online key. With the targets key at hand, that role is renewed when due."""
     online = [folder.signer("online")]
-    if _is_due(folder.targets) and (targets := folder.keys.find("targets", folder.key("targets"))):
+    if _is_due(folder.targets) and (targets := folder.find_signer("targets")):
         folder.sign_all([targets], online)
     folder.sign_timestamp(online, days)
-    remedies = {"refresh with the targets key at hand": folder.targets, "rotate": folder.root}
-    for remedy, role in remedies.items():
+    for role, remedy in [
+        (folder.targets, f"with the targets key at hand:  {folder.command('refresh')}"),
+        (folder.root, f"with the root key at hand:  {folder.command('rotate', '--key', 'root')}"),
+    ]:
         if _is_due(role):
-            notice(f"warning: {role.type} expires on {role.expires:%Y-%m-%d}; to renew, {remedy}")
+            notice(f"warning: {role.type} expires on {role.expires:%Y-%m-%d}\n  renew it, {remedy}")
     return min(folder.timestamp.expires, folder.targets.expires, folder.root.expires)
 
 
 def rotate(folder: Folder, names: list[str]) -> None:
-    """Replace keys. Only the root key is needed: the others may be lost or stolen."""
+    """Replace keys, which may be lost or stolen.
+
+    It needs the root key. A new targets key also needs an online key, the present or a new one.
+    """
     folder.signer("root")
-    old = {name: folder.keys.find(name, folder.key(name)) for name in ROLES}
-    new = {n: CryptoSigner.generate_ed25519() if n in names else folder.signer(n) for n in ROLES}
+    if "targets" in names and "online" not in names:
+        folder.signer("online", replacing=names)
+    old = {name: folder.find_signer(name) for name in ROLES}
+    new = {name: CryptoSigner.generate_ed25519() for name in names}
     for name in names:
         folder.keys.save(name, new[name])
         keyid = folder.key(name).keyid
@@ -79,10 +86,14 @@ def rotate(folder: Folder, names: list[str]) -> None:
             folder.root.add_key(new[name].public_key, role)
     folder.root.version += 1
     folder.root.expires = in_days(ROOT_DAYS)
-    both = {name: [key for key in (old[name], new[name]) if key] for name in ROLES}
+    both = {name: [key for key in (old[name], new.get(name)) if key] for name in ROLES}
+    replace_file(folder.next_root, signed(folder.root, both["root"]), 0o600)
     # Signed by the old and the new keys first, the rest is valid under either root.
-    folder.sign_all(both["targets"], both["online"])
-    folder.write(f"metadata/{folder.root.version}.root.json", signed(folder.root, both["root"]))
+    if both["targets"] and both["online"]:
+        folder.sign_all(both["targets"], both["online"])
+    elif both["online"]:
+        folder.sign_snapshot(both["online"])
+    folder.finish_rotation()
 
 
 def _is_due(role: Signed) -> bool:

@@ -11,14 +11,22 @@ import hashlib
 import platform
 import sys
 import sysconfig
+from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 CHANNELS = "channels.json"
 BUNDLED = "bundle.json"  # in a bundle only: the version whose files it has
 DEFAULT_CHANNEL = "stable"
+# These run ahead of the default channel, so they offer its releases too. Any other, such as `lts`,
+# may be meant to stay behind.
+PREVIEW_CHANNELS = (
+    "alpha beta canary candidate dev edge experimental insiders next nightly pre prerelease "
+    "preview rc testing unstable"
+)
 FORMAT = 1
 MAX_DOCUMENT_BYTES = 16 << 20
 
@@ -73,14 +81,43 @@ class Channels(msgspec.Struct):
 
 
 def offers(catalog: Catalog, yanked: dict[str, str]) -> dict[str, list[Step]]:
-    found: dict[str, list[Step]] = {}
-    for channel, rollouts in catalog.rollouts.items():
-        steps = found[channel] = []
-        for version in sorted(rollouts.keys() - yanked.keys(), key=Version, reverse=True):
-            steps.append(Step(version, catalog.releases[version], rollouts[version]))
-            if rollouts[version] == 100:
-                break
-    return found
+    return {channel: _newest(all_steps(catalog, channel, yanked)) for channel in catalog.rollouts}
+
+
+def offers_within(steps: Iterable[Step], allowed: SpecifierSet) -> list[Step]:
+    return _newest(step for step in steps if step.version in allowed)
+
+
+def all_steps(catalog: Catalog, channel: str, yanked: dict[str, str]) -> list[Step]:
+    return [
+        Step(version, catalog.releases[version], rollout)
+        for name in feeding(channel)
+        for version, rollout in catalog.rollouts.get(name, {}).items()
+        if version not in yanked
+    ]
+
+
+def steps_on(offered: dict[str, list[Step]], channel: str) -> list[Step]:
+    """A client joins the channels too, since Moorage 0.1.0 publishes each by itself."""
+    if channel not in offered:
+        return []
+    return _newest(step for name in feeding(channel) for step in offered.get(name, []))
+
+
+def feeding(channel: str) -> list[str]:
+    """The channels whose releases this one offers."""
+    is_preview = channel.lower() in PREVIEW_CHANNELS.split()
+    return [channel, DEFAULT_CHANNEL] if is_preview else [channel]
+
+
+def _newest(steps: Iterable[Step]) -> list[Step]:
+    """Newest first, each at its highest percentage, down to the first that everyone gets."""
+    found: dict[str, Step] = {}
+    for step in sorted(steps, key=lambda step: (Version(step.version), step.rollout), reverse=True):
+        found.setdefault(step.version, step)
+        if step.rollout == 100:
+            break
+    return list(found.values())
 
 
 def step_for(steps: list[Step], client: str) -> Step | None:
@@ -90,6 +127,14 @@ def step_for(steps: list[Step], client: str) -> Step | None:
         return int.from_bytes(hashlib.sha256(f"{client} {step.version}".encode()).digest()) % 100
 
     return next((step for step in steps if place(step) < step.rollout), None)
+
+
+def marker_of(target: str) -> str:
+    """Markers cannot tell musl from glibc. The wheels' own tags do."""
+    system, *_, machine, python = target.split("-")
+    facts = {"sys_platform": "darwin" if system == "macos" else system}
+    facts |= {"platform_machine": machine, "python_version": python}
+    return " and ".join(f"{key} == '{value}'" for key, value in facts.items())
 
 
 def own_platform() -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import time
 import zipfile
 from collections.abc import Callable, Iterator
@@ -11,9 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from moorage_versions.base.files import locked
-from moorage_versions.base.messages import Failure, without_passwords
-from moorage_versions.sources import index_settings
+from moorage_versions.base import index_settings, network_settings, urls
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.locks import locked
+from moorage_versions.base.messages import Failure
 from moorage_versions.store import cache
 
 if TYPE_CHECKING:
@@ -41,15 +43,18 @@ class Unreachable(Failure):
 class Reader:
     """Reads below `base`, which is a URL, a folder or a zip file. With no base, any URL."""
 
-    def __init__(self, base: str = "") -> None:
+    def __init__(self, base: str = "", logins: Indexes | None = None) -> None:
         self.base = base.rstrip("/")
         self.stopping = False
-        self._client = _http_client() if not base or "://" in base else None
+        self._client = _http_client(logins) if not base or "://" in base else None
+        self._is_offline = bool(self._client) and network_settings.read().offline
 
     def blocks(self, path: str, start: int = 0) -> Iterator[tuple[int, bytes]]:
         """Each block with its offset. A server that cannot resume begins at 0 again."""
         if self._client:
             url = f"{self.base}/{quote(path)}" if self.base else path
+            if self._is_offline:
+                raise network_settings.Offline(urls.masked(self.base or url))
             yield from self._from_server(self._client, url, start)
             return
         try:
@@ -67,6 +72,11 @@ class Reader:
             raise Absent(f"{self.base} has no {path}", "check the source") from None
         except (zipfile.BadZipFile, zipfile.zlib.error):  # type: ignore[attr-defined]
             raise Failure(f"{self.base} is damaged", "copy the bundle again") from None
+
+    def save(self, path: str, target: Path) -> None:
+        """A file whose hash and size nobody has signed."""
+        target.touch()
+        self._complete(path, target, None, lambda _: None)
 
     def download(
         self, path: str, target: Path, sha256: str, size: int, on_bytes: Callable[[int], None]
@@ -88,14 +98,16 @@ class Reader:
             "the server or something on the way changed it: tell the publisher",
         )
 
-    def _complete(self, path: str, partial: Path, size: int, report: Callable[[int], None]) -> None:
+    def _complete(
+        self, path: str, partial: Path, size: int | None, report: Callable[[int], None]
+    ) -> None:
         partial.touch()
         furthest, fruitless = partial.stat().st_size, 0
         while partial.stat().st_size != size:
             try:
                 with open(partial, "r+b") as file:
                     for offset, block in self.blocks(path, file.seek(0, os.SEEK_END)):
-                        if offset + len(block) > size:
+                        if size is not None and offset + len(block) > size:
                             partial.unlink()
                             raise Failure(
                                 f"{partial.stem} is longer than the {size} bytes that were signed "
@@ -132,7 +144,7 @@ class Reader:
     def _from_server(client: "httpx.Client", url: str, start: int) -> Iterator[tuple[int, bytes]]:
         import httpx
 
-        shown = without_passwords(url)
+        shown = urls.masked(url)
         again = "check the network, the address and your proxy settings, then try again"
         try:
             with client.stream(
@@ -141,6 +153,11 @@ class Reader:
                 status = r.status_code
                 if status in (403, 404):  # object stores say 403 for a file that is not there
                     raise Absent(f"{shown} was not found (HTTP {status})", "check the address")
+                if status == 401:
+                    raise Unreachable(
+                        f"{shown} wants a login, or another one (HTTP 401)",
+                        "put it in ~/.netrc, or in the address, as in https://USER:PASSWORD@HOST/...",
+                    )
                 if status not in (200, 206):
                     kind = Interrupted if status >= 500 or status in (408, 429) else Unreachable
                     raise kind(f"{shown} was answered with HTTP {status}", again)
@@ -149,33 +166,28 @@ class Reader:
                     yield offset, block
                     offset += len(block)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            if re.search("CERTIFICATE_VERIFY_FAILED|certificate is not", str(error)):
                 raise Unreachable(
                     f"the certificate of {shown} is not trusted",
                     "add its authority to the system's store, or name it in SSL_CERT_FILE",
+                ) from None
+            if "CERTIFICATE_REQUIRED" in str(error):
+                raise Unreachable(
+                    f"{shown} wants a client certificate",
+                    "name a PEM file with the certificate and its key in SSL_CLIENT_CERT",
                 ) from None
             cause = str(error) or type(error).__name__
             raise Interrupted(f"cannot fetch {shown}: {cause}", again) from None
 
 
-def _http_client() -> "httpx.Client":
-    import ssl
+def _http_client(logins: Indexes | None) -> "httpx.Client":
+    from moorage_versions.base import http
 
-    import httpx
-
-    environment = index_settings.network_environment()
-    from_pip = environment.get("HTTPS_PROXY") if "HTTPS_PROXY" not in os.environ else None
-    try:
-        return httpx.Client(
-            verify=ssl.create_default_context(cafile=environment.get("SSL_CERT_FILE")),
-            proxy=from_pip,
-            timeout=STALL_SECONDS,
-            follow_redirects=True,
-            # Nothing about this machine, and no compression that could outgrow a signed size.
-            headers={"User-Agent": "moorage", "Accept-Encoding": "identity"},
-        )
-    except (OSError, ValueError, ImportError) as error:
-        raise Failure(
-            f"cannot use your certificate or proxy settings: {without_passwords(str(error))}",
-            "check SSL_CERT_FILE and HTTPS_PROXY",
-        ) from None
+    network = network_settings.read()
+    return http.client(
+        timeout=network.timeout or STALL_SECONDS,
+        # Nothing about this machine, and no compression that could outgrow a signed size.
+        headers={"User-Agent": "moorage", "Accept-Encoding": "identity"},
+        network=network,
+        logins=logins or index_settings.read(),
+    )

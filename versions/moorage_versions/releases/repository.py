@@ -16,8 +16,9 @@ import msgspec
 from tuf.api import exceptions
 from tuf.ngclient import FetcherInterface, Updater
 
-from moorage_versions.base.files import locked, make_folder, names_in, remove, replace_file
+from moorage_versions.base.files import make_folder, names_in, remove, replace_file
 from moorage_versions.base.home import Home
+from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, notice, without_passwords
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Blob, Channels
@@ -46,7 +47,17 @@ _REFUSALS: list[tuple[type[Exception], str, str]] = [
 
 
 class Repository:
-    def __init__(self, home: Home, location: str, fingerprint: str, *, is_bundle: bool) -> None:
+    def __init__(
+        self,
+        home: Home,
+        location: str,
+        fingerprint: str,
+        *,
+        is_bundle: bool,
+        only_looks: bool = False,
+    ) -> None:
+        """`only_looks` accepts metadata that has expired, as for a bundle."""
+        self._only_looks, is_bundle = only_looks, is_bundle or only_looks
         self.shown = without_passwords(location)
         self.reader = Reader(location)
         self._fetcher = _Fetcher(self.reader)
@@ -97,7 +108,7 @@ class Repository:
                 f"expected  {fingerprint}\nfound     {found}",
                 "only if the publisher confirms the second, give it with --fingerprint",
             )
-        if not fingerprint:
+        if not fingerprint and not self._only_looks:
             notice(f"Trusting {self.shown} on first use. Its fingerprint is {found}")
         return root
 
@@ -113,6 +124,7 @@ class Repository:
         if is_bundle:
             updater._trusted_set.reference_time = datetime.datetime.fromtimestamp(0, datetime.UTC)
         target = updater.get_targetinfo(documents.CHANNELS)
+        self.roles = updater._trusted_set
         if target is None:
             raise Failure(f"nothing has been published at {self.shown} yet")
         sha256 = target.hashes["sha256"]

@@ -1,1 +1,5 @@
-"""From what the user named to an exact list of wheels."""
+"""From what the user named to an exact list of wheels. Start at `resolve`.
+
+`spec` reads the name, `uv` or `signed` finds the wheels, and `pylock` holds the list.
+`app_indexes` says which indexes an app asks, and `same_places` keeps each package with its own.
+"""

@@ -1,5 +1,6 @@
 """The base Python that a build runs on."""
 
+import contextlib
 import functools
 import os
 import subprocess
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.sources import uv
+from moorage_versions.sources import python_downloads, uv
 
 OLDEST = (3, 9)
 
@@ -20,6 +21,7 @@ facts = [
     "%d.%d" % sys.version_info[:2],
     sys.implementation.cache_tag,
     importlib.util.MAGIC_NUMBER.hex() + getattr(sys, "abiflags", ""),
+    "%d.%d.%d" % sys.version_info[:3],
 ]
 """
 
@@ -29,21 +31,33 @@ class Interpreter(NamedTuple):
     version: str  # major and minor
     cache_tag: str
     magic: str
+    release: str  # with the micro version too
 
 
 def choose(home: Home, request: str | None, remembered: str | None = None) -> Interpreter:
-    """`request` is a path or a version. Without one: the app's Python, or else ours."""
+    """`request` is a path, or a version that is fetched if it is missing.
+
+    Without one: the app's Python, or else ours.
+    """
     if request and os.sep not in request:
-        try:
-            arguments = ["python", "find", "--system", "--no-project", request.lstrip("-")]
-            request = uv.run(home, "", *arguments, index=False).strip()
-        except uv.UvFailure:
-            raise Failure(
-                f"no Python {request} was found", "install it, or give --python its path"
-            ) from None
+        if not (found := find(home, request)):
+            python_downloads.fetch(home, request)
+        if not (found := found or find(home, request)):
+            raise Failure(f"no Python {request} was found", "install it, or give --python its path")
+        return found
     ours = _own()
     path = request or (remembered if remembered and os.path.exists(remembered) else ours.path)
     return ours if path == ours.path else _ask(os.path.abspath(os.path.expanduser(path)))
+
+
+def find(home: Home, versions: str) -> Interpreter | None:
+    """One of the user's own, or else one that was fetched before."""
+    arguments = ["python", "find", "--system", "--no-project", versions.lstrip("-")]
+    fetched = python_downloads.folder(home)
+    for where in [{}, *[{"UV_PYTHON_INSTALL_DIR": str(fetched)}] * fetched.exists()]:
+        with contextlib.suppress(uv.UvFailure):
+            return choose(home, uv.run(home, "", *arguments, index=False, variables=where).strip())
+    return None
 
 
 def version_at(python: Path) -> str | None:
@@ -80,9 +94,9 @@ def _ask(path: str) -> Interpreter:
 
 
 def _from_facts(facts: list[str]) -> Interpreter:
-    path, version, cache_tag, magic = facts
+    path, version, cache_tag, magic, release = facts
     # `python3` may come to mean another version, and `python3.11` will not.
     exact = Path(path).with_name(f"python{version}")
     if exact.exists() and exact.samefile(path):
         path = str(exact)
-    return Interpreter(path, version, cache_tag, magic)
+    return Interpreter(path, version, cache_tag, magic, release)

@@ -1,16 +1,18 @@
-"""Where the running copy of Moorage came from."""
+"""Where a package came from that pip, pipx or uv installed, such as the running Moorage."""
 
 import json
 from importlib import metadata
+from typing import Any
 
-from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.home import MOORAGE, own_build
 from moorage_versions.base.messages import Failure
-from moorage_versions.sources import spec as sources
+from moorage_versions.sources import spec
 from moorage_versions.sources.spec import Source
 
 
 def own_source() -> Source:
-    """What pip, pipx or uv noted in direct_url.json."""
+    if wheel := (build := own_build()) and next(build.glob("wheels/*.whl"), None):
+        return spec.parse(str(wheel)).source
     noted = metadata.distribution(MOORAGE).read_text("direct_url.json")
     if not noted:
         # It may as well have come from --find-links, and the index's "moorage" be a stranger's.
@@ -19,10 +21,17 @@ def own_source() -> Source:
             "name a wheel, a folder or a URL:  moorage setup --from SOURCE",
             "or, if your own index has it:     moorage setup --from moorage",
         )
-    origin = json.loads(noted)
+    return source_in(json.loads(noted))
+
+
+def source_in(origin: dict[str, Any]) -> Source:
+    """`origin` is what the installer noted in direct_url.json."""
     url = origin["url"]
     if "vcs_info" in origin:
         revision = origin["vcs_info"].get("requested_revision")
         url = f"git+{url}@{revision}" if revision else f"git+{url}"
         url += f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
-    return sources.parse(url).source
+    source = spec.parse(url).source
+    if "vcs_info" not in origin and "subdirectory" in origin and source.kind == spec.FOLDER:
+        return source._replace(location=f"{source.location}/{origin['subdirectory']}")
+    return source

@@ -2,22 +2,35 @@
 
 import hashlib
 import json
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.sources import plugins
+from moorage_versions.sources.plugins import Plugins
 from moorage_versions.sources.spec import Source
 
 Package = dict[str, Any]  # one [[packages]] table of a pylock.toml
 
 
-class Lock(NamedTuple):
+class WheelList(NamedTuple):
     app: str
     extras: tuple[str, ...]
     packages: list[Package]
+    plugins: Plugins = ()
+    exclude_newer: str = ""  # the date that it was resolved as of
+    knows_plugins: bool = True  # a list of Moorage 0.1 does not
+    # Known only to a list that has just been resolved:
+    released: datetime | None = None  # when the app's own file was uploaded
+    direct: frozenset[str] = frozenset()  # the packages that were named by a URL or a path
+    indexes: Indexes | None = None  # they hold the logins for its URLs
+    inspect: Callable[[Path], None] | None = None  # may refuse the build before any of it runs
 
     @property
     def own(self) -> Package:
@@ -33,29 +46,53 @@ class Lock(NamedTuple):
         contents = sorted(map(identity, self.packages))
         return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:32]
 
+    @property
+    def request(self) -> dict[str, Any]:
+        """What was asked for, as the file's [tool.moorage] table has it."""
+        dated = {"exclude-newer": self.exclude_newer} if self.exclude_newer else {}
+        named = {"app": self.app, "extras": list(self.extras)}
+        return named | dated | {"plugins": plugins.to_data(self.plugins)}
+
     def write(self, path: Path) -> None:
         import tomlkit
 
-        tool = {"moorage": {"app": self.app, "extras": list(self.extras)}}
+        tool = {"moorage": self.request}
         document = {"lock-version": "1.0", "created-by": "moorage", "packages": self.packages}
-        path.write_text(tomlkit.dumps(document | {"tool": tool}), "utf-8")
+        text = tomlkit.dumps(document | {"tool": tool})
+        path.touch(0o600 if holds_a_key(text) else 0o666)
+        path.write_text(text, "utf-8")
 
     @classmethod
-    def read(cls, path: Path) -> "Lock":
+    def read(cls, path: Path) -> "WheelList":
         document = tomllib.loads(path.read_text("utf-8"))
-        tool = document["tool"]["moorage"]
-        return cls(tool["app"], tuple(tool["extras"]), document["packages"])
+        return cls.of_request(document["tool"]["moorage"], document["packages"])
+
+    @classmethod
+    def of_request(cls, table: dict[str, Any], packages: list[Package]) -> "WheelList":
+        listed, dated = plugins.from_data(table.get("plugins", [])), table.get("exclude-newer", "")
+        return cls(
+            table["app"], tuple(table["extras"]), packages, listed, dated, "plugins" in table
+        )
 
 
 class Offer(NamedTuple):
     """What a source has. Nothing large is fetched until `download` is called."""
 
-    lock: Lock
+    wheels: WheelList
     source: Source  # as it is to be remembered
     remarks: tuple[str, ...] = ()
     notes: str = ""
     yanked: Mapping[str, str] = MappingProxyType({})
     download: Callable[[], None] = lambda: None
+    to_remember: Mapping[str, Any] = MappingProxyType({})  # further keys for state.json
+    places: tuple[str, ...] = ()  # says which index gave what
+    held_back: str = ""  # says why a newer version was passed over
+    python_needed: str = ""  # by that version
+
+
+def holds_a_key(text: str) -> bool:
+    """Whether a URL in it has a login or a query, either of which may be secret."""
+    return bool(re.search(r'https?://([^/\s"]*@|[^\s"?]*\?)', text))
 
 
 def sha256_of(file: dict[str, Any]) -> str:
@@ -79,12 +116,16 @@ def identity(package: Package) -> str:
     return f"{package['name']} {package.get('version')} {content}"
 
 
-def from_uv(text: str, app: str, extras: tuple[str, ...]) -> Lock:
+def from_uv(text: str, app: str, extras: tuple[str, ...]) -> WheelList:
     """uv lists every file that would fit. Keep the one that is installed."""
-    return Lock(app, extras, [_narrow(package) for package in tomllib.loads(text)["packages"]])
+    packages = tomllib.loads(text).get("packages", [])
+    direct = frozenset(p["name"] for p in packages if not p.keys() & {"wheels", "sdist"})
+    own: Package = next((package for package in packages if package["name"] == app), {})
+    released = file_of(own).get("upload-time")
+    return WheelList(app, extras, list(map(narrow, packages)), released=released, direct=direct)
 
 
-def _narrow(package: Package) -> Package:
+def narrow(package: Package) -> Package:
     kept = {key: package[key] for key in ("name", "version", "vcs", "directory") if key in package}
     if "archive" in package and filename(package["archive"]).endswith(".whl"):
         package = {"wheels": [package["archive"]]}

@@ -1,57 +1,168 @@
 """From a source to an exact list of wheels."""
 
+import contextlib
+import re
+import shlex
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from moorage_launcher.pin_file import normalize
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, notice
-from moorage_versions.sources import interpreter, local_wheel, uv
-from moorage_versions.sources import pylock as locks
+from moorage_versions.base.index_settings import EXTRA, Indexes
+from moorage_versions.base.messages import Failure, WrongCall, notice
+from moorage_versions.sources import (
+    app_indexes,
+    held_back,
+    interpreter,
+    local_wheel,
+    plugin_wheels,
+    plugins,
+    provenance,
+    pylock,
+    same_places,
+    uv,
+    wheel_search,
+)
+from moorage_versions.sources.app_indexes import AppIndexes, IndexOptions
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import Lock, Offer
+from moorage_versions.sources.plugins import NO_CHANGES, PluginChanges, Plugins
+from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.spec import INDEX, KINDS, WHEEL, Request, Source
+from moorage_versions.sources.wheel_search import Wanted
+from moorage_versions.store.apps import App
 
 
-def resolve(home: Home, source: Source, python: Interpreter, version: str | None = None) -> Offer:
-    """The newest that the source has, or `version`."""
+class Choices(NamedTuple):
+    """What the user says about dependencies. Where they say nothing, the app's memory applies."""
+
+    indexes: IndexOptions = app_indexes.NO_OPTIONS
+    plugins: PluginChanges = NO_CHANGES
+    exclude_newer: str | None = None
+    # These are not remembered:
+    as_of: str = ""  # a date, in place of `exclude_newer`
+    preferred: Mapping[str, str] = MappingProxyType({})
+    known_plugins: Plugins | None = None  # in place of the active build's
+
+
+NO_CHOICES = Choices()
+
+
+def resolve(
+    home: Home,
+    source: Source,
+    python: Interpreter,
+    version: str | None = None,
+    choices: Choices = NO_CHOICES,
+    app: App | None = None,
+) -> Offer:
+    """The newest that the source has, or `version`. `app` is whose it is, if that is known.
+
+    The indexes that the app remembers apply in any case, and with `app` also to making its wheel.
+    """
     if source.kind not in KINDS:
-        raise Failure(f"a source of the kind {source.kind} needs a newer Moorage", "update Moorage")
-    wanted = parse_version(version) if version else None
+        raise Failure(
+            f"a source of the kind {source.kind} needs a newer Moorage", "get it:  moorage update"
+        )
+    exact = parse_version(version) if version else None
     if source.is_signed:
-        from moorage_versions.sources import signed as client
+        app = app or app_of(home, source)
+        if not (choices.plugins.add or (app and _known_plugins(app, choices))) and (
+            choices.indexes.extra or choices.indexes.default or choices.exclude_newer
+        ):
+            raise WrongCall(f"{source} holds all its wheels, so no index is asked")
+        return _from_releases(home, source, python, exact, choices)
+    to_build = app_indexes.of(app or app_of(home, source), choices.indexes).indexes
+    wanted = _wanted(home, source, python, exact, to_build)
+    return _from_indexes(home, wanted, choices, look_ahead=source.kind == INDEX and not exact)
 
-        return client.offer(home, source, python, wanted)
-    name, requirement = _requirement(home, source, python, wanted)
-    if source.kind != INDEX or wanted or not source.range:
-        return Offer(_compile(home, python, name, source, requirement), source)
-    with ThreadPoolExecutor() as pool:
-        unlimited = pool.submit(_compile, home, python, name, source, name, "--no-deps")
-        lock = _compile(home, python, name, source, requirement)
-    if unlimited.exception() or Version(unlimited.result().version) <= Version(lock.version):
-        return Offer(lock, source)
-    remark = (
-        f"{name} {unlimited.result().version} is held back by the range {source.range}; "
-        f"lift it with:  moorage update {name} --from {name}"
+
+def _from_releases(
+    home: Home, source: Source, python: Interpreter, exact: Version | None, choices: Choices
+) -> Offer:
+    """Plugins come from the indexes, and must make do with the wheels that the publisher chose."""
+    from moorage_versions.sources import signed
+
+    release = signed.offer(home, source, python, exact)
+    if not (choices.plugins.add or _known_plugins(App.named(home, release.wheels.app), choices)):
+        plugins.without(release.wheels.app, (), choices.plugins.drop)
+        return release
+    release.download()
+    extras = Source("", "", release.wheels.extras).extras_text
+    lines = {
+        name: f"{name}{extras * (name == release.wheels.app)} @ {Path(file['path']).as_uri()}"
+        for name, file in ((p["name"], pylock.file_of(p)) for p in release.wheels.packages)
+    }
+    own = lines.pop(release.wheels.app)
+    wanted = Wanted(release.wheels.app, own, release.source, python, tuple(lines.values()))
+    both = _from_indexes(home, wanted, choices, look_ahead=False)
+    return release._replace(
+        wheels=both.wheels._replace(extras=release.wheels.extras),
+        remarks=(*release.remarks, *both.remarks),
+        to_remember=both.to_remember,
+        places=both.places,
     )
-    return Offer(lock, source, (remark,))
 
 
-def for_targets(home: Home, request: Request, targets: dict[str, list[str]]) -> dict[str, Lock]:
-    """Wheels only, for other machines. Each target comes with uv's options for it."""
+def _from_indexes(home: Home, wanted: Wanted, choices: Choices, *, look_ahead: bool) -> Offer:
+    app = App.named(home, wanted.name)
+    chosen = app_indexes.of(app, choices.indexes)
+    if note := app_indexes.overruled(chosen, app.name):
+        notice(note)
+    known = _known_plugins(app, choices)
+    listed, lines = plugin_wheels.requirements(
+        app, known, choices.plugins, wanted.python, chosen.indexes
+    )
+    date = choices.exclude_newer or app.state().get("exclude-newer", "")
+    wanted = wanted._replace(
+        others=(*wanted.others, *lines),
+        exclude_newer=choices.as_of or date,
+        preferred=choices.preferred,
+    )
+    try:
+        offer = _offer(home, wanted, chosen, look_ahead=look_ahead)
+    except uv.UvFailure as failure:
+        failure.advice += _advice_on_indexes(app.name, chosen, failure)
+        failure.advice += _advice_on_plugins(app.name, known, failure)
+        raise
+    offer = offer._replace(wheels=offer.wheels._replace(plugins=listed))
+    plugin_wheels.require_hashes(offer.wheels)
+    is_news = provenance.origins(offer.wheels).items() - chosen.origins.items()
+    had_a_choice = any(index.role == EXTRA for index in chosen.indexes.all)
+    places = provenance.report(offer.wheels, chosen.indexes) if is_news or had_a_choice else []
+    to_remember = app_indexes.to_remember(chosen, offer.wheels)
+    to_remember |= {"exclude-newer": date} if date else {}
+    return offer._replace(to_remember=to_remember, places=tuple(places))
+
+
+def _known_plugins(app: App, choices: Choices) -> Plugins:
+    if choices.known_plugins is None:
+        return plugin_wheels.remembered(app, app.state())
+    return choices.known_plugins
+
+
+def app_of(home: Home, source: Source) -> App | None:
+    """The installed app that a wheel, folder or URL seems to hold, before it has been read."""
+    for app in App.all(home) if source.kind != INDEX else ():
+        with contextlib.suppress(Failure):
+            if app.state().get("source", {}).get("location") == source.location:
+                return app
+    if source.kind == WHEEL:
+        name = normalize(source.location.partition("?")[0].rpartition("/")[2].partition("-")[0])
+        return next((app for app in App.all(home) if app.name == name), None)
+    return None
+
+
+def to_publish(home: Home, request: Request, indexes: Indexes) -> Wanted:
+    """A folder or a repository is made into a wheel once, for all targets."""
     if request.source.is_signed:
         raise Failure(f"{request.source} is published already", "to mirror it, copy its folder")
-    python = interpreter.choose(home, None)
-    wanted = parse_version(request.version) if request.version else None
-    name, requirement = _requirement(home, request.source, python, wanted)
-    found = {}
-    for target, options in targets.items():
-        other = python._replace(version=target.rpartition("-")[2])
-        options = ["--only-binary=:all:", *options]
-        found[target] = _compile(home, other, name, request.source, requirement, *options)
-    return found
+    exact = parse_version(request.version) if request.version else None
+    return _wanted(home, request.source, interpreter.choose(home, None), exact, indexes)
 
 
 def parse_version(text: str) -> Version:
@@ -63,41 +174,95 @@ def parse_version(text: str) -> Version:
     raise Failure(f"{text[:100]!r} is not a version", "give one like 1.4.0")
 
 
-def _requirement(
-    home: Home, source: Source, python: Interpreter, wanted: Version | None
-) -> tuple[str, str]:
-    """The app's name, and what to ask uv for."""
-    extras = f"[{','.join(source.extras)}]" * bool(source.extras)
-    if source.kind == INDEX:
-        name, limit = normalize(source.location), f"=={wanted}" if wanted else source.range
-        notice(f"Resolving {name}{limit}")
-        return name, name + extras + limit
-    if source.kind == WHEEL and "://" in source.location:
-        url = source.location
-    else:
-        url = local_wheel.fetch(home, source, python, str(wanted) if wanted else None).as_uri()
+def _offer(home: Home, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) -> Offer:
+    """Looking ahead for versions that are held back runs beside the resolving."""
+    name, source = wanted.name, wanted.source
+    indexes = wheel_search.without_spare(chosen.indexes)
+    date = tuple(wanted.date_options) if wanted.exclude_newer != "false" else ()
+    limited, unlimited = (name + source.range, *date), (name,)
+    with ThreadPoolExecutor() as pool:
+        ahead = {
+            asked: pool.submit(held_back.newest, home, wanted.python, indexes, *asked)
+            for asked in ({limited, unlimited} if look_ahead else ())
+        }
+        best = wheel_search.find(home, wanted, chosen.indexes)
+    wheels, passed_over = same_places.keep(home, wanted, chosen, best)
+    offer, found = Offer(wheels, source, tuple(passed_over)), Version(wheels.version)
+    if not look_ahead or wheels.own != best.own:  # then what lies ahead is the stranger's
+        return offer
+    within_limits = ahead[limited].result() or found
+    if within_limits > found:
+        offer = _with_reason(home, wanted, offer, within_limits)
+    if (newest := ahead[unlimited].result() or found) > max(found, within_limits):
+        limits, lift = [], []
+        if source.range:
+            limits.append(f"the range {source.range}")
+            lift += ["--from", name + source.extras_text]
+        if date:
+            limits.append(f"--exclude-newer {wanted.exclude_newer}")
+            lift += ["--exclude-newer", "false"]
+        remark = (
+            f"{name} {newest} is held back by {' and '.join(limits)}; "
+            f"lift it with:  moorage update {name} {shlex.join(lift)}"
+        )
+        offer = offer._replace(remarks=(*offer.remarks, remark))
+    return offer
+
+
+def _with_reason(home: Home, wanted: Wanted, offer: Offer, newer: Version) -> Offer:
+    """Only uv's attempt at that very version tells why it was passed over."""
+    requirement = f"{wanted.name}{wanted.source.extras_text}=={newer}"
     try:
-        name, found, *_ = parse_wheel_filename(locks.filename({"url": url}))
-    except InvalidWheelFilename:
+        wheel_search.find(
+            home, wanted._replace(requirement=requirement), offer.wheels.indexes or Indexes()
+        )
+    except uv.UvFailure as failure:
+        held = f"{wanted.name} {newer} is held back"
+        if needed := held_back.python_needed(failure):
+            advice = held_back.python_advice(home, needed, f"moorage update {wanted.name}")
+            why = f"it needs Python {needed}, and runs on {wanted.python.version} here"
+            return offer._replace(held_back=f"{held}: {why}\n  {advice}", python_needed=needed)
+        return offer._replace(held_back=f"{held}. uv says: {held_back.reason(failure)}")
+    return offer
+
+
+def _advice_on_indexes(name: str, chosen: AppIndexes, failure: uv.UvFailure) -> tuple[str, ...]:
+    if failure.kind not in ("network", "login", "missing"):
+        return ()
+    if chosen.remembered and (own := [i for i in chosen.remembered.all if not i.folder]):
+        index = next((i for i in own if str(i) in failure.output), own[0])
+        option = app_indexes.OPTIONS.get(index.role, "--index")
+        return (
+            f"{name} remembers {', '.join(map(str, own))}",
+            f"for a new address or password:  moorage update {name} {option} URL",
+            app_indexes.forget_advice(name),
+        )
+    if failure.kind == "missing" and chosen.origins and not chosen.remembered:
+        return (f"if it is on a private index:  moorage update {name} --index URL",)
+    return ()
+
+
+def _advice_on_plugins(name: str, known: Plugins, failure: uv.UvFailure) -> tuple[str, ...]:
+    named = set(re.findall(r"[\w-]+", failure.output))
+    blamed = [plugin.name for plugin in known if plugin.name in named]
+    if failure.kind in ("network", "login", "disk") or not blamed:
+        return ()
+    return (f"or drop {blamed[0]}:  moorage update {name} --without {blamed[0]}",)
+
+
+def _wanted(
+    home: Home, source: Source, python: Interpreter, exact: Version | None, indexes: Indexes
+) -> Wanted:
+    if source.kind == INDEX:
+        name, limit = normalize(source.location), f"=={exact}" if exact else source.range
+        notice(f"Resolving {name}{limit}")
+        return Wanted(name, name + source.extras_text + limit, source, python)
+    url = local_wheel.url_of(home, source, python, str(exact) if exact else None, indexes)
+    name, found = local_wheel.name_and_version(url, source)
+    if exact and exact != found:
         raise Failure(
-            f"{source} does not have a wheel's name",
-            "give it back the name that it was built with, like app-1.0-py3-none-any.whl",
-        ) from None
-    if wanted and wanted != found:
-        raise Failure(
-            f"{source} holds {name} {found}, not {wanted}",
-            f"add it from where it is:  moorage install --no-switch PATH-OR-URL-OF-{wanted}",
+            f"{source} holds {name} {found}, not {exact}",
+            f"add it from where it is:  moorage install --no-switch PATH-OR-URL-OF-{exact}",
         )
     notice(f"Resolving {name} {found}")
-    return name, f"{name}{extras} @ {url}"
-
-
-def _compile(
-    home: Home, python: Interpreter, name: str, source: Source, requirement: str, *options: str
-) -> Lock:
-    # Without the refresh, a cached index page could say "up to date" by mistake.
-    arguments = ["pip", "compile", "-", "--format=pylock.toml", "--refresh"]
-    arguments += ["--no-header", "--no-sources", "--python", python.path, *options]
-    doing = f"resolve {requirement if source.kind == INDEX else source}"
-    printed = uv.run(home, f"{doing} for Python {python.version}", *arguments, input=requirement)
-    return locks.from_uv(printed, name, source.extras)
+    return Wanted(name, f"{name}{source.extras_text} @ {url}", source, python)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import shlex
 import sys
 import threading
 from pathlib import Path
@@ -11,42 +12,75 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from moorage_launcher.builds import version_of
+from moorage_versions.base import urls
 from moorage_versions.base.files import replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, counted, notice
 from moorage_versions.releases import documents
-from moorage_versions.releases.documents import Blob, Catalog, Release
+from moorage_versions.releases.documents import Blob, Catalog, Channels, Release, Step
 from moorage_versions.releases.reader import Reader
 from moorage_versions.releases.repository import Repository
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import Lock, Offer, Package
+from moorage_versions.sources.pylock import Offer, Package, WheelList
 from moorage_versions.sources.spec import BUNDLE, Source
-from moorage_versions.store import cache
+from moorage_versions.store import cache, news
+from moorage_versions.store.apps import App
+
+
+class Withdrawn(Failure):
+    """Every release that would do is yanked."""
+
+    kind = "withdrawn"
 
 
 def offer(home: Home, source: Source, python: Interpreter, wanted: Version | None) -> Offer:
     notice(f"Checking {source}")
     is_bundle = source.kind == BUNDLE
     repository = Repository(home, source.location, source.fingerprint, is_bundle=is_bundle)
+    app = App.named(home, repository.channels.app)
+    try:
+        return _offer(app, repository, source, python, wanted)
+    except Failure:
+        # No update follows to pass the yanks on, and whoever is stuck on one needs them most.
+        if not source.installer and _known_source(app).fingerprint == repository.fingerprint:
+            news.record_yanked(app, repository.channels.yanked)
+            for version in repository.channels.yanked:
+                if warning := news.yank_warning(app, version):
+                    notice(warning)
+        raise
+
+
+def _offer(
+    app: App, repository: Repository, source: Source, python: Interpreter, wanted: Version | None
+) -> Offer:
+    home = app.home
     remarks: list[str] = []
-    if is_bundle and not source.installer:
+    if source.kind == BUNDLE and not source.installer:
         bundled = repository.read_unsigned(documents.BUNDLED).decode(errors="replace").strip('"\n')
         if wanted and str(wanted) != bundled:
             raise Failure(f"{source} holds version {bundled}, not {wanted}", "use another bundle")
         blob = _by_version(repository, bundled)
     else:
-        blob, remarks = _choose(home, repository, source, wanted)
+        blob, remarks = _choose(app, repository, source, wanted)
     release = repository.read(blob, Release)
-    target = f"{documents.own_platform()}-{python.version}"
-    if target not in release.wheels:
+    platform = documents.own_platform()
+    if (target := f"{platform}-{python.version}") not in release.wheels:
+        pythons = [t.rpartition("-")[2] for t in release.wheels if t.rpartition("-")[0] == platform]
+        advice = "ask the publisher"
+        if pythons:
+            advice = "take another Python with --python"
+            if not (wanted or source.installer):
+                again = _command(app, source, python=max(pythons, key=Version))
+                advice = f"take another Python:  {again}"
         raise Failure(
             f"{release.app} {release.version} was not published for {target}",
             f"it is there for {', '.join(release.wheels)}",
-            "choose another Python with --python, or ask the publisher",
+            advice,
         )
     wheels = repository.read(release.wheels[target], list[Blob])
     return Offer(
-        Lock(release.app, tuple(release.extras), [_package(home, wheel) for wheel in wheels]),
+        WheelList(release.app, tuple(release.extras), [_package(home, wheel) for wheel in wheels]),
         source._replace(fingerprint=repository.fingerprint),
         tuple(remarks),
         release.notes,
@@ -55,39 +89,94 @@ def offer(home: Home, source: Source, python: Interpreter, wanted: Version | Non
     )
 
 
+def for_all_targets(home: Home, source: Source, version: str) -> list[Package]:
+    """A release as pylock packages, each marked with the targets that it was published for."""
+    repository = Repository(home, source.location, source.fingerprint, is_bundle=False)
+    release = repository.read(_by_version(repository, version), Release)
+    files: dict[tuple[str, str], dict[str, dict[str, object]]] = {}
+    markers: dict[tuple[str, str], dict[str, None]] = {}
+    for target, listed in release.wheels.items():
+        for wheel in repository.read(listed, list[Blob]):
+            package = _package(home, wheel)
+            key, place = (package["name"], package["version"]), f"{source.location}/{wheel.path}"
+            file = {"url" if "://" in place else "path": place, "hashes": {"sha256": wheel.sha256}}
+            files.setdefault(key, {})[wheel.name] = file | {"size": wheel.size}
+            markers.setdefault(key, {})[f"({documents.marker_of(target)})"] = None
+    return [
+        {"name": key[0], "version": key[1], "marker": " or ".join(markers[key])}
+        | {"wheels": list(files[key].values())}
+        for key in files
+    ]
+
+
 def _choose(
-    home: Home, repository: Repository, source: Source, wanted: Version | None
+    app: App, repository: Repository, source: Source, wanted: Version | None
 ) -> tuple[Blob, list[str]]:
     channels, channel = repository.channels, source.channel or documents.DEFAULT_CHANNEL
     if source.installer and channels.installer:
         return channels.installer, []
     if wanted:
         return _by_version(repository, str(wanted)), []
-    steps = channels.offers.get(channel)
-    if not steps:
-        others = ", ".join(name for name, offered in channels.offers.items() if offered)
-        raise Failure(
-            f"{source} offers nothing on the channel {channel}",
-            f"choose one with --channel: {others}" if others else "ask the publisher",
-        )
-    # Where no release has reached everyone, the oldest serves those whom none has reached.
-    step = documents.step_for(steps, _rollout_id(home)) or steps[-1]
-    remarks = []
-    if step is not steps[0]:
-        remarks.append(
-            f"{channels.app} {steps[0].version} is being rolled out and has not reached this "
-            f"machine; take it now with:  moorage update {channels.app} --to {steps[0].version}"
-        )
+    if not (steps := documents.steps_on(channels.offers, channel)):
+        raise _nothing_offered(app, channels, source, channel)
+    step, remarks = _reached(app.home, steps), []
     allowed = SpecifierSet(source.range, prereleases=True)
-    if step.version in allowed:
-        return step.release, remarks
-    catalog = repository.read(channels.catalog, Catalog)
-    within = {v: share for v, share in catalog.rollouts[channel].items() if v in allowed}
-    steps = documents.offers(Catalog(catalog.releases, {"": within}), channels.yanked)[""]
-    if not steps:
-        raise Failure(f"{source} has no version in the range {source.range}", "widen the range")
-    remark = f"{channels.app} {step.version} is held back by the range {source.range}"
-    return (documents.step_for(steps, _rollout_id(home)) or steps[-1]).release, [remark]
+    if step.version not in allowed:
+        lift = _command(app, source, lift_range=True)
+        remarks.append(
+            f"{app.name} {step.version} is held back by the range {source.range}; "
+            f"lift it with:  {lift}"
+        )
+        catalog = repository.read(channels.catalog, Catalog)
+        steps = documents.all_steps(catalog, channel, channels.yanked)
+        if not (steps := documents.offers_within(steps, allowed)):
+            raise Failure(f"{source} has no version in the range {source.range}", *remarks)
+        step = _reached(app.home, steps)
+    newest = next(other.version for other in steps if other.version in allowed)
+    if newest not in (step.version, version_of(app.active or "")):
+        remarks.append(
+            f"{app.name} {newest} is being rolled out and has not reached this machine; "
+            f"take it now, and hold it, with:  moorage update {app.name} --to {newest}"
+        )
+    return step.release, remarks
+
+
+def _reached(home: Home, steps: list[Step]) -> Step:
+    """Where no release has reached everyone, the oldest serves those whom none has reached."""
+    return documents.step_for(steps, _rollout_id(home)) or steps[-1]
+
+
+def _nothing_offered(app: App, channels: Channels, source: Source, channel: str) -> Failure:
+    others = [name for name in channels.offers if documents.steps_on(channels.offers, name)]
+    advice = ["ask the publisher"]
+    if others:
+        other = documents.DEFAULT_CHANNEL if documents.DEFAULT_CHANNEL in others else others[0]
+        advice = [
+            f"choose one with --channel: {', '.join(others)}",
+            f"for {other}:  {_command(app, source._replace(channel=other))}",
+        ]
+    what = f"{source} offers nothing on the channel {channel}"
+    if channel in channels.offers:
+        return Withdrawn(f"{what}: all of its releases are yanked", *advice)
+    return Failure(what, *advice)
+
+
+def _known_source(app: App) -> Source:
+    return Source.from_state(app.state().get("source", {"kind": "", "location": ""}))
+
+
+def _command(app: App, source: Source, python: str = "", lift_range: bool = False) -> str:
+    """The command that gets the app from `source`. It says only what is not remembered."""
+    known = _known_source(app)
+    place = source.location if urls.masked(source.location) == source.location else "URL"
+    words = ["update", app.name] if known.location else ["install", place]
+    if known.location and (known.location != source.location or lift_range):
+        words += ["--from", place]
+    if source.channel and source.channel != known.channel:
+        words += ["--channel", source.channel]
+    if source.fingerprint and source.fingerprint != known.fingerprint:
+        words += ["--fingerprint", source.fingerprint]
+    return shlex.join(["moorage", *words, *["--python", python] * bool(python)])
 
 
 def _by_version(repository: Repository, version: str) -> Blob:

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from moorage_versions.base.messages import Failure, without_passwords
+from moorage_versions.base import urls
+from moorage_versions.base.messages import Failure
 
 MAX_LENGTH = 4096
 INDEX, WHEEL, FOLDER, GIT = "index", "wheel", "folder", "git"
 RELEASES, BUNDLE = "releases", "bundle"
-KINDS = [INDEX, WHEEL, FOLDER, GIT, RELEASES, BUNDLE]
+SDIST = "sdist"  # at a URL. One on this disk counts as a folder
+KINDS = [INDEX, WHEEL, FOLDER, GIT, RELEASES, BUNDLE, SDIST]
+ARCHIVES = (".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz", ".tar")
 
 _FORMS = (
-    "give a name like black or 'black<27', a wheel, a folder like ./app, a git+https:// URL, "
-    "or a release repository"
+    "give a name like black or 'black<27', a wheel or an sdist, a folder like ./app, "
+    "a git+https:// URL, or a release repository"
 )
 
 
@@ -34,12 +37,16 @@ class Source(NamedTuple):
     def is_signed(self) -> bool:
         return self.kind in (RELEASES, BUNDLE)
 
+    @property
+    def extras_text(self) -> str:
+        return f"[{','.join(self.extras)}]" * bool(self.extras)
+
     def __str__(self) -> str:
-        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        extras = self.extras_text
         if self.kind == INDEX:
             return f"the index ({self.location}{extras}{self.range})"
         details = ", ".join(filter(None, [self.channel, self.range]))
-        place = without_passwords(self.location) + f"@{self.ref}" * bool(self.ref)
+        place = urls.masked(self.location) + f"@{self.ref}" * bool(self.ref)
         return place + extras + f" ({details})" * bool(details)
 
     def to_state(self) -> dict[str, Any]:
@@ -64,17 +71,21 @@ def parse(text: str) -> Request:
     if text.endswith("#installer"):
         return Request(parse(text.partition("#installer")[0]).source._replace(installer=True))
     name, extras = None, ""
-    if named := re.fullmatch(r"([\w.-]+)\s*(?:\[([\w\s,.-]*)\])?\s*@\s*([\w+]+://.+)", text):
+    if named := re.fullmatch(
+        r"([\w.-]+)\s*(?:\[([\w\s,.-]*)\])?\s*@\s*([\w+]+://.+|[./~].*)", text
+    ):
         name, extras, text = named[1], named[2] or "", named[3]
+    elif (
+        at := re.fullmatch(r"([\w.-]+(?:\[[\w\s,.-]*\])?)@(latest|v?\d[\w.!+*-]*)", text)
+    ) and not text.endswith((".whl", *ARCHIVES)):
+        text = at[1] if at[2] == "latest" else f"{at[1]}=={at[2]}"
     elif (suffixed := re.fullmatch(r"(.+)\[([\w\s,.-]*)\]", text)) and not os.path.exists(text):
         text, extras = suffixed.groups()
     try:
         request = _parse_location(text)
     except ValueError as error:
         cause = str(error).splitlines()[0]
-        raise Failure(
-            f"cannot read the source {without_passwords(text)!r}: {cause}", _FORMS
-        ) from None
+        raise Failure(f"cannot read the source {urls.masked(text)!r}: {cause}", _FORMS) from None
     wanted = {*request.source.extras, *filter(None, re.split(r"[\s,]+", extras))}
     source = request.source._replace(extras=tuple(sorted(wanted)))
     return Request(source, request.version, name or request.name)
@@ -82,6 +93,8 @@ def parse(text: str) -> Request:
 
 def _parse_location(text: str) -> Request:
     is_remote = re.match(r"[\w+]+://|[\w.-]+@[\w.-]+:", text)
+    if re.match(r"(git\+)?https?://", text):
+        urls.require_readable(text, "that source")
     if re.match(r"git\+|git://|ssh://|[\w.-]+@[\w.-]+:", text) or (
         is_remote and re.search(r"\.git/?($|[@#])", text)
     ):
@@ -90,7 +103,7 @@ def _parse_location(text: str) -> Request:
         return Request(_parse_path(unquote(urlsplit(text).path)))
     if is_remote:
         return Request(_parse_url(text))
-    if "/" in text or text.startswith((".", "~")) or text.endswith((".whl", ".tar.gz", ".pyz")):
+    if "/" in text or text.startswith((".", "~")) or text.endswith((".whl", ".pyz", *ARCHIVES)):
         return Request(_parse_path(text))
     return _parse_requirement(text)
 
@@ -122,7 +135,9 @@ def _parse_url(text: str) -> Source:
     url = urlsplit(text)
     if url.scheme not in ("http", "https") or not url.hostname:
         raise ValueError("a URL must begin with https://, http:// or git+")
-    return Source(WHEEL if url.path.endswith(".whl") else RELEASES, text.rstrip("/"))
+    if url.path.endswith((".whl", *ARCHIVES)):
+        return Source(WHEEL if url.path.endswith(".whl") else SDIST, text)
+    return Source(RELEASES, text.rstrip("/"))
 
 
 def _parse_path(text: str) -> Source:

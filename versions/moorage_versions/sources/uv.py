@@ -6,35 +6,55 @@ import re
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
+from moorage_versions.base import full_disk, index_settings, network_settings, urls, uv_config
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, notice, without_passwords
-from moorage_versions.sources import index_settings
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.sources import child_settings
+from moorage_versions.store.cache import for_uv
 
-# They would send a build elsewhere, or change what is checked or linked.
-_UNWANTED = re.compile(
-    "VIRTUAL_ENV|CONDA_PREFIX|PYTHON.*|UV_(PYTHON|SYSTEM_PYTHON|PROJECT.*|WORKING_DIR|NO_CACHE"
-    "|LINK_MODE|COMPILE_BYTECODE|VENV_.*|NO_VERIFY_HASHES|REQUIRE_HASHES|NO_INSTALLER_METADATA)"
-)
+_PIPE_BYTES = 4096  # what any pipe holds with no reader
 _CAUSES = [
-    ("disk", "No space left|quota exceeded", "the disk is full", "free some space:  moorage prune"),
+    (
+        "option",
+        "invalid value .* for '--exclude-newer",
+        "--exclude-newer was not understood",
+        "give a date like 2026-01-31, a duration like '7 days', or false",
+    ),
+    ("disk", "No space left|quota exceeded", "the disk is full", full_disk.FREE_SPACE),
     (
         "network",
-        "(?i)certificate",
+        "(?i)CertificateRequired|certificate required",
+        "the server wants a client certificate",
+        "name a PEM file with the certificate and its key in SSL_CLIENT_CERT",
+    ),
+    (
+        "network",
+        "(?i)invalid peer certificate|certificate verif|UnknownIssuer|SSL certificate",
         "the server's certificate is not trusted",
         "add its authority to the system's store, or name it in SSL_CERT_FILE",
     ),
     (
-        "network",
-        r"\b40[13]\b.*(Unauthorized|Forbidden)",
+        "login",
+        r"\b40[13]\b.*(Unauthorized|Forbidden)|Missing credentials",
         "the index refused the request",
         "check the credentials in your index settings",
     ),
     (
         "network",
-        "error sending request|Request failed after|timed out|network was disabled|HTTP status",
+        "network was disabled|connectivity is disabled",
+        "it is not in the cache, and your settings for uv say offline",
+        "to go online, run the command with UV_OFFLINE=0",
+    ),
+    (
+        "network",
+        "error sending request|Request failed after|timed out|HTTP status",
         "the index cannot be reached",
         "check the network and your index and proxy settings, then try again",
     ),
@@ -56,12 +76,13 @@ _CAUSES = [
 
 class UvFailure(Failure):
     def __init__(self, doing: str, output: str) -> None:
+        self.output = urls.masked(output)
         text = " ".join(output.split())
         self.kind, _, cause, advice = next(
             (row for row in _CAUSES if re.search(row[1], text)),
             ("other", "", "uv says", "mend the source or choose another, then try again"),
         )
-        lines = without_passwords(output).strip().splitlines()[-30:]
+        lines = self.output.strip().splitlines()[-30:]
         super().__init__(f"cannot {doing}: {cause}", *(f"| {line}" for line in lines), advice)
 
 
@@ -74,6 +95,17 @@ def binary() -> str:
     return find_uv_bin()
 
 
+def compile(
+    home: Home, doing: str, wanted: str | Path, python: str, indexes: Indexes, *options: str
+) -> str:
+    """`wanted` is a requirement, or a pyproject.toml."""
+    arguments = [wanted] if isinstance(wanted, Path) else ["-", "--no-sources"]
+    # Without the refresh, a cached index page could say "up to date" by mistake.
+    refresh = [] if network_settings.read().offline else ["--refresh"]
+    rest = [*refresh, "--no-header", "--python", python, *options]
+    return run(home, doing, "pip", "compile", *arguments, *rest, input=str(wanted), indexes=indexes)
+
+
 def run(
     home: Home,
     doing: str,
@@ -81,25 +113,71 @@ def run(
     input: str = "",
     cache: str = "uv",
     index: bool = True,
+    indexes: Indexes | None = None,
+    variables: Mapping[str, str] = MappingProxyType({}),
+    project: Path = Path(os.sep),
 ) -> str:
-    """What uv printed. `doing` completes the words "cannot ..."."""
-    environment, index_options = index_settings.for_uv()
-    environment = {key: value for key, value in environment.items() if not _UNWANTED.fullmatch(key)}
-    # The same source then gives the same wheel, which is how "up to date" is known.
-    environment.setdefault("SOURCE_DATE_EPOCH", "315532800")
-    command = [
-        binary(),
-        *map(str, arguments),
-        *(index_options if index else []),
-        *("--cache-dir", str(home.cache / cache)),
-        # The settings of whatever project the user stands in are not meant for us.
-        *("--project", os.sep),
-        *("--system-certs", "--no-python-downloads", "--no-progress", "--color=never"),
-        "--preview-features=pylock",
-    ]
+    """What uv printed. `doing` completes the words "cannot ...".
+
+    `indexes` are by default the user's. `index` is false for a command that needs no network.
+    """
+    network = network_settings.read()
+    if not index:
+        network, indexes = network._replace(authorities=[]), Indexes()
+    indexes, is_resolving = indexes or index_settings.read(), arguments[:2] == ("pip", "compile")
+    settings = child_settings.uv_file(indexes, network, is_resolving=is_resolving)
+    with (
+        child_settings.network_environment(home, network) as environment,
+        _as_a_file(settings) as descriptor,
+    ):
+        environment = child_settings.uv_environment(environment, network, is_resolving=is_resolving)
+        environment |= {"UV_PYTHON_DOWNLOADS": "never", **variables}
+        command = [
+            binary(),
+            *map(str, arguments),
+            *("--cache-dir", str(for_uv(home, cache))),
+            *("--config-file", f"/dev/fd/{descriptor}"),
+            # The settings of whatever project the user stands in are not meant for us.
+            *("--project", str(project)),
+            *("--system-certs", "--no-progress", "--color=never"),
+            "--preview-features=pylock",
+        ]
+        return _communicate(doing, command, environment, input, descriptor)
+
+
+@contextlib.contextmanager
+def _as_a_file(settings: dict[str, Any]) -> Iterator[int]:
+    """A pipe, so that the passwords in them reach no disk."""
+    import tomlkit
+
+    def write(content: bytes) -> None:
+        with contextlib.suppress(BrokenPipeError), open(writing, "wb") as file:
+            file.write(content)
+
+    reading, writing = os.pipe()
+    with ThreadPoolExecutor(1) as pool:
+        written = pool.submit(write, content := tomlkit.dumps(settings).encode())
+        try:
+            if len(content) <= _PIPE_BYTES:
+                written.result()  # or uv would go by no settings, and ask the public index
+            yield reading
+        finally:
+            os.close(reading)
+        written.result()
+
+
+def _communicate(
+    doing: str, command: list[str], environment: dict[str, str], input: str, descriptor: int
+) -> str:
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, errors="replace"
+        command,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env=environment,
+        errors="replace",
+        pass_fds=[descriptor],
     ) as process:
         assert process.stdin and process.stdout and process.stderr
         said: list[str] = []
@@ -116,7 +194,9 @@ def run(
         finally:
             relay.join()
     if process.returncode:
-        raise UvFailure(doing, "".join(said) or f"it ended with status {process.returncode}")
+        files = " or ".join(str(file.path) for file in uv_config.read()) or "your settings"
+        output = re.sub(rf"\S*dev/fd/{descriptor}\b", lambda _: files, "".join(said))
+        raise UvFailure(doing, output or f"it ended with status {process.returncode}")
     return printed
 
 

@@ -2,7 +2,10 @@
 
 import contextlib
 import fcntl
+import json
 import re
+import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +14,11 @@ from moorage_launcher import STORE_FORMAT, builds, history
 from moorage_launcher.fallback import store_format
 from moorage_launcher.launch import active_build
 from moorage_launcher.pin_file import normalize
-from moorage_versions.base.files import locked, names_in, replace_file
+from moorage_versions.base import ownership
+from moorage_versions.base.files import names_in, replace_file
 from moorage_versions.base.home import MOORAGE, Home
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.locks import locked
+from moorage_versions.base.messages import Failure, without_passwords
 
 Manifest = dict[str, str]
 State = dict[str, Any]
@@ -70,22 +75,24 @@ class App(NamedTuple):
 
     def builds(self) -> dict[str, Manifest]:
         """The committed builds, oldest first."""
-        return builds.committed(str(self.path))
+        # Any other error may pass, and a build that was taken for absent would lose its commands.
+        lasting = FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError
+        return builds.committed(str(self.path), skip=lasting)
 
     def find(self, wanted: str) -> str | None:
         try:
-            return builds.find(str(self.path), wanted.strip().removeprefix("+"))
+            return builds.select(self.builds(), self.active, wanted.strip().removeprefix("+"))
         except ValueError:
             raise Failure(f"{wanted[:200]!r} is not a version", self._see_versions) from None
 
     def require(self, wanted: str) -> str:
         if build := self.find(wanted):
             return build
-        from moorage_launcher.choose import install_command
+        from moorage_launcher.missing import how_to_get
 
         raise Failure(
             f"{self.name} {wanted} is not installed",
-            f"install it:  {install_command(self.name, wanted.strip().removeprefix('+'))}",
+            *how_to_get(str(self.path), wanted.strip().removeprefix("+")),
             self._see_versions,
         )
 
@@ -97,6 +104,12 @@ class App(NamedTuple):
                 f"cannot read {self.path / 'state.json'}: {error}",
                 "set it aside:  moorage doctor --fix",
             ) from None
+        except PermissionError:
+            ownership.require_own(self.home)
+            raise Failure(
+                f"cannot read {self.path / 'state.json'}, one of the files that another user left",
+                *ownership.ways_to_reclaim(self.home),
+            ) from None
 
     def save(self, state: State) -> None:
         history.save(str(self.path), state)
@@ -107,12 +120,14 @@ class App(NamedTuple):
     @contextlib.contextmanager
     def lock(self, *, wait: bool = True) -> Iterator[None]:
         """Whatever changes this app holds this. It lives outside what uninstall deletes."""
+        ownership.require_own(self.home)
         require_known_format(self.home)
-        with locked(
+        lock = locked(
             self.home.root / "locks" / self.name,
             fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB,
-            f"another command that is changing {self.name}" if wait else "",
-        ):
+            f"another command that is changing {self.name}",
+        )
+        with ownership.explaining_denials(self.home), lock:
             require_known_format(self.home)  # the holder before may have raised it
             if not (self.home.root / "format").exists():
                 replace_file(self.home.root / "format", b"%d\n" % STORE_FORMAT)
@@ -123,7 +138,7 @@ class App(NamedTuple):
         return f"see what is:  moorage versions {self.name}"
 
 
-_SEE_APPS = "see the apps:  moorage versions --all"
+_SEE_APPS = "see the apps:  moorage list"
 
 
 def require_known_format(home: Home) -> None:
@@ -133,7 +148,7 @@ def require_known_format(home: Home) -> None:
     except ValueError:
         raise Failure(
             f"{home.root / 'format'} does not hold a number",
-            "if no newer Moorage has used this home, delete that file",
+            f"if no newer Moorage has used this home:  rm {shlex.quote(str(home.root / 'format'))}",
         ) from None
     if found > STORE_FORMAT:
         able = [
@@ -143,11 +158,23 @@ def require_known_format(home: Home) -> None:
         ]
         raise Failure(
             f"the store has format {found}, and this version only changes format {STORE_FORMAT}",
-            f"run the command as:  moorage +{able[-1]} ..." if able else "use a newer Moorage",
+            _run_again_on(able[-1]) if able else "use a newer Moorage",
         )
+
+
+def _run_again_on(build: str) -> str:
+    again = shlex.join(["moorage", f"+{build}", *sys.argv[1:]])
+    return f"run the command as:  {without_passwords(again)}"
 
 
 def commands_of(manifest: Manifest) -> dict[str, str]:
     """Each command's `module:function`, or `script` or `binary`."""
     prefix = "command:"
     return {key[len(prefix) :]: value for key, value in manifest.items() if key.startswith(prefix)}
+
+
+def plugins_of(manifest: Manifest) -> list[str]:
+    """As they are shown."""
+    with contextlib.suppress(ValueError, TypeError):
+        return list(map(str, json.loads(manifest.get("plugins", "[]"))))
+    return []

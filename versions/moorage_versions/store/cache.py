@@ -9,23 +9,70 @@
 An entry stays for as long as a version uses it, so the cache adds little to the versions' size.
 """
 
+import atexit
 import contextlib
 import fcntl
+import functools
 import os
 import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from moorage_versions.base.files import locked, names_in, remove
+from moorage_versions.base import locks, ownership
+from moorage_versions.base.files import names_in, remove
 from moorage_versions.base.home import Home
+from moorage_versions.base.locks import locked
+from moorage_versions.base.messages import Failure
+from moorage_versions.store import moves
+from moorage_versions.store.apps import App
 
 MAX_UNLINKED_BYTES = 128 << 20  # for each of build/ and the index pages in uv/
 PARTIAL_SECONDS = 7 * 86400
 
 
-def in_use(home: Home) -> contextlib.AbstractContextManager[None]:
-    return locked(_lock(home), fcntl.LOCK_SH)
+@contextlib.contextmanager
+def in_use(home: Home) -> Iterator[None]:
+    ownership.require_own(home)
+    with ownership.explaining_denials(home), locked(_lock(home), fcntl.LOCK_SH):
+        yield
+
+
+def for_uv(home: Home, name: str) -> Path:
+    """uv fails where it cannot lock its cache. There it gets one that ends with this command."""
+    return (_on_a_local_disk() if locks.are_refused(_lock(home)) else home.cache) / name
+
+
+@functools.cache
+def _on_a_local_disk() -> Path:
+    import tempfile
+
+    for place in tempfile.gettempdir(), "/tmp", "/var/tmp", "/dev/shm":
+        with contextlib.suppress(OSError):
+            folder = Path(tempfile.mkdtemp(prefix="moorage-cache-", dir=place))
+            atexit.register(remove, folder)
+            (folder / "lock").touch()
+            if not locks.are_refused(folder / "lock"):
+                return folder
+    raise Failure(
+        "uv needs file locks, and they work neither in Moorage's home nor in the temporary folder",
+        "set TMPDIR to a folder on a local disk, and try again",
+    )
+
+
+@contextlib.contextmanager
+def in_use_then_trimmed(home: Home) -> Iterator[None]:
+    """Downloads that were cut short stay, for the next try."""
+    cut_short = False
+    try:
+        with in_use(home):
+            yield
+    except BaseException as error:
+        cut_short = isinstance(error, KeyboardInterrupt) or getattr(error, "kind", "") == "network"
+        raise
+    finally:
+        if not cut_short:
+            trim(home)
 
 
 @contextlib.contextmanager
@@ -78,11 +125,12 @@ def hashes_in_use(home: Home) -> set[str]:
 
 def trim(home: Home) -> None:
     """Drop what no version uses. If the cache is in use, whoever uses it trims afterwards."""
+    if not ownership.is_own(home):
+        return
     with contextlib.suppress(OSError), locked(_lock(home), fcntl.LOCK_EX | fcntl.LOCK_NB):
-        evict_unlinked(home)
-        for compiled in home.cache.glob("bytecode/*/*"):
-            if compiled.stat().st_nlink == 1:
-                compiled.unlink()
+        if not _has_moved(home):
+            evict_unlinked(home)
+        evict_unlinked_bytecode(home)
         in_use = hashes_in_use(home)
         for folder in home.cache.glob("wheels/*"):
             resumable = time.time() - folder.stat().st_mtime < PARTIAL_SECONDS
@@ -101,11 +149,25 @@ def trim(home: Home) -> None:
             remove(folder)
 
 
+def _has_moved(home: Home) -> bool:
+    """A copy may have lost its hard links, and its builds are yet to be made anew from here."""
+    active = ((app, app.active or "") for app in App.all(home))
+    return any(moves.former_home(app, name, app.builds().get(name, {})) for app, name in active)
+
+
 def evict_unlinked(home: Home) -> None:
     def is_linked(archive: Path) -> bool:
         return any(file.stat().st_nlink > 1 for file in archive.glob("*.dist-info/METADATA"))
 
     _evict(home, {a for a in home.cache.glob("uv/archive-*/*") if not is_linked(a)})
+
+
+def evict_unlinked_bytecode(home: Home) -> None:
+    for folder in home.cache.glob("bytecode/*/"):
+        for compiled in list(os.scandir(folder)):
+            with contextlib.suppress(FileNotFoundError):
+                if compiled.stat().st_nlink == 1:
+                    os.unlink(compiled)
 
 
 def evict(home: Home, dist_info: str) -> None:

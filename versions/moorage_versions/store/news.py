@@ -1,39 +1,18 @@
-"""The files by which the updater speaks to later launches, which only look at them."""
+"""What an update leaves for later commands to say: news, known updates and yanks."""
 
 import contextlib
-import os
-import time
 from collections.abc import Mapping
 
-from moorage_launcher import notices as tidings
+from packaging.version import Version
+
+from moorage_launcher import notices
+from moorage_launcher.builds import version_of
 from moorage_versions.base.files import make_folder, names_in, remove, replace_file
-from moorage_versions.base.messages import inert, notice
-from moorage_versions.base.settings import MODES, StoreSettings
-from moorage_versions.sources.spec import BUNDLE, RELEASES
+from moorage_versions.base.messages import inert
 from moorage_versions.store.apps import App
 
-JITTER = 0.25  # so that a fleet that was installed together does not check together
 
-
-def mode(app: App, settings: StoreSettings, kind: str) -> str:
-    if from_environment := tidings.mode_from_environment():
-        if from_environment in MODES:
-            return from_environment
-        notice(f"warning: MOORAGE_UPDATES is not one of {', '.join(MODES)}, so it counts as off")
-        return "off"
-    own = settings.apps[app.name].updates if app.name in settings.apps else None
-    return own or settings.updates.mode or {RELEASES: "auto", BUNDLE: "off"}.get(kind, "notify")
-
-
-def plan_next_check(app: App, settings: StoreSettings) -> None:
-    """The time is the file's own, which costs a launch one stat."""
-    share = int.from_bytes(os.urandom(2)) / 65535
-    due = time.time() + settings.updates.interval_hours * 3600 * (1 + JITTER * share)
-    (app.path / "next-check").touch()
-    os.utime(app.path / "next-check", (due, due))
-
-
-def leave_news(app: App, line: str | None) -> None:
+def leave(app: App, line: str | None) -> None:
     """For the next start on a terminal."""
     if line:
         replace_file(app.path / "news", f"{inert(line)}\n".encode())
@@ -41,7 +20,29 @@ def leave_news(app: App, line: str | None) -> None:
         (app.path / "news").unlink(missing_ok=True)
 
 
-def note_yanked(app: App, yanked: Mapping[str, str]) -> None:
+def add(app: App, line: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        line = (app.path / "news").read_text("utf-8", "replace") + line
+    leave(app, line)
+
+
+def note_newest(app: App, version: str | None, *, is_active: bool = False) -> None:
+    """What the source was last seen to offer, and which build it would have replaced then."""
+    line = f"{version} {'-' if is_active else app.active}\n" if version else ""
+    with contextlib.suppress(OSError):  # only `list` misses it
+        (app.path / "newest").write_text(line)
+
+
+def known_update(app: App) -> str | None:
+    """A higher version, or the active one if it has newer dependencies."""
+    with contextlib.suppress(OSError, ValueError):
+        version, instead_of = (app.path / "newest").read_text().split()
+        if instead_of == app.active or Version(version) > Version(version_of(app.active or "")):
+            return version
+    return None
+
+
+def record_yanked(app: App, yanked: Mapping[str, str]) -> None:
     """Only for installed versions, so that usually there is no folder for a launch to look in."""
     folder = app.path / "yanked"
     installed = {build.rpartition("-")[0] for build in app.builds()} & yanked.keys()
@@ -57,4 +58,4 @@ def note_yanked(app: App, yanked: Mapping[str, str]) -> None:
 
 
 def yank_warning(app: App, version: str) -> str:
-    return tidings.yank_warning(str(app.path), version).strip()
+    return notices.yank_warning(str(app.path), version).strip()

@@ -1,7 +1,6 @@
 """Who else needs a build: sessions, background agents and folders.
 
-A pin is written under the build's lease, and prune reads the pins again under the exclusive
-lease. So a pin either holds its build or fails, and it never waits for an update.
+The launcher's `pin_records` writes them, for the agent and for `import moorage` alike.
 """
 
 import contextlib
@@ -13,11 +12,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import builds, pin_file, pin_records
-from moorage_launcher.launch import PIN_FILE, Refusal, read_manifest, take_lease
+from moorage_launcher import builds, lock_file, pin_file, pin_records
+from moorage_launcher.launch import PIN_FILE, Refusal
+from moorage_versions.base import ownership
 from moorage_versions.base.files import names_in
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import Failure
+from moorage_versions.store import moves
 from moorage_versions.store.apps import App, Manifest
 
 
@@ -28,30 +29,30 @@ class Pin(NamedTuple):
     builds: tuple[str, ...]  # what it protects
     lapsed: bool = False
     trouble: str = ""
+    wanted: str = ""
 
 
-def hold(home: Home, owner: Path, version: str, label: str) -> str:
+def add_for_moorage(home: Home, owner: Path, version: str, label: str) -> str:
     """Keep a build of Moorage for as long as the file `owner` exists. Returns the build's id."""
-    return hold_app(App.managed(home, MOORAGE), owner, version, label)
+    return add(App.managed(home, MOORAGE), owner, version, label)
 
 
-def hold_app(app: App, owner: Path, version: str, label: str = "") -> str:
+def add(app: App, owner: Path, version: str, label: str = "") -> str:
+    ownership.require_own(app.home)
     build = app.require(version)
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.callback(os.close, take_lease(str(app.versions / build)))
-            read_manifest(str(app.versions / build))
-        except FileNotFoundError:
-            raise Failure(
-                f"{app.name} {build} was pruned just now",
-                f"install it again:  moorage install {app.name}=={builds.version_of(build)}",
-            ) from None
-        pin_records.write(str(app.path), _spelling(owner), build, label)
+    try:
+        pin_records.hold(str(app.path), _canonical(owner), build, label)
+    except FileNotFoundError:
+        raise Failure(
+            f"{app.name} {build} was pruned just now",
+            f"install it again:  moorage install {app.name}=={builds.version_of(build)}",
+        ) from None
     return build
 
 
-def release(home: Home, owner: Path, app: str = MOORAGE) -> None:
-    Path(pin_records.path_of(str(home.apps / app), _spelling(owner))).unlink(missing_ok=True)
+def remove(home: Home, owner: Path, app: str = MOORAGE) -> None:
+    if ownership.is_own(home):  # or else the record lapses by itself
+        Path(_record(App(home, app), _canonical(owner))).unlink(missing_ok=True)
 
 
 def read(app: App, manifests: dict[str, Manifest]) -> list[Pin]:
@@ -73,20 +74,50 @@ def drop_lapsed(app: App) -> None:
         # A pin may be written just before its owner, so a young record stays.
         if pin.lapsed and _age(pin.record) > 60 and _reader(app, manifests)(pin.record).lapsed:
             pin.record.unlink(missing_ok=True)
+    for note in app.path.glob("locked/*"):
+        noted = note.read_text("ascii", "replace").strip()
+        if not (builds.is_build_id(noted) and builds.select(manifests, None, noted)):
+            note.unlink()
+
+
+def follow_move(app: App) -> None:
+    """File each pin under the path that its owner has now."""
+    for pin in read(app, app.builds()):
+        if pin.owner and str(pin.record) not in (pin.owner, _record(app, pin.owner)):
+            fields = json.loads(pin.record.read_bytes())
+            pin_records.write(
+                str(app.path),
+                pin.owner,
+                fields["build"],
+                fields.get("label", ""),
+                fields.get("wheels", ""),
+            )
+            pin.record.unlink()
+
+
+def _record(app: App, owner: str) -> str:
+    return pin_records.path_of(str(app.path), owner)
 
 
 def _reader(app: App, manifests: dict[str, Manifest]) -> Callable[[Path], Pin]:
     # Many pins ask for the same, and each search goes through every build.
     select = functools.cache(functools.partial(builds.select, manifests, app.active))
-    return functools.partial(_read_one, app, tuple(manifests), select)
+    # Or the first prune in a home that has moved would find every session's pin lapsed.
+    moved = moves.of(app, manifests)
+    return functools.partial(_read_one, app, manifests, select, moved)
 
 
 def _read_one(
-    app: App, every_build: tuple[str, ...], select: Callable[[str], str | None], record: Path
+    app: App,
+    manifests: dict[str, Manifest],
+    select: Callable[[str], str | None],
+    moved: moves.Moves,
+    record: Path,
 ) -> Pin:
     try:
         fields = json.loads(record.read_bytes())
         owner, recorded = os.fspath(fields["owner"]), os.fspath(fields["build"])
+        owner = moved.follow(owner) if moved.former else owner
         pin = Pin(record, owner, str(fields.get("label") or owner), ())
         mount = os.fspath(fields["mount"])
         if not builds.is_build_id(recorded):
@@ -95,18 +126,27 @@ def _read_one(
         return Pin(record, "", "", (), lapsed=True)
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         # It could be for any build.
-        return Pin(record, str(record), str(record), every_build, trouble="cannot be read")
+        return Pin(record, str(record), str(record), tuple(manifests), trouble="cannot be read")
 
     def protecting(wanted: str, trouble: str = "") -> Pin:
         build = select(wanted)
-        return pin._replace(builds=(build,) if build else (), trouble=trouble)
+        return pin._replace(builds=(build,) if build else (), trouble=trouble, wanted=wanted)
 
     try:
         os.stat(owner)
-        if os.path.basename(owner) != PIN_FILE:
-            return protecting(recorded)
-        wanted = pin_file.read(owner).get(app.name)
-        return protecting(wanted) if wanted else pin._replace(lapsed=True)
+        file = os.path.join(os.path.dirname(owner), PIN_FILE)
+        if owner not in (file, lock := lock_file.beside(file, app.name)):
+            same = select(recorded) or pin_records.build_for(fields, manifests)
+            return protecting(same or recorded)
+        os.stat(file)
+        if not (wanted := pin_file.read(file).get(app.name)):
+            return pin._replace(lapsed=True)
+        if owner == lock:  # The pin file's own record speaks for both.
+            return pin
+        if (document := lock_file.read(lock)) is None:
+            return protecting(wanted)
+        noted = lock_file.noted_build(str(app.path), document)
+        return (protecting(noted) if builds.is_build_id(noted) else pin)._replace(wanted=wanted)
     except (FileNotFoundError, NotADirectoryError):
         if os.path.ismount(mount):
             return pin._replace(lapsed=True)
@@ -116,7 +156,7 @@ def _read_one(
     return protecting(recorded, trouble)
 
 
-def _spelling(owner: Path) -> str:
+def _canonical(owner: Path) -> str:
     """One name for an owner, by whatever links its folder was reached."""
     return str(owner.absolute().parent.resolve() / owner.name)
 

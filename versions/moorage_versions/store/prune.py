@@ -2,31 +2,33 @@
 
 import contextlib
 import itertools
+import os
 import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import history
+from moorage_launcher import history, shortcuts
 from moorage_launcher.durable import TEMPORARY
 from moorage_versions.base.files import flush, names_in, remove
 from moorage_versions.base.home import Home
-from moorage_versions.store import leases as lease
-from moorage_versions.store import pins
+from moorage_versions.base.messages import notice
+from moorage_versions.store import leases, pins, processes, saved_paths
 from moorage_versions.store.apps import App
 
-# A stub that read `current` just before a switch still has to start that build's interpreter,
-# which then finds the build gone and resolves again. So these outlast the rest for a while.
-INTERPRETER = {"bin", "pyvenv.cfg", "lease"}
+# A stub that read `current` just before a switch still has to start that build's interpreter.
+# So a build that was active this recently stays a husk, and only later becomes a link.
 GRACE_SECONDS = 60
 
 
 class Pruned(NamedTuple):
     removed: list[str]
-    running: dict[str, list[lease.Holder]]
+    running: dict[str, list[processes.Holder]]
 
 
-def recent(entries: list[history.Entry], builds: Collection[str], keep: int) -> list[str]:
+def kept_for_rollback(
+    entries: list[history.Entry], builds: Collection[str], keep: int
+) -> list[str]:
     """The `keep` most recently active builds, apart from the one that is active now."""
     return [build for build in history.recently_active(entries)[1:] if build in builds][:keep]
 
@@ -38,7 +40,7 @@ def unneeded(
     pinned: Collection[str],
     keep: int,
 ) -> list[str]:
-    needed = {active, *pinned, *recent(entries, set(builds) - {active}, keep)}
+    needed = {active, *pinned, *kept_for_rollback(entries, set(builds) - {active}, keep)}
     return [build for build in builds if build not in needed]
 
 
@@ -56,20 +58,29 @@ def prune(app: App, keep: int, *, dry_run: bool = False) -> Pruned:
 
 def remove_unless_running(app: App, candidates: list[str], *, dry_run: bool = False) -> Pruned:
     pruned = Pruned([], {})
-    if not candidates:
-        return pruned
-    with contextlib.ExitStack() as leases:
-        free = {b for b in candidates if leases.enter_context(lease.exclusive(app.versions / b))}
+    # What root has built here only root can delete. Doctor tells the owner.
+    candidates = [build for build in candidates if os.access(app.versions / build, os.W_OK)]
+    with contextlib.ExitStack() as held:
+        free = {b for b in candidates if held.enter_context(leases.exclusive(app.versions / b))}
         # Only now can no launch or pin slip in, so only now do these two looks count.
-        holders = lease.holders(app.versions, candidates)
-        pinned = pins.by_build(pins.read(app, app.builds()))
-        for build in candidates:
-            if build not in free or holders[build]:
-                pruned.running[build] = holders[build]
-            elif build not in pinned:
-                pruned.removed.append(build)
-                if not dry_run:
-                    uncommit(app.versions / build)
+        holders = processes.holders(app.versions, free) if free else {}
+        pinned = pins.by_build(pins.read(app, app.builds())) if free else {}
+        idle = [build for build in candidates if build in free and not holders[build]]
+        pruned.removed.extend(build for build in idle if build not in pinned)
+        for build in [] if dry_run else pruned.removed:
+            if app.active:
+                with contextlib.suppress(OSError):  # a full disk must not keep prune from helping
+                    saved_paths.prepare(app)
+            uncommit(app.versions / build)
+    problems = {b: leases.lock_problem(app.versions / b) for b in candidates if b not in free}
+    for build, problem in problems.items():
+        if problem:
+            notice(
+                f"warning: kept {app.name} {build}: its lease cannot be locked here ({problem}), "
+                "so nothing proves that it is not running"
+            )
+    if busy := [build for build in candidates if build not in idle and not problems.get(build)]:
+        pruned.running.update(processes.holders_to_show(app.versions, busy))
     return pruned
 
 
@@ -78,29 +89,41 @@ def uncommit(build: Path) -> None:
     (build / "manifest").unlink(missing_ok=True)
     # On disk before any file goes, or a power cut could leave half a version committed.
     flush(build)
-    # An interpreter that is starting there sees all of the packages or none.
-    with contextlib.suppress(FileNotFoundError):
-        (build / "lib").rename(build / "lib.pruned")
+    with contextlib.suppress(OSError):
+        saved_paths.retire(build)
 
 
 def sweep(app: App) -> None:
-    """Delete every folder that has no manifest. The caller holds the app's lock."""
-    in_flight = just_left(app.state()["history"])
-    for name in leftovers(app):
-        build = app.versions / name
-        if (build / "lib").exists() and lease.is_held(build):
-            continue  # it lost its manifest to something other than prune
-        if name in in_flight:
-            for child in set(names_in(build)) - INTERPRETER:
-                remove(build / child)
-            for child in set(names_in(build / "bin")) - {"python"}:
-                remove(build / "bin" / child)
-        else:
-            remove(build)
+    """Empty every folder that has no manifest. The caller holds the app's lock."""
+    entries = app.state()["history"]
+    in_flight, once_active = recently_deactivated(entries), history.recently_active(entries)
+    names = [
+        n
+        for n in _uncommitted(app)
+        if n not in in_flight or not saved_paths.is_husk(app.versions / n)
+    ]
+    with contextlib.ExitStack() as held:
+        free = [name for name in names if held.enter_context(leases.exclusive(app.versions / name))]
+        # An interpreter may have started there by a saved path, just before it was retired.
+        holders = processes.holders(app.versions, free) if free else {}
+        for name in (name for name in free if not holders[name]):
+            build = app.versions / name
+            has_run = name in once_active or saved_paths.is_retired(build)
+            with contextlib.suppress(OSError):
+                if not (app.active and has_run) or name.endswith(saved_paths.ASIDE):
+                    remove(build)
+                elif name in in_flight:
+                    saved_paths.make_husk(build)
+                else:
+                    saved_paths.make_link(build)
+    if app.active and set(once_active) - app.builds().keys():
+        with contextlib.suppress(OSError):
+            saved_paths.prepare(app)
+            saved_paths.renew_links(app, once_active)
     for name in names_in(app.path):
-        if name.endswith(TEMPORARY):
+        if name.endswith(TEMPORARY) or name == shortcuts.FOLDER:  # launches write those anew
             remove(app.path / name)
-    if not app.is_managed and not names_in(app.versions):
+    if not app.is_managed and all(path.is_symlink() for path in app.versions.glob("*")):
         remove(app.path)
 
 
@@ -114,14 +137,16 @@ def sweep_unfinished(home: Home) -> None:
 
 
 def leftovers(app: App) -> list[str]:
-    return [
-        name
-        for name in names_in(app.versions)
-        if name != app.active and "manifest" not in names_in(app.versions / name)
-    ]
+    """What an interrupted run left behind."""
+    return [name for name in _uncommitted(app) if not saved_paths.is_husk(app.versions / name)]
 
 
-def just_left(entries: list[history.Entry]) -> set[str]:
+def _uncommitted(app: App) -> list[str]:
+    folders = (name for name in names_in(app.versions) if not (app.versions / name).is_symlink())
+    return [n for n in folders if n != app.active and "manifest" not in names_in(app.versions / n)]
+
+
+def recently_deactivated(entries: list[history.Entry]) -> set[str]:
     since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - GRACE_SECONDS))
     pairs = itertools.pairwise(entries)
     return {before["build"] for before, after in pairs if after.get("time", "") >= since}

@@ -7,7 +7,7 @@ from moorage_launcher.launch import ARGUMENT, active_build
 from moorage_versions.base.home import MOORAGE, Home, own_build
 
 
-def command(home: Home, version: str | None = None) -> list[str]:
+def launcher_command(home: Home, version: str | None = None) -> list[str]:
     """Arguments that start Moorage through the launcher, on `version` or on the active one."""
     app = home.apps / MOORAGE
     active = active_build(str(app))
@@ -22,12 +22,12 @@ def was_launched() -> bool:
     return bool(_launch())
 
 
-def was_explicit() -> bool:
+def has_explicit_version() -> bool:
     """Whether `+VERSION` chose this process's version. `+current` leaves a session its pin."""
     return _launch().get("reason") == ARGUMENT
 
 
-def lease() -> tuple[int, ...]:
+def lease_descriptors() -> tuple[int, ...]:
     """Descriptors to pass to a detached child, so that the version is held without a gap."""
     return (_launch()["lease"],) if _launch() else ()
 

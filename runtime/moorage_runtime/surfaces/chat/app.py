@@ -10,6 +10,7 @@ class Incoming(NamedTuple):
     key: str  # The same whenever the app delivers this one, and never another's.
     chat: str
     text: str  # Empty for a picture or the like.
+    former: str = ""  # If set, this is no message: that chat goes on under this name.
 
 
 class Button(NamedTuple):

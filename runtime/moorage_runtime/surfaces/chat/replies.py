@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 
 from moorage_runtime import records as r
-from moorage_runtime.agent.turn import ALWAYS, NO, YES
 from moorage_runtime.sessions.catalog import Row
-from moorage_runtime.surfaces import labels as wording
+from moorage_runtime.sessions.questions import ALWAYS, NO, SAVE, YES, labelled_choices
+from moorage_runtime.surfaces import commands, labels
 from moorage_runtime.surfaces.chat.app import Button, Outgoing
 from moorage_versions.base.messages import inert
 
 ANSWER = "/answer"  # What a question's buttons say, with its `seq`, so an old one answers nothing.
-IN_ORDER = {"/new", "/sessions", "/retry", "/compact", "/refresh"}  # They wait as prompts do.
 QUEUED = "A turn is running, so this comes after it. /stop ends the turn."
-HELP = """\
-Send a message, and the agent works on it.
-/new starts a new session
-/sessions lists the latest, to go on with one
-/stop ends the turn
-/retry goes on after a failure"""
+STEERED = "It gets this after its current step. /withdraw takes it back."
+HELP = "Send a message, and the agent works on it.\n" + "\n".join(
+    [
+        "/new: start a new session",
+        "/sessions: list the latest, to go on with one",
+        "/stop: end the turn",
+        *(f"{name}: {command.help}" for name, command in commands.COMMANDS.items()),
+    ]
+)
 _MAX_DIFF = 3000
 _MAX_CHOICES = 20
 
@@ -30,12 +32,23 @@ def message_for(event: r.Record) -> Outgoing | None:
             return _question(event)
         case r.Notice():
             return Outgoing(text=event.text)
+        case r.Note() if labels.is_news(event):
+            return Outgoing(text=event.title)
+        case r.Aside():
+            return Outgoing(
+                text=f"Not sent: {labels.one_line(event.prompt, 200)}\n/resend sends it"
+            )
         case r.Compaction():
             return Outgoing(text="compacted the earlier conversation")
         case r.End() if event.outcome != "done":
             advice = "\n/retry goes on" * (event.outcome in ("failed", "interrupted", "limit"))
-            return Outgoing(event.partial, wording.ending(event) + advice)
+            return Outgoing(event.partial, labels.end_line(event) + advice)
     return None
+
+
+def result_of(outcome: commands.Outcome) -> Outgoing:
+    text = outcome.whole_text or f"Taken back: {outcome.draft}" * bool(outcome.draft)
+    return Outgoing(text=inert(text), code=_shortened("".join(x.diff for x in outcome.files)))
 
 
 def listing(rows: Sequence[Row], current: str | None) -> Outgoing:
@@ -48,11 +61,17 @@ def listing(rows: Sequence[Row], current: str | None) -> Outgoing:
 
 
 def _question(question: r.Question) -> Outgoing:
-    answers = {"Allow": YES, "Always allow": ALWAYS, "Refuse": NO}
+    answers = {"Allow": YES}
+    answers |= {"Always allow": ALWAYS} if labels.offers_always(question) else {}
+    answers |= {"Save for this project": SAVE} if question.rule else {}
+    answers |= {"Refuse": NO}
     if question.kind != "permission":
-        numbered = enumerate(question.choices[:_MAX_CHOICES], 1)
-        answers = {f"{number}. {choice}": str(number) for number, choice in numbered}
+        choices = [*labelled_choices(question).items()][:_MAX_CHOICES]
+        answers = {f"{label}. {choice}": label for label, choice in choices}
     buttons = [Button(label, f"{ANSWER} {question.seq} {said}") for label, said in answers.items()]
-    cut = "\n[The web page shows the rest.]" * (len(question.diff) > _MAX_DIFF)
-    text = inert(wording.asking(question))
-    return Outgoing(text=text, code=inert(question.diff[:_MAX_DIFF]) + cut, buttons=buttons)
+    text = inert("\n".join([labels.question_text(question), *labels.permission_terms(question)]))
+    return Outgoing(text=text, code=_shortened(question.diff), buttons=buttons)
+
+
+def _shortened(diff: str) -> str:
+    return inert(diff[:_MAX_DIFF]) + "\n[The web page shows the rest.]" * (len(diff) > _MAX_DIFF)

@@ -14,8 +14,9 @@ import httpx
 import msgspec
 
 from moorage_runtime.settings import TelegramSettings
-from moorage_runtime.surfaces.chat import telegram_format as entities
+from moorage_runtime.surfaces.chat import telegram_format
 from moorage_runtime.surfaces.chat.app import Incoming, Outgoing
+from moorage_runtime.surfaces.chat.telegram_updates import Update, address_of, is_service_message
 from moorage_runtime.surfaces.labels import one_line
 from moorage_versions.base.messages import Failure, notice, without_passwords
 
@@ -31,31 +32,9 @@ _CHAT_GAP, _GROUP_GAP, _ANY_GAP = 1.0, 3.0, 1 / 30
 _OFFSET_LIFE = 3 * 86400
 
 
-class _Id(msgspec.Struct):
-    id: int
-
-
-class _Message(msgspec.Struct):
-    chat: _Id
-    sender: _Id | None = msgspec.field(name="from", default=None)
-    text: str = ""
-
-
-class _Press(msgspec.Struct):
-    id: str
-    sender: _Id = msgspec.field(name="from")
-    message: _Message | None = None
-    data: str = ""
-
-
-class _Update(msgspec.Struct):
-    update_id: int
-    message: _Message | None = None
-    callback_query: _Press | None = None
-
-
 class _Parameters(msgspec.Struct):
     retry_after: float | None = None
+    migrate_to_chat_id: int | None = None
 
 
 class _Response(msgspec.Struct):
@@ -86,6 +65,8 @@ class Telegram:
         self._pacing = threading.Lock()
         self._free_at: dict[str, float] = {}  # By chat; by "" for all.
         self._typed_at: dict[str, float] = {}
+        self._moved: dict[int, int] = {}
+        self._username = ""
 
     def receive(self, cursor: str, *, wait: bool) -> tuple[list[Incoming], str]:
         request: dict[str, Any] = {
@@ -96,18 +77,22 @@ class Telegram:
         if cursor and time.time() - int(since) < _OFFSET_LIFE:
             request["offset"] = int(offset)
         try:
-            updates = msgspec.convert(self._call("getUpdates", request), list[_Update])
+            updates = msgspec.convert(given := self._call("getUpdates", request), list[Update])
         except ValueError as error:
             self._warn(f"cannot read its updates: {error}")
             time.sleep(_LONGEST_PAUSE)
             return [], cursor
         if not updates:
             return [], cursor
-        messages = [message for update in updates if (message := self._incoming(update))]
+        messages = [
+            message
+            for update, fields in zip(updates, given, strict=True)
+            if (message := self._incoming(update, is_service=is_service_message(fields)))
+        ]
         return messages, f"{updates[-1].update_id + 1} {time.time():.0f}"
 
     def send(self, chat: str, message: Outgoing) -> None:
-        pieces = entities.pieces(message)
+        pieces = telegram_format.pieces(message)
         if rows := [
             [{"text": one_line(button.label, 60), "callback_data": button.says}]
             for button in message.buttons
@@ -115,22 +100,30 @@ class Telegram:
         ]:
             for last in pieces[-1:]:
                 last["reply_markup"] = {"inline_keyboard": rows}
+        whole_chat = chat.partition("/")[0]  # Its topics share its limit.
         for piece in pieces:
-            self._wait_for_a_turn(chat)
+            self._wait_for_rate_limit(whole_chat)
             # A preview would have Telegram fetch any address that the model writes.
-            options = {"chat_id": int(chat), "link_preview_options": {"is_disabled": True}}
+            options = address_of(chat) | {"link_preview_options": {"is_disabled": True}}
             self._call("sendMessage", piece | options)
-            gap = _GROUP_GAP if chat.startswith("-") else _CHAT_GAP
-            self._free_at[chat] = time.monotonic() + gap
+            self._free_at[whole_chat] = max(
+                self._free_at[whole_chat], time.monotonic() + _gap_of(whole_chat)
+            )
 
     def show_typing(self, chat: str) -> None:
         if time.monotonic() >= self._typed_at.get(chat, 0) + _TYPING_SECONDS:
             self._typed_at[chat] = time.monotonic()
-            self._try_once("sendChatAction", {"chat_id": int(chat), "action": "typing"})
+            self._try_once("sendChatAction", address_of(chat) | {"action": "typing"})
 
-    def _incoming(self, update: _Update) -> Incoming | None:
-        press = update.callback_query
+    def _incoming(self, update: Update, *, is_service: bool) -> Incoming | None:
+        press, key = update.callback_query, f"{self.name}:{update.update_id}"
         if not (message := press.message if press else update.message):
+            return None
+        if message.migrate_to_chat_id or message.migrate_from_chat_id:  # It became a supergroup.
+            former = message.migrate_from_chat_id or message.chat.id
+            self._moved[former] = present = message.migrate_to_chat_id or message.chat.id
+            return Incoming(key, str(present), "", str(former))
+        if is_service:
             return None
         if not (sender := press.sender if press else message.sender):
             return None
@@ -141,11 +134,23 @@ class Telegram:
             return None
         if press:  # The button spins until this.
             self._try_once("answerCallbackQuery", {"callback_query_id": press.id})
-        text = press.data if press else message.text
-        return Incoming(f"{self.name}:{update.update_id}", str(message.chat.id), text)
+        text = press.data if press else message.text_with_addresses
+        if named := re.match(r"(/\w+)@(\w+)", text):
+            if named[2].lower() != self._own_name():
+                return None
+            text = named[1] + text[named.end() :]
+        return Incoming(key, message.place, text)
 
-    def _wait_for_a_turn(self, chat: str) -> None:
-        time.sleep(max(self._free_at.get(chat, 0) - time.monotonic(), 0))
+    def _own_name(self) -> str:
+        if not self._username and isinstance(me := self._call("getMe", {}), dict):
+            self._username = str(me.get("username", "")).lower()
+        return self._username
+
+    def _wait_for_rate_limit(self, chat: str) -> None:
+        with self._pacing:
+            slot = max(self._free_at.get(chat, 0), time.monotonic())
+            self._free_at[chat] = slot + _gap_of(chat)
+        time.sleep(max(slot - time.monotonic(), 0))
         with self._pacing:
             time.sleep(max(self._free_at.get("", 0) - time.monotonic(), 0))
             self._free_at[""] = time.monotonic() + _ANY_GAP
@@ -157,6 +162,9 @@ class Telegram:
             response = self._try_once(method, request)
             if response.ok:
                 return response.result
+            if (moved := response.parameters.migrate_to_chat_id) and not attempt:
+                self._moved[request.get("chat_id", 0)] = moved
+                continue
             if response.error_code != 429 and said != (said := response.description):
                 self._warn(f"{method} failed: {said}")
             if method != "getUpdates" and response.error_code in (400, 403):
@@ -166,6 +174,8 @@ class Telegram:
         return None
 
     def _try_once(self, method: str, request: dict[str, Any]) -> _Response:
+        if request.get("chat_id") in self._moved:
+            request = request | {"chat_id": self._moved[request["chat_id"]]}
         try:
             response = self._http.post(method, json=request)
         except httpx.HTTPError as error:
@@ -179,3 +189,7 @@ class Telegram:
 
     def _hidden(self, text: str) -> str:
         return without_passwords(text.replace(self._secret, "[token hidden]"))
+
+
+def _gap_of(chat: str) -> float:
+    return _GROUP_GAP if chat.startswith("-") else _CHAT_GAP

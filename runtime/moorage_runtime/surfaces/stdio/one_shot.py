@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shlex
 import sys
+import termios
 import threading
 from collections.abc import Sequence
 
@@ -10,45 +12,96 @@ import msgspec
 
 from moorage_runtime import records as r
 from moorage_runtime.agent.conversation import Conversation
+from moorage_runtime.control import methods, protocol
 from moorage_runtime.control.server import Server
+from moorage_runtime.sessions.questions import resolve_choice
 from moorage_runtime.sessions.turn_end import NEEDS_PERMISSION
-from moorage_runtime.surfaces import labels as wording
-from moorage_versions.base.messages import Failure, inert, notice
+from moorage_runtime.surfaces import labels
+from moorage_versions.base.messages import Failure, WrongCall, inert, notice, result
 
 EXIT_CODES = {"done": 0, "waiting": 3, "interrupted": 130}
 
 
-def run(conversation: Conversation, prompt: str, *, as_json: bool) -> int:
-    conversation.attended = not as_json and os.isatty(0) and os.isatty(2)
-    conversation.can_retract = as_json or os.isatty(1)
+def run(conversation: Conversation, prompt: str, *, as_json: bool, is_typed: bool) -> int:
+    """What was piped in, and not typed, is only text."""
+    conversation.asker.attended = not as_json and os.isatty(0) and os.isatty(2)
+    conversation.runner.can_retract = as_json or os.isatty(1)
     conversation.interrupts.install(lambda: None)
     server = Server(conversation)
     with contextlib.closing(server):
         for text in conversation.notices:
             notice(text)
-        conversation.feed.listeners.append(_Printer(conversation, as_json=as_json))
-        if prompt == "/refresh":
-            conversation.refresh()
+        conversation.broadcaster.listeners.append(_Printer(conversation, as_json=as_json))
+        if not (command := _command_in(prompt, is_typed=is_typed)):
+            conversation.prompt(prompt, mentions=is_typed)
+        elif not _run_command(conversation, *command, as_json=as_json):
             return 0
-        commands = {"/retry": conversation.retry, "/compact": conversation.compact}
-        commands.get(prompt, lambda: conversation.prompt(prompt))()
         server.start()
-        end = conversation.run_next(then_close=True)
+        # It closes at once, so that no client begins a turn that nobody would run.
+        end = conversation.runner.run_next(then=conversation.close)
+        for job in conversation.setup.jobs.running:
+            notice(f"stopping job {job.number}: {labels.one_line(job.command, 160)}")
     assert end
     if end.outcome != "done":
-        notice("\n  ".join([wording.ending(end), *_advice(conversation, end)]))
+        notice("\n  ".join([labels.end_line(end), *_advice(conversation, end)]))
     return EXIT_CODES.get(end.outcome, 1)
+
+
+def _command_in(prompt: str, *, is_typed: bool) -> tuple[str, str] | None:
+    if not prompt.startswith("/"):
+        return None
+    from moorage_runtime.surfaces import commands
+
+    return commands.in_script(prompt, is_typed=is_typed)
+
+
+def _run_command(conversation: Conversation, name: str, rest: str, *, as_json: bool) -> bool:
+    """Whether it began a turn."""
+    from moorage_runtime.surfaces import commands
+
+    profile = conversation.session.profile
+    if (
+        name in ("/diff", "/undo", "/resend", "/rename", "/export")
+        and not conversation.session.exists
+    ):
+        again = profile.command(f"-r last -p {shlex.quote(f'{name} {rest}'.strip())}")
+        raise WrongCall(f"{name} needs a session", f"for this directory's newest:  {again}")
+
+    def call(request: protocol.Request) -> msgspec.Raw:
+        return msgspec.Raw(msgspec.json.encode(methods.perform(conversation, request)))
+
+    outcome = commands.run(commands.Link(profile, methods.status(conversation), call), name, rest)
+    if outcome.files and not as_json:  # Alone on stdout, so that it can be saved as a patch.
+        print(inert("".join(file.diff for file in outcome.files)), end="")
+        for file in outcome.files:
+            if file.problem:
+                notice(f"{file.path} cannot be put back: {file.problem}")
+        notice(outcome.text)
+    elif outcome.text and as_json:
+        fields = {"type": "result", "text": outcome.whole_text, "files": outcome.files}
+        sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
+    elif outcome.text:
+        result(outcome.whole_text)
+    return outcome.begun is not None
 
 
 def _advice(conversation: Conversation, end: r.End) -> list[str]:
     session = conversation.session
-    if conversation.options.no_session:
+    options = conversation.setup.options
+    if options.no_session:
         return []
-    resume = session.profile.command(f"-r {session.id}")
+    # What this run was allowed is not saved with the session.
+    flags = [word for pattern in options.allow for word in ("--allow", pattern)]
+    flags += ["--permissions", options.permissions] if options.permissions else []
+    resume = session.profile.command(shlex.join(["-r", session.id, *flags]))
     if end.outcome == "waiting" and end.detail.startswith(NEEDS_PERMISSION):
+        call = end.detail.removeprefix(NEEDS_PERMISSION)
+        # The model wrote it, and as a pattern it must allow no more than this one call.
+        is_exact = call.isprintable() and not {*call} & {*"*?[~"} and not call.endswith("()")
+        pattern = shlex.quote(call) if is_exact and len(call) <= 200 else "PATTERN"
         return [
-            f"allow it:  {resume} --allow PATTERN -p /retry",
-            f"or be asked:  {resume}, then /retry",
+            f"allow it:  {resume} --allow {pattern} -p /retry",
+            f"or be asked, on a terminal:  {resume} -p /retry",
         ]
     if end.outcome == "waiting":
         return [f"answer:  {resume} -p ANSWER"]
@@ -61,6 +114,7 @@ class _Printer:
         self._calls: dict[str, r.ToolUse] = {}
         self._mid_line = False
         self._reading = False
+        self._shown: r.Question | None = None
 
     def __call__(self, events: Sequence[r.Record]) -> None:
         try:
@@ -89,19 +143,27 @@ class _Printer:
         match event:
             case r.Message():
                 self._calls.update((call.id, call) for call in event.calls)
-                for failed in (result for result in event.results if result.error):
-                    notice("  " + wording.one_line(failed.text.strip().rpartition("\n")[2], 160))
+                for failed in (x for x in event.results if x.error):
+                    notice("  " + labels.one_line(failed.text.strip().rpartition("\n")[2], 160))
             case r.Running():
-                notice(f"● {wording.call_line(self._calls[event.call])}")
+                notice(f"● {labels.call_line(self._calls[event.call])}")
             case r.Retry():
-                notice(wording.retrying(event))
+                notice(labels.retry_line(event))
             case r.Compaction():
                 notice("compacted the earlier conversation")
             case r.Notice():
                 notice(event.text)
+            case r.Note() if labels.is_news(event):
+                notice(event.title)
+            case r.Aside():
+                notice(f"not sent: {labels.one_line(event.prompt, 160)}")
+                notice("  it is kept, and /resend takes it up again")
             case r.Question():
-                notice(f"{event.diff}{wording.asking(event)}")
-                print(f"{wording.how_to_answer(event)}: ", end="", file=sys.stderr, flush=True)
+                termios.tcflush(0, termios.TCIFLUSH)  # What was typed ahead is no answer.
+                self._shown = event
+                terms = "".join(f"\n  {term}" for term in labels.permission_terms(event))
+                notice(f"{event.diff}{labels.question_text(event)}{terms}")
+                print(f"{labels.how_to_answer(event)}: ", end="", file=sys.stderr, flush=True)
                 if not self._reading:
                     self._reading = True
                     threading.Thread(target=self._read_answers, daemon=True).start()
@@ -109,7 +171,9 @@ class _Printer:
     def _read_answers(self) -> None:
         """Beside the turn, since an attached client may answer first."""
         while typed := os.read(0, 1 << 16).decode(errors="replace"):
-            if question := self._conversation.question:
+            if question := self._shown:
                 with contextlib.suppress(Failure):
-                    self._conversation.answer(question.seq, wording.answer(question, typed.strip()))
+                    self._conversation.asker.answer(
+                        question.seq, resolve_choice(question, typed.strip())
+                    )
         self._conversation.cancel()

@@ -9,13 +9,12 @@ from typing import IO
 
 import msgspec
 
-from moorage_runtime.client import connection as client
+from moorage_runtime.client import connection, spawn
 from moorage_runtime.client.connection import Client
 from moorage_runtime.control import protocol as p
 from moorage_runtime.control import rpc
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog
-from moorage_runtime.sessions import writer_lock as claim
+from moorage_runtime.sessions import catalog, writer_lock
 from moorage_versions.base.messages import WrongCall
 
 
@@ -49,7 +48,7 @@ class Relay:
             return rpc.answer_common(self._profile, request)
         if isinstance(request, p.Create):
             fields = msgspec.json.decode(params) or None
-            return self._keep(client.start(self._profile, request, self._relay, params=fields))
+            return self._keep(spawn.start(self._profile, request, self._relay, params=fields))
         if not request.session:
             raise WrongCall(f"{method} needs `session`")
         session = self._resolve(request.session)
@@ -59,7 +58,7 @@ class Relay:
         if known := self._clients.get(session):
             try:
                 return known.call_raw(method, params)
-            except client.Gone:
+            except connection.Disconnected:
                 self._detach(session)
                 if not isinstance(request, p.Attach):
                     raise
@@ -67,12 +66,12 @@ class Relay:
             raise catalog.NotFound(f"not attached to session {session}", "use session.attach")
         create = msgspec.convert(request, p.Create, from_attributes=True)
         create.session = session
-        return self._keep(client.reach(self._profile, create, self._relay))
+        return self._keep(spawn.connect_or_start(self._profile, create, self._relay))
 
     def _resolve(self, name: str) -> str:
         """A conversation that has had no prompt yet has a process, but no file."""
         plain = name.isprintable() and "/" not in name and len(name) < 200
-        if name in self._clients or (plain and claim.holder(self._profile, name)):
+        if name in self._clients or (plain and writer_lock.holder(self._profile, name)):
             return name
         return catalog.find(self._profile, name).id
 

@@ -4,200 +4,248 @@ So `/bg` only has to leave, and `/agents` can switch to a conversation on anothe
 """
 
 import contextlib
-from collections import deque
+import functools
 from collections.abc import Callable
 
 import msgspec
+from rich.console import RenderableType
 
 from moorage_runtime import records as r
-from moorage_runtime.client import background_agents as agents
-from moorage_runtime.client import connection as client
+from moorage_runtime.base import secrets
+from moorage_runtime.client import spawn
+from moorage_runtime.client.handover import Handover
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog
+from moorage_runtime.sessions.questions import resolve_choice
 from moorage_runtime.settings import Options
-from moorage_runtime.surfaces import labels as wording
-from moorage_runtime.surfaces.terminal.picker import pick
-from moorage_runtime.surfaces.terminal.render import Renderer, plain
+from moorage_runtime.surfaces import commands
+from moorage_runtime.surfaces.terminal import status_line
+from moorage_runtime.surfaces.terminal.completion import InputCompleter
+from moorage_runtime.surfaces.terminal.outbox import Outbox
+from moorage_runtime.surfaces.terminal.picker import pick_other
+from moorage_runtime.surfaces.terminal.question_gate import QuestionGate
+from moorage_runtime.surfaces.terminal.render import Renderer, changed_file, plain
 from moorage_runtime.surfaces.terminal.screen import Screen, input_history
-from moorage_runtime.surfaces.terminal.state import REPLAYED, View
+from moorage_runtime.surfaces.terminal.state import ConversationState, open_session
+from moorage_runtime.surfaces.terminal.updating import Updating
 from moorage_versions.base.messages import Failure, counted
 
-HELP = """\
-/retry        go on from the last finished round
-/compact      summarise the conversation to free context
-/refresh      take up today's prompt, AGENTS.md and tools
-/expand [N]   show a collapsed result in full (Ctrl-O)
-/pin, /unpin  keep this session on its version, or not
-/bg [PROMPT]  leave the turn to run in the background
-/agents       switch conversations (also /resume)
-/quit         leave (Ctrl-D)
-Alt-Enter, or \\ then Enter, starts a new line. Ctrl-C ends the turn.
-Up and Ctrl-R find earlier input."""
+_OWN_HELP = {
+    "/new [PROMPT]": "start another conversation",
+    "/agents": "switch conversations (also /resume)",
+    "/bg [PROMPT]": "leave the turn to run in the background",
+    "/expand [N]": "show a collapsed result in full (Ctrl-O)",
+    "/pin, /unpin": "keep this session on its version, or not",
+    "/update": "move to the version that is ready, between turns",
+    "/quit": "leave (Ctrl-D)",
+    "!COMMAND": "run it yourself; the model sees the output",
+    "@FILE": "attach a file (Tab completes)",
+}
+_KEYS = """\
+A message sent during a turn steers it, and Up takes it back. Esc ends the turn.
+Ctrl-J, Alt-Enter, or \\ then Enter, starts a new line. Up and Ctrl-R find earlier input."""
 
 
 class Terminal:
-    def __init__(self, profile: Profile, view: View, keys: list[str], options: Options) -> None:
-        self._profile, self._view, self._save = profile, view, not options.no_session
+    def __init__(
+        self, profile: Profile, state: ConversationState, options: Options, *, is_own: bool
+    ) -> None:
+        """With `is_own`, the conversation was given these options."""
+        settings = profile.settings()
+        self._profile, self._save = profile, not options.no_session
         # What this command line permits also holds for the conversations that it switches to.
-        self._limits = Options(
-            permissions=options.permissions, allow=options.allow, max_rounds=options.max_rounds
-        )
-        self._renderer = Renderer()
-        self._queued: deque[str] = deque()  # Prompts typed while a turn runs.
-        self._unconfirmed: p.Prompt | None = None
-        self._draft = ""
-        self._switching = False
+        mode = options.permissions or settings.permissions.mode
+        self._options = msgspec.structs.replace(options, permissions=mode, pin=False)
+        self._take_up(state, is_own=is_own)
+        self._next: Callable[[], None] | None = None  # What to do once the screen has stopped.
+        self._first_input = ""
+        self._has_warned_of_leaving = False
+        self._commands: dict[str, Callable[[str], None]] = {
+            "/help": lambda _: self._say(f"{commands.help_text(_OWN_HELP)}\n{_KEYS}", ""),
+            "/expand": self._expand,
+            "/pin": self._pin,
+            "/unpin": self._unpin,
+            "/update": lambda _: self._updating.ask(),
+            "/bg": self._background,
+            "/new": lambda prompt: self._exit(functools.partial(self._start_new, prompt)),
+            **dict.fromkeys(["/agents", "/resume"], lambda _: self._exit(self._switch)),
+            **dict.fromkeys(["/quit", "/exit"], lambda _: self._exit()),
+        }
+        history = profile.root / "history" if self._save else None
         self._screen = Screen(
-            input_history(profile.root / "history" if self._save else None, keys),
-            submit=lambda text: self._safely(lambda: self._submit(text)),
+            input_history(history, secrets.known_keys(settings)),
+            completer=InputCompleter(
+                sorted([*commands.COMMANDS, *self._commands]), lambda: self._state.status.directory
+            ),
+            submit=self._submit,
+            take_back=self._take_back,
             keys={
-                "c-c": lambda: self._safely(self._interrupt),
+                "escape": self._interrupt,
+                "c-c": self._interrupt_or_clear,
                 "c-d": self._end_of_input,
                 "c-o": lambda: self._safely(lambda: self._expand("")),
             },
-            preview=lambda: self._renderer.preview(),
-            label=self._label,
-            status=self._status,
+            preview=self._preview,
+            label=lambda: status_line.label(self._gate.open),
+            status=lambda: status_line.status(
+                self._state, self._gate.open, len(self._outbox.waiting), self._updating.status
+            ),
         )
+        self._gate: QuestionGate = QuestionGate(self._screen, self._catch_up)
 
-    def run(self) -> int:
-        self._introduce()
+    def run(self, kept: Handover | None = None, first_input: str = "") -> int:
+        kept, self._first_input = kept or Handover(), first_input
+        self._introduce(replay=not kept.is_shown)
+        self._outbox.held += kept.queued
+        draft = kept.text
         while True:
-            self._switching = False
+            self._next = None
             with contextlib.suppress(EOFError):
-                self._screen.app.run(pre_run=self._listen)
-            if not self._switching:
+                self._screen.app.run(pre_run=functools.partial(self._listen, draft))
+            self._gate.close()
+            self._updating.move(self._outbox.held, draft := self._screen.buffer.text)
+            if not self._next:
                 break
-            self._safely(self._switch)
-        lost = self._view.closed
+            self._safely(self._next)
+        lost = self._state.closed
         self._leave()
         return int(lost)
 
-    def _listen(self) -> None:
+    def _take_up(self, state: ConversationState, *, is_own: bool) -> None:
+        self._state, self._renderer = state, Renderer()
+        self._updating = Updating(self._profile, state)
+        self._outbox = Outbox(state, self._say, None if is_own else self._options)
+
+    # From the conversation to the screen.
+
+    def _listen(self, draft: str) -> None:
         loop = self._screen.app.loop
         assert loop
-        self._view.wake = lambda: loop.call_soon_threadsafe(self._catch_up)
+        self._screen.buffer.reset()
+        self._screen.put_before_draft(draft)
+        self._screen.note_key()  # Keys may have been typed while nothing read them.
+        if self._state.question and not self._gate.is_holding:
+            self._gate.hold(self._state.question)
+        self._updating.watch(loop, self._screen.app.invalidate)
+        self._state.wake = lambda: loop.call_soon_threadsafe(self._catch_up)
         loop.call_soon(self._catch_up)
+        if first := self._first_input:
+            self._first_input = ""
+            loop.call_soon(self._submit, first)
 
-    def _introduce(self) -> None:
-        status = self._view.status
+    def _introduce(self, *, replay: bool = True) -> None:
+        status = self._state.status
         pinned = f" (pinned to {status.pin})" if status.pin else ""
         self._say(f"moorage {status.version}{pinned} in {status.directory} · /help", "dim")
-        if status.omitted:
+        if status.omitted and replay:
             show = self._profile.command(f"sessions show {status.session}")
             self._say(f"… {status.omitted} earlier messages:  {show}", "dim")
-        self._screen.print(self._renderer.replay(list(self._view.take())))
+        events = list(self._gate.let_through(self._state.take_events()))
+        earlier = list(self._renderer.replay(events))
+        self._screen.print(earlier if replay else [])
         for text in status.notices:
             self._say(text)
 
     def _catch_up(self) -> None:
-        view, buffer = self._view, self._screen.buffer
-        asked = view.question
-        self._screen.print([part for event in view.take() for part in self._renderer.render(event)])
-        if view.question and not asked:  # What was being typed is no answer.
-            self._draft, buffer.text = buffer.text, ""
-        elif asked and not view.question and not buffer.text:
-            buffer.insert_text(self._draft)
-        if view.closed:
+        state = self._state
+        events = list(self._gate.let_through(state.take_events()))
+        if any(isinstance(event, r.Question | r.End) for event in events):
+            self._screen.app.output.bell()
+        self._screen.print([part for event in events for part in self._renderer.render(event)])
+        if state.closed:
             self._say("error: the conversation's process has ended", "red")
             self._exit()
-        elif self._queued and not view.busy:
-            self._send_queued()
-
-    def _send_queued(self) -> None:
-        text = "\n\n".join(self._queued)
-        self._queued.clear()
-        if self._view.end and self._view.end.outcome != "done":
-            self._screen.buffer.insert_text(text)  # It was written for a turn that went well.
-        else:
-            self._safely(lambda: self._prompt(p.Prompt(text=text)))
-
-    def _label(self) -> str:
-        if self._unconfirmed:
-            return "y/n: "
-        if question := self._view.question:
-            return "y/n/a: " if question.kind == "permission" else "answer: "
-        return "> "
-
-    def _status(self) -> str:
-        view, doing = self._view, ""
-        if view.question:
-            return wording.how_to_answer(view.question) + " · Ctrl-C ends the turn"
-        if view.busy:
-            doing = "thinking…" if view.thinking else "working…"
-        elif view.end and view.end.outcome in ("failed", "interrupted", "limit"):
-            doing = "/retry goes on"
-        queued = f"{len(self._queued)} queued" if self._queued else ""
-        parts = [doing, queued, wording.meter(view.totals), view.status.model]
-        return " · ".join(part for part in parts if part)
-
-    def _submit(self, text: str) -> None:
-        name, _, rest = text.partition(" ")
-        requests = {"/retry": p.Retry(), "/compact": p.Compact(), "/refresh": p.Refresh()}
-        commands: dict[str, Callable[[], object]] = {
-            "/help": lambda: self._say(HELP, ""),
-            "/expand": lambda: self._expand(rest.strip()),
-            "/pin": lambda: self._pin(rest.strip()),
-            "/unpin": self._unpin,
-            "/bg": lambda: self._background(rest.strip()),
-            **dict.fromkeys(["/agents", "/resume"], lambda: self._exit(switching=True)),
-            **dict.fromkeys(["/quit", "/exit"], self._exit),
-        }
-        if held := self._unconfirmed:
-            self._unconfirmed = None
-            if text.lower() in ("y", "yes"):
-                self._prompt(held, confirmed=True)
-                return
-            if name not in requests and name not in commands:
-                self._screen.buffer.insert_text(held.text)
-                return
-        if name in requests:
-            self._call(requests[name])
-        elif name in commands:
-            commands[name]()
-        elif name[0] == "/" and name[1:].isalpha():
-            raise Failure(f"there is no command {name}", "see them:  /help")
-        elif question := self._view.question:
-            self._call(p.Answer(question=question.seq, text=wording.answer(question, text)))
-        elif self._view.busy:
-            self._queued.append(text)
-        else:
-            self._prompt(p.Prompt(text=text))
-
-    def _prompt(self, request: p.Prompt, *, confirmed: bool = False) -> None:
-        end = self._view.end
-        if end and end.rounds and not confirmed:
-            self._unconfirmed = request
-            rounds = counted(end.rounds, "finished round")
-            self._say(f"A new prompt drops the failed turn's {rounds}; /retry does not. Drop?")
             return
-        try:
-            self._call(request)
-        except Failure:
-            self._screen.buffer.insert_text(request.text)
-            raise
-        if request.background:
+        if any(isinstance(x, r.Note | r.End) or getattr(x, "results", None) for x in events):
+            state.look_again()
+        self._safely(self._move_if_due)
+        if self._outbox.held and not state.busy and not self._updating.options:
+            self._send_held()
+
+    def _preview(self) -> list[RenderableType]:
+        reply = self._renderer.preview()
+        return [*filter(None, [reply]), *status_line.in_flight(self._state, self._outbox.waiting)]
+
+    def _move_if_due(self) -> None:
+        if self._updating.release_if_due():
             self._exit()
 
-    def _call(self, request: p.Request) -> None:
-        self._view.client.call(request)
+    # From the keyboard to the conversation.
+
+    def _submit(self, text: str) -> None:
+        self._has_warned_of_leaving = False
+        if not self._safely(lambda: self._act_on(text)):
+            is_bare_command = text.startswith("/") and text[1:].isalpha()
+            self._screen.put_before_draft("" if is_bare_command else text)
         self._catch_up()
 
+    def _act_on(self, text: str) -> None:
+        state, outbox = self._state, self._outbox
+        if command := commands.parse(text, self._commands):
+            self._commands.get(command[0], functools.partial(self._run, command[0]))(command[1])
+        elif question := self._gate.open:
+            state.client.call(p.Answer(question=question.seq, text=resolve_choice(question, text)))
+        elif typed := commands.shell_command(text):
+            outbox.note(state.client.call_for(p.Begun, p.Shell(command=typed)))
+        elif state.busy and (outbox.held or self._updating.is_wanted):
+            outbox.held.append(text)
+        else:
+            outbox.send(text)
+
+    def _run(self, name: str, rest: str) -> None:
+        state = self._state
+        if name in ("/retry", "/resend"):
+            self._outbox.narrow_permissions()
+        outcome = commands.run(
+            commands.Link(self._profile, state.status, state.client.call), name, rest
+        )
+        self._outbox.note(outcome.begun)
+        state.look_again()
+        if name == "/permissions" and rest == state.mode:  # It is this terminal's from now on.
+            self._options = msgspec.structs.replace(self._options, permissions=rest)
+            self._outbox.limits = None
+        self._catch_up()
+        self._screen.print([part for file in outcome.files for part in changed_file(file)])
+        if outcome.text:
+            self._say(f"\n{outcome.text}", "")
+        self._screen.put_before_draft(outcome.draft)
+
+    def _send_held(self) -> None:
+        text, self._outbox.held = "\n\n".join(self._outbox.held), []
+        went_well = not self._state.end or self._state.end.outcome == "done"
+        if not (went_well and self._safely(lambda: self._outbox.send(text))):
+            self._screen.put_before_draft(text)
+
+    def _take_back(self) -> bool:
+        taken = [] if self._gate.open else self._outbox.take_back_all()
+        self._screen.put_before_draft("\n".join(taken))
+        return bool(taken)
+
     def _interrupt(self) -> None:
-        if self._view.busy:
-            self._call(p.Cancel())
-        elif self._screen.buffer.text or self._unconfirmed:
-            self._unconfirmed = None
-            self._screen.buffer.reset()
+        if self._screen.buffer.complete_state:
+            self._screen.buffer.cancel_completion()
+        elif self._state.busy:
+            self._take_back()
+            self._safely(lambda: self._state.client.call(p.Cancel()))
+
+    def _interrupt_or_clear(self) -> None:
+        if self._state.busy:
+            self._interrupt()
+        elif self._screen.buffer.text:
+            self._screen.buffer.reset(append_to_history=True)
         else:
             self._say("Ctrl-D or /quit leaves", "dim")
 
     def _end_of_input(self) -> None:
+        ends_turn, jobs = self._outbox.owns_turn, self._state.jobs * (not self._state.background)
         if self._screen.buffer.text:
             self._screen.buffer.delete()
-        else:
+        elif self._has_warned_of_leaving or not (ends_turn or jobs):
             self._exit()
+        else:
+            self._has_warned_of_leaving = True
+            what = "the turn (/bg would let it run)" if ends_turn else counted(jobs, "job")
+            self._say(f"Leave, and stop {what}? Press Ctrl-D again if so.")
 
     def _expand(self, number: str) -> None:
         count = len(self._renderer.collapsed)
@@ -207,66 +255,83 @@ class Terminal:
         self._screen.print([plain(""), self._renderer.expanded(chosen)])
 
     def _pin(self, version: str) -> None:
-        pin = self._view.client.call_for(r.Pin, p.Pin(version=version or None))
+        pin = self._state.client.call_for(r.Pin, p.Pin(version=version or None))
         self._say(f"pinned to {pin.version}")
 
-    def _unpin(self) -> None:
-        self._call(p.Unpin())
+    def _unpin(self, _: str) -> None:
+        self._state.client.call(p.Unpin())
         self._say("unpinned: it resumes on the active version")
 
+    # Leaving, for good or for another conversation.
+
     def _background(self, prompt: str) -> None:
+        state = self._state
         if prompt:
-            self._prompt(p.Prompt(text=prompt, background=True))
-        elif self._view.busy:
-            self._call(p.Background())
-            self._exit()
-        else:
+            self._outbox.narrow_permissions()
+            state.client.steer(prompt, background=True)
+        elif not state.busy:
             raise Failure("no turn is running", "start one in the background:  /bg PROMPT")
+        if state.busy:
+            state.client.call(p.Background())
+        self._exit()
 
     def _switch(self) -> None:
-        old = self._view
-        here = catalog.rows(self._profile, directory=catalog.real_directory(), tidy=self._save)
-        elsewhere = catalog.rows(self._profile, background=True, tidy=self._save)
-        rows = {row.id: row for row in [*here, *elsewhere]}
-        if not rows:
-            raise Failure("there are no conversations here, and no background agents")
-        row = pick(sorted(rows.values(), key=lambda row: row.updated, reverse=True))
-        if not row or row.id == old.status.session:
+        row = pick_other(self._profile, tidy=self._save)
+        if not row or row.id == self._state.status.session:
             return
         if not self._save:
             raise Failure("this conversation is not saved, and a switch would lose it")
-        request = agents.resumption(self._profile, row, REPLAYED, self._limits)
-        new = View(lambda receive: client.reach(self._profile, request, receive, version="its own"))
+        self._go_to(open_session(self._profile, row, self._options, "its own"), is_own=not row.pid)
+
+    def _start_new(self, prompt: str) -> None:
+        request = p.Create(
+            directory=self._state.status.directory, options=self._options, foreground=True
+        )
+        new = ConversationState(lambda receive: spawn.start(self._profile, request, receive))
+        self._go_to(new, is_own=True)
+        self._first_input = prompt
+
+    def _go_to(self, new: ConversationState, *, is_own: bool) -> None:
         with contextlib.suppress(Failure):  # There may be no turn to keep running.
-            self._call(p.Background())
+            self._state.client.call(p.Background())
         self._leave()
-        self._view, self._renderer = new, Renderer()
-        self._queued.clear()
+        self._take_up(new, is_own=is_own)
         self._say("")
         self._introduce()
 
-    def _exit(self, *, switching: bool = False) -> None:
+    def _exit(self, then: Callable[[], None] | None = None) -> None:
         if self._screen.app.is_running and not self._screen.app.is_done:
-            self._switching = switching
+            self._next = then
             self._screen.app.exit()
 
     def _leave(self) -> None:
-        view = self._view
-        view.wake = lambda: None
-        view.client.close()
+        state, was_lost = self._state, self._state.closed
+        state.wake = lambda: None
+        self._screen.print(
+            [x for event in state.take_events() for x in self._renderer.render(event)]
+        )
+        goes_on = state.busy and state.background and not was_lost
+        unsent = self._outbox.held if goes_on else self._outbox.waiting
+        state.client.close()
+        self._gate.close()
         self._screen.print(self._renderer.unfinished())
-        session = view.status.session
-        if view.busy and view.background and not view.closed:
+        for text in unsent:
+            self._say(f"not sent: {text}")
+        session = state.status.session
+        if goes_on:
             attach = self._profile.command(f"agents attach {session}")
             self._say(f"It goes on in the background:  {attach}", "dim")
         elif self._save and self._profile.session_file(session).exists():
-            self._say(f"To resume:  {self._profile.command(f'-r {session}')}", "dim")
+            resume = self._profile.resume_command(session, state.status.directory)
+            self._say(f"To resume:  {resume}", "dim")
 
-    def _safely(self, action: Callable[[], None]) -> None:
+    def _safely(self, action: Callable[[], object]) -> bool:
         try:
             action()
         except (Failure, OSError, msgspec.MsgspecError) as failure:
             self._say(f"error: {failure}", "red")
+            return False
+        return True
 
     def _say(self, text: str, style: str = "yellow") -> None:
         self._screen.print([plain(text, style)])

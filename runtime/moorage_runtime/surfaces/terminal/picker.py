@@ -8,11 +8,23 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, Window
 
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.catalog import Row
 from moorage_runtime.surfaces.terminal import tables
 from moorage_runtime.surfaces.terminal.screen import terminal_output
+from moorage_versions.base.messages import Failure
 
 _HELP = "↑↓ choose · Enter opens · Esc goes back"
+
+
+def pick_other(profile: Profile, *, tidy: bool) -> Row | None:
+    """Among this directory's sessions, and all background agents."""
+    here = catalog.rows(profile, directory=catalog.real_directory(), tidy=tidy)
+    rows = {row.id: row for row in [*here, *catalog.rows(profile, background=True, tidy=tidy)]}
+    if not rows:
+        raise Failure("there are no conversations here, and no background agents")
+    return pick(sorted(rows.values(), key=lambda row: row.updated, reverse=True))
 
 
 def pick(rows: Sequence[Row]) -> Row | None:

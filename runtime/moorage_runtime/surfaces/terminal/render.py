@@ -7,9 +7,10 @@ from rich.padding import Padding
 from rich.text import Text
 
 from moorage_runtime import records as r
-from moorage_runtime.surfaces import labels as wording
+from moorage_runtime.sessions.changes import ChangedFile
+from moorage_runtime.surfaces import labels
 from moorage_runtime.surfaces.terminal.markdown import Blocks, Markdown
-from moorage_versions.base.messages import inert
+from moorage_versions.base.messages import counted, inert
 
 _RESULT_LINES = 4
 _DIFF_LINES = 40
@@ -31,6 +32,7 @@ class Renderer:
         self._streamed = False
         self._asked_permission = False
         self._calls: dict[str, r.ToolUse] = {}
+        self._announced: set[str] = set()
         self._previewed: set[str] = set()
         self.collapsed: list[tuple[str, bool]] = []  # Each text, and whether it is a diff.
 
@@ -61,25 +63,36 @@ class Renderer:
             case r.Message():
                 for result in event.results:
                     yield from self._result(result)
-                if event.text:
+                if event.said:
                     yield _GAP
-                    yield self._folded(f"> {event.text}", _PROMPT_LINES, "bold")
+                    yield self._folded(f"> {event.said}", _PROMPT_LINES, "bold")
+            case r.Aside():
+                yield _GAP
+                yield self._folded(f"not sent: {event.prompt}", _PROMPT_LINES, "yellow")
+                facts = "\n".join(labels.aside_facts(event))
+                yield _indented(self._folded(facts, 2 * _RESULT_LINES, "dim"))
+                yield _indented(plain("/resend takes it up again", "dim"))
+            case r.Note():
+                yield from (_GAP, plain(labels.note_title(event), "bold"))
+                if event.text.strip():
+                    yield _indented(self._folded_end(event.text, _PROMPT_LINES, "dim"))
             case r.Running():
                 yield from self._header(event.call)
             case r.Question(kind="question"):
                 yield from self._header(event.call)
-                yield from (_indented(plain(line, "yellow")) for line in wording.choices(event))
+                yield from (_indented(plain(line, "yellow")) for line in labels.choices(event))
             case r.Question():
                 yield from self._header(event.call)
                 if event.diff:
                     self._previewed.add(event.call)
                     yield _indented(_diff(event.diff))  # Nobody can allow what is folded away.
-                yield plain(wording.asking(event), "bold yellow")
+                yield plain(labels.question_text(event), "bold yellow")
+                yield from (_indented(plain(x, "dim")) for x in labels.permission_terms(event))
             case r.Answer() if self._asked_permission:
                 yield plain(f"→ {event.text}", "yellow")
             case r.Retry():
                 yield from self._reply("")
-                yield plain(wording.retrying(event), "yellow")
+                yield plain(labels.retry_line(event), "yellow")
             case r.Compaction():
                 yield _GAP
                 yield plain(
@@ -90,7 +103,9 @@ class Renderer:
             case r.End() if event.outcome != "done":
                 yield from self._reply(event.partial)
                 yield _GAP
-                yield plain(wording.ending(event), "red" if event.outcome == "failed" else "yellow")
+                yield plain(
+                    labels.end_line(event), "red" if event.outcome == "failed" else "yellow"
+                )
 
     def preview(self) -> RenderableType | None:
         text = self._blocks.preview()
@@ -116,18 +131,34 @@ class Renderer:
         yield Markdown(text) if self._markdown else plain(text.strip("\n"))
 
     def _header(self, call_id: str) -> Iterator[RenderableType]:
-        if call := self._calls.pop(call_id, None):
+        if (call := self._calls.get(call_id)) and call_id not in self._announced:
+            self._announced.add(call_id)
             yield _GAP
-            yield Text.assemble(("● ", "cyan"), plain(wording.call_line(call), "bold"))
+            yield Text.assemble(("● ", "cyan"), plain(labels.call_line(call), "bold"))
 
     def _result(self, result: r.ToolResult) -> Iterator[RenderableType]:
         yield from self._header(result.id)
+        call, style = self._calls.pop(result.id, None), "red" if result.error else "dim"
+        self._announced.discard(result.id)
         if result.diff and result.id not in self._previewed:
             yield _indented(self._folded(result.diff, _DIFF_LINES, is_diff=True))
+        elif call and call.name in labels.COMMAND_TOOLS:
+            verdict = labels.success_line(call.name, result)
+            yield _indented(self._folded_end(result.text, _RESULT_LINES + 1, style, verdict))
         else:
-            yield _indented(
-                self._folded(result.text, _RESULT_LINES, "red" if result.error else "dim")
-            )
+            yield _indented(self._folded(result.text, _RESULT_LINES, style))
+
+    def _folded_end(self, text: str, room: int, style: str, verdict: str = "") -> Text:
+        """A command's verdict comes last."""
+        whole = text.rstrip("\n")
+        tail = "\n".join(whole.rsplit("\n", room)[-room:])[-room * _LINE_WIDTH :]
+        if not self._collapse or tail == whole:
+            return plain(whole, style)
+        self.collapsed.append((text, False))
+        lines = whole.count("\n", 0, len(whole) - len(tail))
+        more = counted(lines, "earlier line") if lines else "more"
+        note = Text(f"… {more} (/expand {len(self.collapsed)})\n", "dim italic")
+        return Text.assemble(note, plain(tail + verdict, style), overflow="fold")
 
     def _folded(self, text: str, room: int, style: str = "", *, is_diff: bool = False) -> Text:
         whole = text.rstrip("\n")
@@ -139,6 +170,14 @@ class Renderer:
         more = f"{lines} more line{'s' * (lines > 1)}" if lines else "more"
         note = Text(f"\n… {more} (/expand {len(self.collapsed)})", "dim italic")
         return Text.assemble(_diff(head) if is_diff else plain(head, style), note, overflow="fold")
+
+
+def changed_file(file: ChangedFile) -> Iterator[RenderableType]:
+    yield from (_GAP, plain(file.path, "bold"))
+    if file.problem:
+        yield _indented(plain(f"it cannot be put back: {file.problem}", "yellow"))
+    if file.diff:
+        yield _indented(_diff(file.diff))
 
 
 def _diff(text: str) -> Text:

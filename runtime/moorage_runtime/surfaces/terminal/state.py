@@ -7,13 +7,18 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from moorage_runtime import records as r
-from moorage_runtime.client.connection import Client, Receiver, event_of
+from moorage_runtime.client import spawn
+from moorage_runtime.client.connection import Client, Receiver, parse_event
 from moorage_runtime.control import protocol as p
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions.catalog import Row
+from moorage_runtime.settings import Options
+from moorage_versions.base.messages import Failure
 
-REPLAYED = 40  # Messages. A screen cannot show more, and rendering is what a resume waits for.
+REPLAYED_MESSAGES = 40  # A screen cannot show more, and rendering is what a resume waits for.
 
 
-class View:
+class ConversationState:
     def __init__(self, attach: Callable[[Receiver], Client]) -> None:
         self.wake: Callable[[], object] = lambda: None  # Called on the client's thread.
         self._inbox: deque[r.Record | None] = deque()
@@ -23,34 +28,59 @@ class View:
         self.totals = self.status.totals
         self.busy = self.status.busy
         self.background = self.status.background
+        self.pin = self.status.pin
         self.thinking = False
         self.closed = False
         self.question: r.Question | None = None
         self.end: r.End | None = None
+        self.turn = 0
+        self.waiting: dict[int, str] = {}  # Messages for the model, by their `seq`.
+        self.output: r.Output | None = None  # Of the command that runs.
+        self.mode, self.model = self.status.permissions, self.status.model
+        self.context_tokens = self.status.context_tokens
+        self.context_window, self.jobs = self.status.context_window, self.status.jobs
 
-    def take(self) -> Iterator[r.Record]:
+    def look_again(self) -> None:
+        """For what no event says."""
+        with contextlib.suppress(Failure):
+            status = self.client.call_for(p.Status, p.GetStatus())
+            self.model, self.mode = status.model, status.permissions
+            self.context_window, self.jobs = status.context_window, status.jobs
+
+    def take_events(self) -> Iterator[r.Record]:
         self._woken = False
         while self._inbox:
             if event := self._inbox.popleft():
-                self._follow(event)
+                self._apply(event)
                 yield event
             else:
                 self.closed = True
 
     def _receive(self, method: str, params: msgspec.Raw) -> None:
-        if (event := event_of(method, params)) or method == p.CLOSED:
+        if (event := parse_event(method, params)) or method == p.CLOSED:
             self._inbox.append(event)
             if not self._woken:
                 self._woken = True
                 with contextlib.suppress(RuntimeError):  # The screen's loop is not running.
                     self.wake()
 
-    def _follow(self, event: r.Record) -> None:
+    def _apply(self, event: r.Record) -> None:
         self.thinking = isinstance(event, r.Delta) and event.thinking
         if isinstance(event, r.Question | r.Answer | r.End):
             self.question = event if isinstance(event, r.Question) else None
         if isinstance(event, r.Turn | r.End):
             self.end = event if isinstance(event, r.End) else None
+        match event:
+            case r.Queued():
+                self.waiting[event.seq] = event.text
+            case r.Unqueued():
+                self.waiting.pop(event.queued, None)
+            case r.Output():
+                self.output = event
+            case r.Message() | r.End():
+                self.output = None
+            case r.Turn():
+                self.turn = event.seq
         if event.seq <= self.status.seq:
             return  # The status covers it.
         match event:
@@ -58,5 +88,27 @@ class View:
                 self.busy, self.background = isinstance(event, r.Turn), False
             case r.Background():
                 self.background = True
+            case r.Pin():
+                self.pin = event.version
             case r.Usage():
                 self.totals.add(event)
+                self.context_tokens = event.input + event.output
+            case r.Compaction():
+                self.context_tokens = 0
+            case r.Permitted() if event.mode:
+                self.mode = event.mode
+            case r.Model():
+                self.model = event.name
+
+
+def open_session(
+    profile: Profile, row: Row, options: Options, version: spawn.Version = "explicit or its own"
+) -> ConversationState:
+    """One that has no process gets this terminal's permissions, whatever it had before."""
+    limits = Options(
+        permissions=options.permissions, allow=options.allow, max_rounds=options.max_rounds
+    )
+    request = p.Create(session=row.id, last=REPLAYED_MESSAGES, options=limits, foreground=True)
+    return ConversationState(
+        lambda receive: spawn.connect_or_start(profile, request, receive, version=version)
+    )

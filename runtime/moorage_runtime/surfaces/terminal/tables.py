@@ -19,7 +19,8 @@ def print_json(value: object) -> None:
 def print_lines(lines: Sequence[str]) -> None:
     """On a terminal, a row is cut to its width."""
     width = (os.get_terminal_size().columns if sys.stdout.isatty() else 0) or sys.maxsize
-    result("\n".join(line if len(line) <= width else line[: width - 1] + "…" for line in lines))
+    rows = "\n".join(lines).split("\n")
+    result("\n".join(row if len(row) <= width else row[: width - 1] + "…" for row in rows))
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -51,6 +52,8 @@ def sessions(rows: Sequence[Row], *, grouped: bool) -> list[str]:
             *([row.id, age(row), row.state, version(row), title(row)] for row in rows),
         ]
     )
+    passages = (f"\n  …{one_line(row.passage, 100)}…" * bool(row.passage) for row in rows)
+    lines = [line + passage for line, passage in zip(lines, passages, strict=True)]
     if not grouped:
         return [head, *lines]
     groups: dict[str | None, list[str]] = {}

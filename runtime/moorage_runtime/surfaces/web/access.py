@@ -10,7 +10,8 @@ import secrets
 from collections.abc import Mapping
 
 from moorage_runtime.profile import Profile
-from moorage_versions.base.files import locked, make_folder, replace_file
+from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
 
 MAX_BODY = 4 << 20
@@ -28,11 +29,11 @@ HEADERS = {
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 
 
-def token_of(profile: Profile) -> str:
+def load_or_create_token(profile: Profile) -> str:
     """It outlasts a restart, so that an open page can catch up."""
-    make_folder(profile.serving, 0o700)
-    path = profile.serving / "token"
-    with locked(profile.serving / ".lock"):
+    make_folder(profile.serve_folder, 0o700)
+    path = profile.serve_folder / "token"
+    with locked(profile.serve_folder / ".lock"):
         if not path.exists():
             replace_file(path, f"{secrets.token_urlsafe(32)}\n".encode(), 0o600)
     token = path.read_text("utf-8-sig", "replace").strip()

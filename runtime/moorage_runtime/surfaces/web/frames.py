@@ -11,14 +11,14 @@ from typing import Annotated, Any
 import msgspec
 
 from moorage_runtime import records as r
-from moorage_runtime.agent import broadcast as feed
-from moorage_runtime.client import watch as following
+from moorage_runtime.client import watch
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog, projects
-from moorage_runtime.sessions.turn_end import open_question
-from moorage_runtime.surfaces import labels as wording
-from moorage_runtime.surfaces.web import listings, markdown
-from moorage_runtime.surfaces.web import page_items as transcript
+from moorage_runtime.sessions.questions import open_question
+from moorage_runtime.sessions.replay import replay
+from moorage_runtime.settings import ModelFacts
+from moorage_runtime.surfaces import labels
+from moorage_runtime.surfaces.web import listings, markdown, page_items
 from moorage_versions.base.messages import Failure, inert
 
 Frame = dict[str, Any]
@@ -26,29 +26,36 @@ Frame = dict[str, Any]
 
 class Window(msgspec.Struct):
     last: Annotated[int, msgspec.Meta(ge=1)] = 80  # Messages.
+    first: Annotated[int, msgspec.Meta(ge=0)] | None = None  # Or all from this index on.
 
 
 def frames(profile: Profile, name: str, window: Window) -> Generator[Frame, None, None]:
     """An empty frame stands for no news."""
-    session = catalog.find(profile, name).id
-    with contextlib.closing(following.follow(profile, session)) as news:
-        for new in news:
-            if isinstance(new, following.Snapshot):
-                view = _View(new, window.last)
-                yield view.whole
+    session, first = catalog.find(profile, name).id, window.first
+    with contextlib.closing(watch.follow(profile, session)) as updates:
+        for update in updates:
+            if isinstance(update, watch.Snapshot):
+                # The window only grows, or what the user is reading would move or go.
+                since = 0 if first is None else len(update.session.history.messages) - first
+                builder = _FrameBuilder(update, since if since > 0 else window.last)
+                first = builder.omitted
+                yield builder.whole
             else:
-                yield view.changes(new) if new else {}
+                yield builder.changes(update) if update else {}
 
 
-class _View:
-    def __init__(self, snapshot: following.Snapshot, last: int) -> None:
+class _FrameBuilder:
+    def __init__(self, snapshot: watch.Snapshot, last: int) -> None:
         self._session, self._busy = snapshot
-        events, omitted = feed.replay(self._session, last)
-        self._transcript = transcript.Transcript(omitted)
+        events, self.omitted = replay(self._session, last)
+        self._items = page_items.ItemBuilder(self.omitted, self._session.failure)
         self._draft = _Draft()
         self._question = open_question(self._session.pending) if self._busy else None
-        self._fixed = self._surroundings()
-        self.whole = {"whole": True, "earlier": omitted, **self._frame(events)}
+        self._waiting: dict[int, str] = {}
+        self._progress: r.Output | r.Retry | None = None
+        self._settings = self._session.profile.settings()
+        self._fixed = self._fixed_head()
+        self.whole = {"whole": True, "earlier": self.omitted, **self._frame(events)}
 
     def changes(self, events: list[r.Record]) -> Frame:
         for event in events:
@@ -58,36 +65,53 @@ class _View:
                 self._session.history.add(event)
         return self._frame(events)
 
+    def _follow(self, event: r.Record) -> None:
+        match event:
+            case r.Queued():
+                self._waiting[event.seq] = event.text
+            case r.Unqueued():
+                self._waiting.pop(event.queued, None)
+            case r.Output() | r.Retry():
+                self._progress = event
+            case r.Message() | r.Delta() | r.End():
+                self._progress = None
+
     def _frame(self, events: Iterable[r.Record]) -> Frame:
-        items: dict[str, transcript.Item] = {}
+        items: dict[str, page_items.Item] = {}
         for event in events:
-            items.update((item["key"], item) for item in self._transcript.add(event))
+            items.update((item["key"], item) for item in self._items.add(event))
             self._draft.add(event)
-        return {"head": self._head(), "items": [*items.values()], "draft": self._draft.news()}
+            self._follow(event)
+        return {"head": self._head(), "items": [*items.values()], "draft": self._draft.changes()}
 
     def _head(self) -> Frame:
         history, question = self._session.history, self._question
         messages = reversed(history.transcript)
         latest = next((record for record in messages if isinstance(record, r.Message)), None)
         created_on = history.meta.version if history.meta else None
+        facts = self._settings.models.get(history.model.name if history.model else "", ModelFacts())
         return self._fixed | {
             "title": history.title,
             "version": history.turn.version if history.turn else created_on,
             "pin": history.pin.version,
             "model": history.model.name if history.model else None,
-            "meter": wording.meter(history.totals),
+            "meter": labels.usage_line(history.totals),
+            "context": labels.context_line(history.context_tokens, facts.context_window),
+            "permissions": history.permitted.mode or self._settings.permissions.mode,
             "busy": self._busy,
-            "question": question and _spelt_out(question),
+            "progress": self._progress and _progress_of(self._progress),
+            "queued": [{"seq": seq, "text": text} for seq, text in self._waiting.items()],
+            "question": question and _safe_to_show(question),
             "waiting": history.waiting,
             "unanswered": bool(latest and latest.role == "user"),
-            "rounds_at_stake": history.end.rounds if history.end else 0,
+            "outcome": history.end.outcome if history.end else None,
         }
 
-    def _surroundings(self) -> Frame:
+    def _fixed_head(self) -> Frame:
         session, profile = self._session, self._session.profile
-        history, settings = session.history, profile.settings()
+        history, settings = session.history, self._settings
         directory = history.directory or projects.workspace(settings)
-        project = projects.of(profile, settings, directory)
+        project = projects.find(profile, settings, directory)
         gone = bool(history.directory) and not os.path.isdir(directory)
         parent = None
         if history.meta and (source := history.meta.branched_from):
@@ -98,17 +122,27 @@ class _View:
         return {
             "id": session.id,
             "directory": directory,
-            "project": project and listings.described(project),
+            "project": project and listings.project_fields(project),
             "gone": gone and profile.command(f"sessions move {session.id} DIRECTORY"),
             "parent": parent,
             "warnings": session.warnings,
         }
 
 
-def _spelt_out(question: r.Question) -> r.Question:
+def _progress_of(event: r.Output | r.Retry) -> Frame:
+    if isinstance(event, r.Retry):
+        return {"label": labels.retry_line(event), "text": ""}
+    return {"label": f"running for {labels.duration(event.seconds)}", "text": event.text}
+
+
+def _safe_to_show(question: r.Question) -> Frame:
     """What is approved must read as it will run, so no character may hide or reorder others."""
-    diff = inert(question.diff)
-    return msgspec.structs.replace(question, text=inert(question.text), diff=diff)
+    return msgspec.structs.asdict(question) | {
+        "text": inert(question.text),
+        "diff": inert(question.diff),
+        "terms": [inert(term) for term in labels.permission_terms(question)],
+        "offers_always": labels.offers_always(question),
+    }
 
 
 class _Draft:
@@ -125,14 +159,14 @@ class _Draft:
         elif isinstance(event, r.Message | r.Retry | r.End):
             self._fresh, self._thinking, self._open = True, [], []
 
-    def news(self) -> Frame:
+    def changes(self) -> Frame:
         text = "".join(self._open)
-        cut = markdown.settled(text)
-        news = {
+        cut = markdown.finished_length(text)
+        changes = {
             "fresh": self._fresh,
             "thinking": "".join(self._thinking),
-            "settled": markdown.rendered(text[:cut]),
-            "open": markdown.rendered(text[cut:]),
+            "settled": markdown.to_html(text[:cut]),
+            "open": markdown.to_html(text[cut:]),
         }
         self._fresh, self._thinking, self._open = False, [], [text[cut:]]
-        return news
+        return changes

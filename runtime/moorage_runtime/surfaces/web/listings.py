@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import Counter
 from typing import Annotated, Any
 
 import msgspec
@@ -9,42 +10,82 @@ import msgspec
 from moorage_runtime import __version__
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog, pinning, projects
+from moorage_runtime.sessions.questions import open_question
 from moorage_runtime.sessions.session import Session
-from moorage_runtime.sessions.turn_end import open_question
+from moorage_runtime.sessions.turn_end import DIED, STOPPED
+from moorage_runtime.surfaces.export import as_markdown
 from moorage_versions.base.home import MOORAGE
 from moorage_versions.store import listing
 from moorage_versions.store.apps import App
 
 Fields = dict[str, Any]
 
+_MORE = 50
+_MAX_NEEDING_THE_USER = 500
+
 
 class Search(msgspec.Struct):
     q: Annotated[str, msgspec.Meta(max_length=1000)] = ""
     project: str | None = None
     limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 100
+    each: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    more: str = ""
 
 
 def sessions(profile: Profile, search: Search) -> Fields:
     """Those that have a process are never cut off, since one may be waiting for the user."""
     directory = find_project(profile, search.project).directory if search.project else None
-    rows = catalog.rows(profile, directory=directory)
-    for word in set(search.q.casefold().split()):
-        rows = [x for x in rows if word in f"{x.title} {x.directory or ''} {x.id}".casefold()]
-    shown = rows[: search.limit] + [row for row in rows[search.limit :] if row.pid]
+    rows = catalog.matching(profile, catalog.rows(profile, directory=directory), search.q)
     settings = profile.settings()
-    project_of = functools.cache(lambda place: place and projects.of(profile, settings, place))
+    workspace = projects.workspace(settings)
+    totals = Counter(row.directory or workspace for row in rows)
+    if search.each:
+        shown = _from_each_directory(rows, search, workspace)
+    else:
+        shown = rows[: search.limit] + [row for row in rows[search.limit :] if row.pid]
+    project_of = functools.cache(lambda place: place and projects.find(profile, settings, place))
     return {
         "sessions": [_row(row, project_of(row.directory)) for row in shown],
         "total": len(rows),
-        "workspace": projects.workspace(settings),
+        "directories": len(totals),
+        "totals": {(place := row.directory or workspace): totals[place] for row in shown},
+        "workspace": workspace,
         "version": __version__,
     }
+
+
+def _from_each_directory(rows: list[catalog.Row], search: Search, home: str) -> list[catalog.Row]:
+    """So that a busy project hides no other, and nothing hides what needs the user."""
+    more, each = Counter(search.more.split("\n")), search.each or 0
+    room: dict[str, int] = {}
+    shown, needing = [], 0
+    for row in rows:
+        if (place := row.directory or home) not in room and len(room) < search.limit:
+            room[place] = each + _MORE * more[place]
+        if room.get(place):
+            room[place] -= 1
+            shown.append(row)
+        elif row.pid or (need_of(row) and (needing := needing + 1) <= _MAX_NEEDING_THE_USER):
+            shown.append(row)
+    return shown
+
+
+def need_of(row: catalog.Row) -> str | None:
+    """Why the session needs the user, if it does."""
+    if row.state == "stopped":
+        return "killed" if row.detail == DIED else None if row.detail == STOPPED else "cut short"
+    return row.state if row.state not in ("running", "done") else None
+
+
+def export(profile: Profile, name: str) -> Fields:
+    opened = Session.open(profile, catalog.find(profile, name).id, save=False)
+    return {"markdown": as_markdown(opened)}
 
 
 def session(profile: Profile, name: str) -> Fields:
     row = catalog.find(profile, name)
     opened = Session.open(profile, row.id, save=False)
-    project = projects.of(profile, profile.settings(), row.directory) if row.directory else None
+    project = projects.find(profile, profile.settings(), row.directory) if row.directory else None
     return _row(row, project) | {
         "messages": [
             {"role": x.role, "is_prompt": x.is_prompt, "text": x.text, "blocks": x.blocks}
@@ -55,15 +96,15 @@ def session(profile: Profile, name: str) -> Fields:
     }
 
 
-def every_project(profile: Profile) -> Fields:
+def all_projects(profile: Profile) -> Fields:
     settings = profile.settings()
-    found = [described(project) for project in projects.every(profile, settings)]
+    found = [project_fields(project) for project in projects.list_all(profile, settings)]
     return {"projects": found, "workspace": projects.workspace(settings)}
 
 
 def project(profile: Profile, name: str) -> Fields:
     found = find_project(profile, name)
-    return described(found) | {
+    return project_fields(found) | {
         "gone": not os.path.isdir(found.directory),
         "memory": found.memory(),
         "memory_file": str(found.memory_file),
@@ -76,21 +117,22 @@ def versions(profile: Profile) -> Fields:
     held = [row for row in catalog.rows(profile) if row.pid or row.runs_on]
     return {
         "version": __version__,
-        "build": pinning.own_turn().build,
+        "build": pinning.running_build(),
         "versions": [row._asdict() for row in rows],
-        "sessions": held,
+        "sessions": [msgspec.structs.asdict(row) | {"need": need_of(row)} for row in held],
     }
 
 
 def find_project(profile: Profile, name: str) -> projects.Project:
-    if not (found := projects.named(profile, name)):
+    if not (found := projects.by_id(profile, name)):
         raise catalog.NotFound(f"there is no project {name[:100]!r}")
     return found
 
 
-def described(project: projects.Project) -> Fields:
+def project_fields(project: projects.Project) -> Fields:
     return {"id": project.id, "name": project.name, "directory": project.directory}
 
 
 def _row(row: catalog.Row, project: projects.Project | None) -> Fields:
-    return msgspec.structs.asdict(row) | {"project": described(project) if project else None}
+    more = {"project": project_fields(project) if project else None, "need": need_of(row)}
+    return msgspec.structs.asdict(row) | more

@@ -18,14 +18,14 @@ MAX_PARSED = 200_000
 _MAX_COLOURED = 10_000
 
 
-def rendered(text: str) -> str:
+def to_html(text: str) -> str:
     if len(text) > MAX_PARSED:
         return f'<p class="plain">{html.escape(text)}</p>'
     page: str = _parser().render(text)
     return page
 
 
-def settled(text: str) -> int:
+def finished_length(text: str) -> int:
     """Where the last block of a reply in flight begins. What is before it needs no second look."""
     if len(text) > MAX_PARSED:
         return len(text)
@@ -36,14 +36,27 @@ def settled(text: str) -> int:
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "highlight": _coloured})
-    parser.enable(["table", "strikethrough"])
+    parser = MarkdownIt(
+        "commonmark", {"html": False, "highlight": _coloured, "linkify": True, "tasklists": True}
+    )
+    parser.enable(["table", "strikethrough", "linkify"])
+    assert parser.linkify
+    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # setup.py is no address.
+    for code in "fence", "code_block":
+        parser.add_render_rule(code, _code)
     parser.add_render_rule("link_open", _link)
     parser.add_render_rule("image", _image)
     for cell in "th_open", "td_open":
         parser.add_render_rule(cell, _cell)
-    parser.render("warm")  # It compiles its rules on first use, which threads must not share.
+    parser.render(
+        "warm http://a.b"
+    )  # It compiles its rules on first use, which threads must not share.
     return parser
+
+
+def _code(renderer: RendererHTML, tokens: Sequence[Token], at: int, *rest: Any) -> str:
+    block = getattr(RendererHTML, tokens[at].type)(renderer, tokens, at, *rest)
+    return f'<div class="code">{block}<button class="copy" aria-label="Copy code"></button></div>'
 
 
 def _link(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:

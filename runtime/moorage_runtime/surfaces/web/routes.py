@@ -18,14 +18,15 @@ from starlette.routing import Route
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions.catalog import NotFound
-from moorage_runtime.surfaces.web import access, actions, frames, listings
+from moorage_runtime.surfaces.web import access, actions, composer, frames, listings
+from moorage_runtime.surfaces.web.restart import Restart
 from moorage_versions.base.messages import Failure, WrongCall
 
 _FRAME_SECONDS = 0.05
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-def application(profile: Profile, stopping: Callable[[], bool]) -> Starlette:
+def application(profile: Profile, restart: Restart, stopping: Callable[[], bool]) -> Starlette:
     def route(
         line: str, work: Callable[..., object], given: type | None = None, status: int = 200
     ) -> Route:
@@ -48,6 +49,14 @@ def application(profile: Profile, stopping: Callable[[], bool]) -> Starlette:
         route("GET /api/sessions", listings.sessions, listings.Search),
         route("POST /api/sessions", actions.start, actions.Start, 201),
         route("GET /api/sessions/{id}", listings.session),
+        route("DELETE /api/sessions/{id}", actions.delete),
+        route("GET /api/sessions/{id}/export", listings.export),
+        route("GET /api/sessions/{id}/process", composer.process),
+        route("POST /api/sessions/{id}/rename", actions.rename, actions.Title),
+        route("POST /api/sessions/{id}/withdraw", composer.withdraw, composer.Withdraw),
+        route("POST /api/sessions/{id}/resend", composer.resend, composer.Resend),
+        route("POST /api/send", composer.send, composer.Typed),
+        route("GET /api/completions", composer.completions, composer.Word),
         route("GET /api/sessions/{id}/frames", frames.frames, frames.Window),
         route("POST /api/sessions/{id}/prompt", actions.prompt, actions.Prompt),
         route("POST /api/sessions/{id}/answer", actions.answer, actions.Answer),
@@ -56,10 +65,12 @@ def application(profile: Profile, stopping: Callable[[], bool]) -> Starlette:
         route("POST /api/sessions/{id}/unpin", actions.unpin),
         route("POST /api/sessions/{id}/branch", actions.branch, actions.Branch, 201),
         route("POST /api/sessions/{id}/edit_message", actions.edit, actions.Edit),
-        route("GET /api/projects", listings.every_project),
+        route("GET /api/projects", listings.all_projects),
         route("GET /api/projects/{id}", listings.project),
         route("PUT /api/projects/{id}/memory", actions.write_memory, actions.Memory),
         route("GET /api/versions", listings.versions),
+        route("GET /api/update", restart.status),
+        route("POST /api/update", restart.begin),
     ]
     return Starlette(
         routes=[*routes, *_assets()],
@@ -122,7 +133,9 @@ def _failed(_: Request, problem: Exception) -> Response:
     match problem:
         case Failure():
             status = {WrongCall: 400, NotFound: 404}.get(type(problem), 409)
-            return error(status, problem.what, problem.advice)
+            # Neither a variable nor a flag can reach a server that is running.
+            advice = [x for x in problem.advice if " export " not in x and "for one run" not in x]
+            return error(status, problem.what, advice)
         case HTTPException():
             return error(problem.status_code, problem.detail.lower())
         case OSError():

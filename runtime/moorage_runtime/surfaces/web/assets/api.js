@@ -7,13 +7,18 @@ export class Refused extends Error {
   }
 }
 
+export class Unreachable extends Error {}
+
 let token = localStorage.getItem("token");
+
+const pause = (time) => new Promise((done) => setTimeout(done, time));
 
 // Any site can open this page with a fragment, so a token is kept only once it has worked.
 export async function adopt(candidate) {
   if (!/^[\w-]+$/.test(candidate)) return;
   const headers = { authorization: `Bearer ${candidate}` };
-  if ((await fetch("/api/projects", { headers })).status === 401) return;
+  const ask = () => fetch("/api/projects", { headers }).catch(() => pause(1000).then(ask));
+  if ((await ask()).status === 401) return;
   localStorage.setItem("token", (token = candidate));
 }
 
@@ -24,9 +29,10 @@ async function request(method, path, body, signal) {
     response = await fetch(`/api/${path}`, { method, headers, signal, body: JSON.stringify(body) });
   } catch {
     if (!signal?.aborted) document.getElementById("offline").hidden = false;
-    throw new Error("the server does not answer; is `moorage serve` running?");
+    throw new Unreachable("the server does not answer; is `moorage serve` running?");
   }
   document.getElementById("offline").hidden = true;
+  for (const stale of document.querySelectorAll(".unreachable")) stale.remove();
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("locked"));
   if (response.status === 413) throw new Refused(413, { error: "that is larger than 4 MiB" });
@@ -53,28 +59,29 @@ export async function* lines(path, signal) {
   }
 }
 
-// Run `work` again and again, but not in a hidden tab: a browser has six connections for all tabs.
-// `now` starts it over, and `stop` ends it.
-export function repeat(work, pause) {
-  let run, timer;
+// Run `work` again and again; in a hidden tab only if `always`, since a browser has six connections
+// for all tabs. `now` starts it over, and `stop` ends it.
+export function repeat(work, gap, always = false) {
+  let run, timer, stopped;
   const halt = () => {
     run?.abort();
     clearTimeout(timer);
   };
   const now = async () => {
     halt();
-    if (document.hidden) return;
+    if (stopped || (document.hidden && !always)) return;
     const { signal } = (run = new AbortController());
     const start = performance.now();
     try {
       await work(signal);
     } finally {
-      if (!signal.aborted) timer = setTimeout(now, pause(performance.now() - start));
+      if (!signal.aborted) timer = setTimeout(now, gap(performance.now() - start));
     }
   };
   document.addEventListener("visibilitychange", now);
   now();
   const stop = () => {
+    stopped = true;
     halt();
     document.removeEventListener("visibilitychange", now);
   };
@@ -82,4 +89,7 @@ export function repeat(work, pause) {
 }
 
 // A slow answer is asked for less often, so that a large store does not keep the server busy.
-export const poll = (work) => repeat(work, (took) => Math.min(Math.max(1500, took * 20), 10000));
+export function poll(work, always) {
+  const gap = (took) => (document.hidden ? 10000 : Math.min(Math.max(1500, took * 20), 10000));
+  return repeat(work, gap, always);
+}

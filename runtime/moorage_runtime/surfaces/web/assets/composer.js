@@ -1,6 +1,8 @@
 // Text boxes that grow, and the one that sends a prompt.
 
-import { el, icon } from "./dom.js";
+import { completion } from "./completion.js";
+import { button, el, icon } from "./dom.js";
+import * as drafts from "./drafts.js";
 
 // Enter submits, unless Shift is down or the keyboard is a phone's, which has no Shift-Enter.
 export function textBox(attributes, submit) {
@@ -20,38 +22,39 @@ export function textBox(attributes, submit) {
   return box;
 }
 
-// `send` resolves to whether the text was taken. Until then it stays, also over a reload.
-export function composer({ draft, placeholder, send, stop, extra }) {
+// `send` gets the text and a key that makes it safe to send again, and resolves to whether the
+// text was taken. Until then it stays. `draft` and `target` are functions.
+export function composer({ draft, target, placeholder, send, stop, extra }) {
   let sending = false;
-  const keep = () => {
-    try {
-      sessionStorage.setItem(draft, box.value);
-    } catch {
-      // Past the browser's quota, the text lives in the box alone.
-    }
-  };
+  let last = {};
   const submit = async () => {
     const text = box.value;
     if (sending || !text.trim()) return;
+    if (last.text !== text) last = { text, key: crypto.randomUUID() };
     sendButton.disabled = sending = true;
-    if ((await send(text)) && box.value.startsWith(text)) {
-      box.value = box.value.slice(text.length);
-      box.fit();
-      keep();
+    const name = draft();
+    if (await send(text, last.key)) {
+      last = {};
+      // The user may have typed on, here or after opening this session again.
+      const present = drafts.read(name)?.text ?? "";
+      if (box.isConnected) drafts.setText(box, box.value.replace(text, ""));
+      else if (present === text) drafts.drop(name);
     }
     sendButton.disabled = sending = false;
   };
-  const box = textBox({ placeholder, "aria-label": "Message", oninput: keep }, submit);
-  box.value = sessionStorage.getItem(draft) ?? "";
-  const sendButton = el("button.round.primary", { onclick: submit, "aria-label": "Send" }, icon("send"));
-  const stopButton = el("button.round", { onclick: stop, "aria-label": "Stop", hidden: true }, icon("stop"));
+  const box = drafts.bind(textBox({ placeholder, "aria-label": "Message" }, submit), draft);
+  const sendButton = button("round.primary", icon("send"), submit, { "aria-label": "Send" });
+  const stopButton = button("round", icon("stop"), stop, { "aria-label": "Stop", hidden: true });
+  box.addEventListener("keydown", (event) => event.key === "Escape" && !stopButton.hidden && stop());
   return {
-    node: el(".composer", {}, box, el(".composer-foot", {}, extra, sendButton, stopButton)),
-    focus: () => box.focus(),
-    set({ busy, gone }) {
-      sendButton.hidden = busy;
+    node: el(".composer", {}, completion(box, target), box, el(".composer-foot", {}, extra, stopButton, sendButton)),
+    box,
+    submit,
+    add: (text) => text && drafts.setText(box, [box.value, text].filter(Boolean).join("\n")),
+    set({ busy, gone, question }) {
       stopButton.hidden = !busy;
-      box.disabled = Boolean(gone);
+      box.disabled = sendButton.hidden = Boolean(gone);
+      box.placeholder = question ? "A message for after the question" : busy ? "Steer it" : placeholder;
     },
   };
 }

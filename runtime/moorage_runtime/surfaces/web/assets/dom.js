@@ -16,18 +16,6 @@ export function fill(node, ...children) {
   return node;
 }
 
-const shown = new WeakMap();
-
-// Build a node's children again only if `data` has changed, which keeps focus and selection.
-export function refill(node, data, build) {
-  const text = JSON.stringify(data);
-  if (shown.get(node) === text) return;
-  shown.set(node, text);
-  const focused = node.contains(document.activeElement) && document.activeElement.dataset.focus;
-  fill(node, build());
-  if (focused) node.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus();
-}
-
 export function icon(name) {
   const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const svg = make("svg");
@@ -54,9 +42,29 @@ export function menuButton() {
   return el("button.ghost.menu", { onclick, "aria-label": "Sessions" }, icon("menu"));
 }
 
-export function problem(error) {
-  const advice = (error.advice ?? []).filter(Boolean).map((line) => el("code", {}, line));
-  return el(".banner.bad", { role: "alert" }, el("span", {}, sentence(error.message)), advice);
+// The second half of a double click may land on whatever has just taken this place.
+export function button(spec, label, act, attributes = {}) {
+  const onclick = (event) => event.detail < 2 && act(event);
+  return el(`button.${spec}`, { onclick, ...attributes }, label);
+}
+
+export function dialog(spec, label, ...children) {
+  const node = el(`dialog.${spec}`, { "aria-label": label, onclose: () => node.remove() }, children);
+  document.body.appendChild(node).showModal();
+  return node;
+}
+
+export async function copy(text, control) {
+  await navigator.clipboard.writeText(text);
+  control.dataset.done = "Copied";
+  setTimeout(() => delete control.dataset.done, 1500);
+}
+
+const title = { own: "", needing: 0 };
+
+export function setTitle(parts) {
+  const { own, needing } = Object.assign(title, parts);
+  document.title = `${needing ? `(${needing}) ` : ""}${own ? `${own} – ` : ""}Moorage`;
 }
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

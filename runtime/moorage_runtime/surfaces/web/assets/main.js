@@ -1,11 +1,12 @@
 // Which view the address names.
 
 import * as api from "./api.js";
-import { el, fill } from "./dom.js";
+import { el, fill, setTitle } from "./dom.js";
 import { projectView } from "./project.js";
 import { sessionView } from "./session.js";
 import { markCurrent, startSidebar } from "./sidebar.js";
 import { startView } from "./start.js";
+import { watchForUpdates } from "./update.js";
 import { versionsView } from "./versions.js";
 
 const main = document.getElementById("main");
@@ -23,6 +24,7 @@ function viewsFor([kind, ...ids]) {
 
 function show(next) {
   for (const view of views) view.stop?.();
+  for (const open of document.querySelectorAll("dialog")) open.close();
   views = next;
   fill(main, views.map((view) => view.node));
   document.body.classList.remove("menu-open");
@@ -35,7 +37,7 @@ async function route() {
     await api.adopt(token);
   }
   document.body.classList.remove("locked");
-  document.title = "Moorage";
+  setTitle({ own: "" });
   let parts = [];
   try {
     parts = location.hash.split("/").slice(1).map(decodeURIComponent);
@@ -46,6 +48,7 @@ async function route() {
   // On a phone this would cover the conversation with a keyboard.
   if (matchMedia("(hover: hover)").matches) views.at(-1).focus?.();
   startSidebar();
+  watchForUpdates();
   markCurrent();
 }
 

@@ -1,67 +1,45 @@
 // A project: its memory and its sessions.
 
 import * as api from "./api.js";
-import { counted, el, fill, icon, link, menuButton, problem } from "./dom.js";
-import { sessionRow } from "./sidebar.js";
+import { counted, el, fill, icon, link, menuButton, setTitle } from "./dom.js";
+import { memoryEditor } from "./memory.js";
+import { keyed, refill } from "./patch.js";
+import { loading, problem } from "./problems.js";
+import { inFirstOrder, rowEntry } from "./rows.js";
 
 export function projectView(id) {
   const header = el("header", {}, menuButton());
-  const body = el(".column.page");
-  const path = `projects/${encodeURIComponent(id)}`;
-  const sessions = api.get(`sessions?${new URLSearchParams({ project: id })}`);
-  Promise.all([api.get(path), sessions]).then(([project, listing]) => {
-    document.title = `${project.name} – Moorage`;
+  const [trouble, gone] = [el(".standing"), el(".standing")];
+  const [count, list, older] = [el("h2"), el(".card.rows"), el("p.hint")];
+  const body = el(".column.page", {}, trouble);
+  const steady = inFirstOrder((row) => row.id);
+  let memory;
+
+  function begin(project) {
+    setTitle({ own: project.name });
     fill(header,
       menuButton(),
       el(".titles", {},
         el("h1", {}, project.name),
         el(".subtitle", {}, el("span", {}, icon("folder"), el("span", {}, project.directory)))),
       el("a.button", { href: link("new", id) }, icon("plus"), "New session"));
-    fill(body,
-      project.gone && problem({ message: `the directory ${project.directory} is gone` }),
-      memory(project, path),
-      el("h2", {}, counted(listing.total, "session")),
-      listing.total && el(".card.rows", {}, listing.sessions.map(sessionRow)),
-      listing.total > listing.sessions.length && el("p.hint", {}, "Search finds the older ones."));
-  }, (error) => fill(body, problem(error)));
-  return { node: el("section.view", {}, header, el(".scroll", {}, body)) };
-}
-
-function memory(project, path) {
-  let previous = project.memory;
-  const told = el(".standing");
-  const state = el("span.hint", { role: "status" });
-  const oninput = () => {
-    box.classList.toggle("editing", box.value !== previous);
-    fill(state, box.value !== previous && "Not saved yet");
-  };
-  const box = el("textarea.memory", { "aria-label": "Memory", placeholder: "Nothing yet.", oninput });
-  box.value = previous;
-
-  async function save() {
-    const text = box.value;
-    fill(told);
-    try {
-      await api.send(`${path}/memory`, { text, previous }, "PUT");
-      previous = text;
-      box.classList.remove("editing");
-      fill(state, "Saved");
-    } catch (error) {
-      const { memory: present } = await api.get(path).catch(() => ({ memory: previous }));
-      if (present === previous) return fill(told, problem(error));
-      previous = present;
-      fill(told, el(".banner.warn", { role: "alert" },
-        "The memory has changed meanwhile, to the text below. Take what you want from it, and save again.",
-        el("code", {}, present)));
-    }
+    memory = memoryEditor(id, project.memory_file);
+    fill(body, trouble, gone, memory.nodes, count, list, older);
   }
 
-  return [
-    el("h2", {}, "Memory"),
-    el("p.hint", {}, "New sessions of this project start with this Markdown, and the agent can add to it. Sessions that exist keep what they started with."),
-    box,
-    told,
-    el(".buttons", {}, el("span.hint.file", { title: project.memory_file }, project.memory_file), state,
-      el("button.button.primary", { onclick: save }, "Save")),
-  ];
+  const polling = api.poll(loading(trouble, async (signal) => {
+    const askedAt = performance.now();
+    const [project, listing] = await Promise.all([
+      api.get(`projects/${encodeURIComponent(id)}`, signal),
+      api.get(`sessions?${new URLSearchParams({ project: id, each: 100 })}`, signal),
+    ]);
+    if (!memory) begin(project);
+    memory.update(project.memory, askedAt);
+    refill(gone, project.gone, () => project.gone && problem({ message: `the directory ${project.directory} is gone` }));
+    refill(count, listing.total, () => counted(listing.total, "session"));
+    keyed(list, steady(listing.sessions).map(rowEntry));
+    list.hidden = !listing.total;
+    fill(older, listing.total > listing.sessions.length && "Search finds the older ones.");
+  }, () => polling.now()));
+  return { node: el("section.view", {}, header, el(".scroll", {}, body)), stop: polling.stop };
 }

@@ -1,164 +1,193 @@
-// One session: its header, its conversation, what it asks, and the composer.
+// One session: its header, its conversation, what it asks, and the message box.
 
 import * as api from "./api.js";
 import { composer } from "./composer.js";
-import { counted, el, fill, icon, link, menuButton, problem, refill, sentence } from "./dom.js";
-import { diff } from "./items.js";
+import { el, fill, link, menuButton, setTitle } from "./dom.js";
+import * as drafts from "./drafts.js";
+import { download, heading } from "./heading.js";
+import * as panels from "./panels.js";
+import { refill } from "./patch.js";
+import { attempt, problem } from "./problems.js";
+import { questionCard } from "./question.js";
 import { transcript } from "./transcript.js";
 
-const PERMISSIONS = [
-  ["yes", "Allow", "This call only"],
-  ["always", "Always allow", "This command, or changes in this directory, until the conversation’s process ends"],
-  ["no", "Refuse"],
-];
+const MODES = { ask: "Ask first", auto: "Run unasked", strict: "Only what is allowed" };
+const EARLIER = 160;
 
 // `beside` is the other session on the page, if there is one.
 export function sessionView(id, beside) {
   const path = `sessions/${encodeURIComponent(id)}`;
   const header = el("header", {}, menuButton());
-  const standing = el(".standing");
+  const [trouble, standing, jobs, told, queued] = Array.from({ length: 5 }, () => el(".standing"));
   const asking = el("div", { "aria-live": "polite" });
-  const told = el(".standing");
-  const model = el("span.model");
-  const meter = el("span.meter");
+  const [model, context, meter] = ["model", "context", "meter"].map((name) => el(`span.${name}`));
+  const mode = el("select.mode", { "aria-label": "Permissions", onchange: () => changeMode() },
+    Object.entries(MODES).map(([value, label]) => el("option", { value }, label)));
   let head = {};
-  let last = 80;
-  let broken = false;
+  let process = {};
+  let first;
+  let editing = false;
 
-  async function attempt(work) {
-    fill(told);
-    try {
-      const notices = (await work())?.notices ?? [];
-      const news = notices.filter((text) => !text.startsWith("warning")); // The frame has those.
-      fill(told, news.map((text) => el(".banner", { role: "status" }, sentence(text))));
-      return true;
-    } catch (error) {
-      fill(told, problem(error));
-      return false;
-    }
+  // What the user does.
+
+  const act = (verb, body, again) => attempt(told, () => api.send(`${path}/${verb}`, body), again);
+
+  async function command(text, key, again = () => command(text)) {
+    const asksForNew = text.match(/^\/new(?:\s+(.*))?$/s);
+    if (asksForNew) return startAnother(asksForNew[1]);
+    if (text.trim() === "/export") return attempt(told, () => download(id));
+    const sent = await attempt(told, () => api.send("send", { session: id, text, key }), again);
+    if (!sent) return false;
+    if (!sent.text) conversation.follow();
+    fill(told, panels.result(sent, command));
+    setTimeout(input.add, 0, sent.draft); // Once the command has left the box.
+    watching.now();
+    return true;
   }
-  const act = (verb, body) => attempt(() => api.send(`${path}/${verb}`, body));
-  const begin = (verb, body) => {
-    conversation.follow();
-    return act(verb, body);
-  };
-  const branch = (item, text) => attempt(async () => {
+
+  function startAnother(text) {
+    const name = `new ${head.project?.id ?? ""}`;
+    if (text) drafts.write(name, { text: [drafts.read(name)?.text, text].filter(Boolean).join("\n") });
+    location.hash = link("new", head.project?.id ?? "");
+    return true;
+  }
+
+  async function changeMode() {
+    const chosen = mode.value;
+    if (await attempt(told, () => api.send("send", { session: id, text: `/permissions ${chosen}` }))) {
+      head.permissions = chosen;
+      process.permissions &&= chosen;
+    }
+    showMode();
+  }
+
+  const branch = (item, text, again) => attempt(told, async () => {
     const changed = text === item.text.replace(/\r\n?/g, "\n") ? {} : { prompt_override: text };
     const made = await api.send(`${path}/branch`, { message_index: item.index, ...changed });
     // If this fails, the branch offers to try again, and says why then.
     await api.send(`sessions/${made.id}/prompt`, { text: "/retry" }).catch(() => {});
     location.hash = link("session", made.id);
-  });
+  }, again);
+
+  async function edit(item, text, again) {
+    editing = true;
+    const done = await act("edit_message", { message_index: item.index, text }, again);
+    editing = false;
+    return done;
+  }
 
   const conversation = transcript({
+    session: id,
     branch,
-    edit: (item, text) => act("edit_message", { message_index: item.index, text }),
+    edit,
+    draft: (text) => input.add(text),
+    resend: (item) => act("resend", { aside: item.id }),
+    retry: () => command("/retry"),
+    retryWithSettings: async () => (await command("/model default")) && command("/retry"),
     showEarlier() {
-      last *= 3;
+      first = Math.max(first - EARLIER, 0);
       frames.now();
     },
   });
   const input = composer({
-    draft: `draft ${id}`,
+    draft: () => `message ${id}`,
+    target: () => ({ session: id }),
     placeholder: "Reply",
-    extra: [model, meter],
-    send: (text) => begin("prompt", { text }),
-    stop: () => act("stop").then(input.focus),
+    extra: [mode, model, context, meter],
+    send: (text, key) => command(text, key, input.submit),
+    stop: () => act("stop").then(() => input.box.focus()),
   });
   const node = el("section.view.session", {},
     header,
     conversation.node,
-    el("footer", {}, el(".column", {}, standing, told, asking, input.node)),
+    el("footer", {}, el(".column", {}, el(".panels", {}, trouble, standing, jobs, told, queued, asking), input.node)),
   );
 
+  // What the session does.
+
   function show(frame) {
-    const isNew = head.question?.seq !== frame.head.question?.seq;
-    if (head.id && (isNew || head.busy !== frame.head.busy)) dispatchEvent(new Event("changed"));
-    if (broken) fill(told);
-    if (head.busy && !frame.head.busy) told.querySelector(".bad")?.remove();
-    const [typing, answering] = [input.node, asking].map((part) => part.contains(document.activeElement));
-    [head, broken] = [frame.head, false];
-    const { title, directory, project, parent, version, pin, question } = head;
-    document.title = `${question ? "● " : ""}${title || id} – Moorage`;
-    node.classList.toggle("busy", head.busy);
-    node.classList.toggle("asking", Boolean(question));
-    model.textContent = head.model;
-    meter.textContent = head.meter;
+    const before = head;
+    head = frame.head;
+    if (frame.whole) first = frame.earlier;
+    const { title, directory, project, parent, version, pin, question, busy } = head;
+    const isNew = before.question?.seq !== question?.seq;
+    if (before.id && (isNew || before.busy !== busy)) dispatchEvent(new Event("changed"));
+    if (before.busy && !busy) told.querySelector(".bad")?.remove();
+    if (frame.whole) watching.now();
+    fill(trouble);
+    setTitle({ own: title || id });
+    node.classList.toggle("busy", busy);
+    [model.textContent, context.textContent, meter.textContent] = [head.model, head.context, head.meter];
+    showMode();
     input.set(head);
-    refill(header, [title, directory, project, parent, version, pin], () => heading(head, beside, act));
-    refill(asking, question, () => question && questionCard(question, act));
-    // On the card and not on Allow, where a key meant for the composer would press it.
-    if (isNew && (typing || answering) && document.activeElement.matches("textarea, body")) {
-      (asking.firstChild ?? input).focus();
-    }
-    const offer = !head.busy && !head.gone && head.unanswered && !head.waiting;
-    refill(standing, [head.gone, head.warnings, offer, head.busy, head.waiting], () =>
-      banners(head, offer && (() => begin("prompt", { text: "/retry" }))));
+    refill(header, [title, directory, project, parent, version, pin], () =>
+      heading(head, beside, { act, command, download: () => command("/export") }));
+    refill(standing, [head.gone, head.warnings, head.unanswered, head.outcome, busy, head.waiting], () =>
+      panels.banners(head, command));
+    const takeBack = async (seq) => input.add((await act("withdraw", { queued: seq }))?.text);
+    refill(queued, head.queued, () => head.queued.map((message) => panels.waitingMessage(message, takeBack)));
+    if (isNew) showQuestion(question);
     conversation.apply(frame);
+    if (isNew || frame.whole) gatherStrayDrafts();
+  }
+
+  function showMode() {
+    const present = process.permissions ?? head.permissions;
+    if (mode.dataset.shown !== present || document.activeElement !== mode) mode.value = present;
+    mode.dataset.shown = present;
+  }
+
+  function showQuestion(question) {
+    const wasAnswering = asking.contains(document.activeElement) || document.activeElement === document.body;
+    const send = (fields) => act("answer", { question: question.seq, exact: true, ...fields }, false);
+    fill(asking, question && questionCard(question, `answer ${id} ${question.seq}`, send));
+    // Keys that are on their way to the message box must still arrive there.
+    const isIdle = document.activeElement === input.box && !input.box.value;
+    if (question?.kind === "question" && isIdle) asking.querySelector("input").focus();
+    else if (wasAnswering && !question && matchMedia("(hover: hover)").matches) input.box.focus();
+  }
+
+  // Words for a question that is closed, or for a message that is gone, go to the message box.
+  function gatherStrayDrafts() {
+    const lastPart = (name) => name.split(" ").at(-1);
+    const answers = drafts.named(`answer ${id} `).filter((name) => lastPart(name) !== `${head.question?.seq}`);
+    const edits = drafts.named(`edit ${id} `).filter((name) =>
+      !editing && !conversation.has(lastPart(name)) && drafts.read(name).index >= first);
+    for (const name of [...answers, ...edits]) {
+      input.add(drafts.read(name).text);
+      drafts.drop(name);
+    }
+  }
+
+  function showTrouble(error) {
+    if (trouble.firstChild) return;
+    if (error.status !== 404) return fill(trouble, problem(error, frames.now));
+    refill(header, null, () => [menuButton(), el(".titles", {}, el("h1", {}, "No such session"))]);
+    fill(trouble, el(".banner.offer", { role: "alert" },
+      el("span", {}, `There is no session ${id}. It may have been deleted.`),
+      el("a.button", { href: "#/new" }, "Start another")));
+    input.set({ gone: true });
   }
 
   const frames = api.repeat(async (signal) => {
     try {
-      for await (const frame of api.lines(`${path}/frames?last=${last}`, signal)) show(frame);
+      for await (const frame of api.lines(`${path}/frames${first === undefined ? "" : `?first=${first}`}`, signal)) show(frame);
     } catch (error) {
-      if (!(error instanceof api.Refused)) return; // The server is away, and is asked again.
-      if (!broken) fill(told, problem(error));
-      broken = true;
-      input.set({ busy: false, gone: true });
+      if (error instanceof api.Refused) showTrouble(error); // Else the server is away, which the page says.
     }
-  }, () => (broken ? 3000 : 500));
+  }, () => (trouble.firstChild ? 3000 : 500));
 
-  return { node, stop: frames.stop, focus: input.focus };
-}
+  const watching = api.poll(async (signal) => {
+    if (!head.id) return;
+    process = await api.get(`${path}/process`, signal).catch(() => process);
+    const running = (process.jobs ?? []).map(({ number, command: line }) => ({ number, command: line }));
+    refill(jobs, running, () => running.map((job) => panels.job(job, command)));
+    showMode();
+  });
 
-function heading({ id, title, directory, project, parent, version, pin }, beside, act) {
-  const place = project
-    ? el("a", { href: link("project", project.id), title: directory }, icon("folder"), el("span", {}, directory))
-    : el("span", { title: directory }, icon("home"), el("span", {}, directory));
-  const origin = parent && el(parent.id ? "a" : "span", { href: parent.id && link("session", parent.id) },
-    icon("branch"), el("span", {}, `Branched from ${parent.title}`));
-  const pinning = {
-    onclick: () => act(pin ? "unpin" : "pin"),
-    title: pin ? "Unpin, to resume on the active version" : `It last ran on ${version}. Pin it there`,
-    "aria-label": pin ? `Unpin from ${pin}` : `Pin to ${version}`,
-    "data-focus": "pin",
-  };
-  return [
-    menuButton(),
-    el(".titles", {}, el("h1", { title }, title || id), el(".subtitle", {}, origin, place)),
-    parent?.id && !beside && el("a.ghost", { href: link("session", parent.id, id), "aria-label": "Side by side" },
-      icon("columns"), el("span.wide", {}, "Side by side")),
-    (pin || version) && el(`button.chip${pin ? ".on" : ""}`, pinning, icon("pin"), pin ? `Pinned to ${pin}` : version),
-    beside && el("a.ghost", { href: link("session", beside), "aria-label": "Close this side" }, icon("close")),
-  ];
-}
-
-function banners({ gone, directory, warnings, busy, waiting, rounds_at_stake: rounds }, retry) {
-  const atStake = rounds ? ` A new message drops its ${counted(rounds, "finished round")}.` : "";
-  return [
-    warnings.map((text) => el(".banner.warn", {}, sentence(text))),
-    gone && problem({ message: `the directory ${directory} is gone, so nothing can run. Move the session:`, advice: [gone] }),
-    waiting && !busy && el(".banner.warn", {}, `It waits for your answer: ${waiting}`),
-    retry && el(".banner.offer", {},
-      el("span", {}, `The last turn has no reply.${atStake}`),
-      el("button.button", { onclick: retry }, "Continue")),
-  ];
-}
-
-// It has a box of its own, so that a prompt being typed cannot become an answer.
-function questionCard(question, act) {
-  const permission = question.kind === "permission";
-  const answer = (text) => text.trim() && act("answer", { question: question.seq, text });
-  const choices = permission ? PERMISSIONS : (question.choices ?? []).map((text, at) => [`${at + 1}`, text]);
-  const own = permission ? "Or say why not" : "Your answer";
-  const onkeydown = (event) => event.key === "Enter" && !event.isComposing && answer(event.target.value);
-  return el(".question", { role: "group", "aria-label": "Question", tabindex: -1 },
-    el("h2", {}, permission ? "Allow this?" : "The agent asks"),
-    el(permission ? "pre.given" : "p", {}, question.text),
-    question.diff && diff(question.diff),
-    el(".buttons", {},
-      choices.map(([text, label, title]) =>
-        el(`button.button${text === "yes" ? ".primary" : ""}`, { title, onclick: () => answer(text) }, label)),
-      el("input", { placeholder: own, "aria-label": own, enterkeyhint: "send", onkeydown })),
-  );
+  function stop() {
+    frames.stop();
+    watching.stop();
+  }
+  return { node, stop, focus: () => input.box.focus() };
 }

@@ -1,24 +1,29 @@
-// Sessions, grouped by project, newest first.
+// Sessions, grouped by project; or the results of a search. Nothing here changes its place.
 
 import * as api from "./api.js";
-import { age, el, icon, link, problem, refill } from "./dom.js";
+import { button, el, icon, link, setTitle } from "./dom.js";
+import { keyed } from "./patch.js";
+import { loading } from "./problems.js";
+import { inFirstOrder, rowEntry } from "./rows.js";
 
-const PAGE = 100;
+const PAGE = 50;
 const FOLDED = 8;
-const MARKED = ["running", "waiting", "blocked", "failed", "damaged"];
 
 const groups = document.getElementById("groups");
 const search = document.getElementById("search");
-const unfolded = new Set();
+const unfolded = []; // A directory, once for each "Show more".
+const steadyRows = inFirstOrder((row) => row.id);
+const steadyPlaces = inFirstOrder(([directory]) => directory);
 let limit = PAGE;
-let listing, polling, loadedVersion;
+let polling, loadedVersion, shownQuery, opensFirst;
 
 export function startSidebar() {
   if (polling) return polling.now();
-  polling = api.poll(load);
+  polling = api.poll(loading(document.getElementById("trouble"), load, () => polling.now()), true);
   addEventListener("changed", polling.now);
   search.oninput = () => {
-    limit = PAGE;
+    [limit, opensFirst] = [PAGE, false];
+    groups.ariaBusy = true;
     polling.now();
   };
   document.getElementById("sidebar").onkeydown = moveFocus;
@@ -32,76 +37,74 @@ export function markCurrent() {
   }
 }
 
-export function sessionRow(row) {
-  const mark = MARKED.includes(row.state)
-    ? el(`span.mark.${row.state}`, { title: row.detail }, row.state)
-    : el("span.aside", {}, age(row.updated));
-  const attributes = { href: link("session", row.id), title: row.title, "data-focus": row.id };
-  const name = el("span.name", {}, row.title || row.id);
-  return el("a.row", attributes, row.branched_from && icon("branch"), name, mark);
-}
-
 async function load(signal) {
-  try {
-    listing = await api.get(`sessions?${new URLSearchParams({ q: search.value, limit })}`, signal);
-  } catch (error) {
-    if (error instanceof api.Refused) refill(groups, error.message, () => problem(error));
-    return;
-  }
-  // A server of another version has other files. Drafts outlast the reload; open editors do not.
+  const q = search.value.trim();
+  const query = q ? { q, limit } : { each: FOLDED, more: unfolded.join("\n"), limit };
+  const listing = await api.get(`sessions?${new URLSearchParams(query)}`, signal);
+  // A server of another version has other files. Drafts outlast the reload.
   loadedVersion ??= listing.version;
-  if (listing.version !== loadedVersion && !document.querySelector(".editing")) location.reload();
+  if (listing.version !== loadedVersion) location.reload();
   document.getElementById("own-version").textContent = listing.version;
-  draw();
-}
-
-function draw() {
-  const ages = listing.sessions.map((row) => age(row.updated));
-  refill(groups, [listing, ages, unfolded.size, search.value], () => {
-    const found = Map.groupBy(listing.sessions, (row) => placeOf(row).href);
-    if (!found.size) return el("p.empty", {}, search.value ? "Nothing matches." : "No sessions yet.");
-    const places = [...found.values()].map((rows) => ({ ...placeOf(rows[0]), rows }));
-    const namesakes = Map.groupBy(places, (place) => place.name);
-    const older = () => {
-      limit *= 2;
-      polling.now();
-    };
-    return [
-      places.map((place) => group(place, namesakes.get(place.name).length > 1)),
-      listing.total > listing.sessions.length && more("older", "Older sessions", older),
-    ];
-  });
+  const entries = q ? results(listing) : places(listing);
+  const empty = q ? "Nothing matches." : "No sessions yet.";
+  keyed(groups, entries.length ? entries : [{ key: empty, build: () => el("p.empty", {}, empty) }]);
+  [shownQuery, groups.ariaBusy] = [q, null];
   markCurrent();
+  if (opensFirst) openFirst();
 }
 
-function placeOf({ project, directory }) {
-  if (project) return { ...project, href: link("project", project.id), sign: "folder" };
-  if (directory && directory !== listing.workspace) return { name: "No project", sign: "folder" };
-  return { name: "Workspace", directory: listing.workspace, href: "#/new/", sign: "home" };
+function results({ sessions, total }) {
+  const context = (row) => [row.project?.name, row.passage && `…${row.passage}…`].filter(Boolean).join(" · ");
+  const entries = sessions.map((row) => rowEntry({ ...row, context: context(row) }));
+  return total > sessions.length ? [...entries, more("More results", () => (limit *= 2))] : entries;
 }
 
-function group({ name, directory, href, sign, rows }, ambiguous) {
-  const all = unfolded.has(href) || search.value || rows.length <= FOLDED + 1;
-  const shown = rows.filter((row, at) => all || at < FOLDED || row.pid);
-  const unfold = () => {
-    unfolded.add(href);
-    draw();
-  };
-  const parent = ambiguous && el("span.aside", {}, directory?.split("/").at(-2));
-  const heading = [icon(sign), el("span.name", {}, name), parent];
-  return el("section.group", { "aria-label": name },
-    el(href ? "a.row.place" : ".row.place", { href, title: directory, "data-focus": href }, heading),
-    shown.map(sessionRow),
-    shown.length < rows.length && more(rows[FOLDED].id, "Show more", unfold),
-  );
+function places(listing) {
+  const needing = listing.sessions.filter((row) => row.need).length;
+  setTitle({ needing });
+  document.body.classList.toggle("needed", needing > 0);
+  const newest = Map.groupBy(listing.sessions, (row) => row.directory ?? listing.workspace);
+  const steady = Map.groupBy(steadyRows(listing.sessions), (row) => row.directory ?? listing.workspace);
+  const found = steadyPlaces([...newest]).map(([directory, rows]) =>
+    ({ ...placeOf(directory, rows[0].project, listing), rows: steady.get(directory), total: listing.totals[directory] }));
+  const namesakes = Map.groupBy(found, (place) => place.name);
+  const entries = found.map((place) => ({
+    key: place.directory,
+    data: [place.href, place.total, place.rows.map((row) => [row.id, rowEntry(row).data]), namesakes.get(place.name).length],
+    build: (old) => group(place, namesakes.get(place.name).length > 1, old),
+  }));
+  return listing.directories > found.length ? [...entries, more("Older projects", () => (limit *= 2))] : entries;
 }
 
-const more = (focus, label, onclick) => el("button.row.more", { onclick, "data-focus": focus }, label);
+function placeOf(directory, project, { workspace }) {
+  if (directory === workspace) return { name: "Workspace", directory, href: "#/new/", sign: "home" };
+  const name = project?.name ?? directory.split("/").at(-1);
+  return { name, directory, href: project && link("project", project.id), sign: "folder" };
+}
+
+function group({ name, directory, href, sign, rows, total }, ambiguous, node = el("section.group", { "aria-label": name })) {
+  const heading = () => el(href ? "a.row.place" : ".row.place", { href, title: directory, "data-focus": href },
+    icon(sign), el("span.name", {}, name), ambiguous && el("span.aside", {}, directory.split("/").at(-2)));
+  keyed(node, [
+    { key: "/", data: [href, ambiguous], build: heading },
+    ...rows.map(rowEntry),
+    ...(total > rows.length ? [more("Show more", () => unfolded.push(directory))] : []),
+  ]);
+  return node;
+}
+
+function more(label, widen) {
+  return { key: label, build: () => button("row.more", label, () => widen() && polling.now()) };
+}
+
+// Only among the results of what has been typed, which may be on their way.
+function openFirst() {
+  opensFirst = shownQuery !== search.value.trim();
+  if (!opensFirst) groups.querySelector("a.row:not(.place)")?.click();
+}
 
 function moveFocus(event) {
-  if (event.key === "Enter" && event.target === search) {
-    groups.querySelector("a.row:not(.place)")?.click();
-  }
+  if (event.key === "Enter" && event.target === search) openFirst();
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const stops = [search, ...groups.querySelectorAll("a, button")];
   if (!step || !stops.includes(event.target)) return;

@@ -1,84 +1,99 @@
-// The scrolling conversation: apply each frame with as few changes as it needs.
+// The conversation: apply each frame with as few changes as it needs.
 
-import { counted, el, fill, markdown, refill } from "./dom.js";
-import { itemNode, thinking } from "./items.js";
+import { button, copy, counted, el, markdown } from "./dom.js";
+import { emptyReply, itemNode, setThinking } from "./items.js";
+import { keyed, morph, refill } from "./patch.js";
+import { scrolling } from "./scrolling.js";
 
 export function transcript(actions) {
-  const known = new Map();
+  let items = new Map();
+  let draft = newDraft();
+  let settled = 0; // How many of the draft's nodes will change no more.
   const earlier = el(".earlier");
   const list = el(".items");
-  const thoughts = el("div");
-  const settled = el(".markdown");
-  const open = el(".markdown");
-  const working = el(".working", { role: "img", "aria-label": "Working", hidden: true }, el("i"), el("i"), el("i"));
-  const column = el(".column", {}, earlier, list, el(".reply.draft", {}, thoughts, settled, open), working);
-  const node = el(".scroll", { tabindex: 0, role: "region", "aria-label": "Conversation" }, column);
+  const output = el("pre.live", { hidden: true });
+  const doing = el("span.hint");
+  const working = el(".working", { hidden: true }, el("span", { role: "img", "aria-label": "Working" }, el("i"), el("i"), el("i")), doing);
+  const onclick = ({ target }) => target.matches(".copy") && copy(target.previousElementSibling.textContent, target);
+  const node = el(".scroll", { tabindex: 0, role: "region", "aria-label": "Conversation", onclick },
+    el(".column", {}, earlier, list, draft, output, working));
+  const scroll = scrolling(node, list);
 
-  // It stays at the end until the user scrolls up or edits, whatever grows or shrinks.
-  let following = true;
-  let lastTop = 0;
-  const toEnd = () => {
-    if (following && !list.querySelector(".editing")) node.scrollTop = node.scrollHeight;
-  };
-  node.addEventListener("scroll", () => {
-    const atEnd = node.scrollHeight - node.scrollTop - node.clientHeight < 8;
-    following = atEnd || (following && node.scrollTop >= lastTop);
-    lastTop = node.scrollTop;
-  });
-  new ResizeObserver(toEnd).observe(node);
-
-  function nodeFor(item) {
-    const text = JSON.stringify(item);
-    const old = known.get(item.key);
-    if (old?.text === text) return old.node;
-    const made = itemNode(item, actions, old?.node);
-    old?.node.replaceWith(made);
-    known.set(item.key, { text, node: made });
-    return made;
+  // The reply in flight becomes its item, with whatever is selected or open in it.
+  function takeDraft() {
+    const taken = draft;
+    taken.after((draft = newDraft()));
+    settled = 0;
+    return taken;
   }
 
-  function replaceAll(frame) {
-    const keys = new Set(frame.items.map((item) => item.key));
-    for (const [key, old] of known) {
-      if (keys.has(key)) continue;
-      old.node.remove();
-      known.delete(key);
+  function showItems(frame) {
+    const added = frame.items.filter((item) => !items.has(item.key));
+    const finishing = frame.draft.fresh && items.size && added.findLast((item) => item.kind === "reply");
+    let all = [...items.values(), ...frame.items];
+    if (frame.whole) { // A notice is in no file, so only this page remembers it.
+      all = [...frame.items];
+      for (const notice of [...items.values()].filter((item) => item.passing)) {
+        all.splice(all.findLastIndex((item) => item.seq < notice.seq) + 1, 0, notice);
+      }
     }
-    const first = list.firstChild;
-    const top = first?.getBoundingClientRect().top;
-    let next = null;
-    for (const made of frame.items.map(nodeFor).reverse()) {
-      if (!made.parentNode) list.insertBefore(made, next);
-      next = made;
-    }
-    refill(earlier, frame.earlier, () =>
-      frame.earlier && el("button.button", { onclick: actions.showEarlier },
-        `Show earlier (${counted(frame.earlier, "message")})`));
-    if (first?.isConnected) node.scrollTop += first.getBoundingClientRect().top - top;
+    items = new Map(all.map((item) => [item.key, item]));
+    const restoreSelection = savedSelection();
+    keyed(list, [...items.values()].map((item) => ({
+      key: item.key,
+      data: item,
+      build: (old) => itemNode(item, actions, item === finishing ? takeDraft() : item.kind === "call" ? old : undefined),
+    })));
+    restoreSelection();
   }
 
-  function showDraft(draft) {
-    if (draft.fresh) for (const part of [thoughts, settled]) fill(part);
-    if (draft.thinking) {
-      if (!thoughts.firstChild) thoughts.append(thinking(""));
-      thoughts.querySelector("p").append(draft.thinking);
-    }
-    settled.append(markdown(draft.settled));
-    fill(open, markdown(draft.open));
+  function showDraft(news) {
+    if (news.fresh) settled = 0;
+    setThinking(draft, (text) => (news.fresh ? "" : text) + news.thinking);
+    const content = markdown(news.settled);
+    const count = content.childNodes.length;
+    content.append(markdown(news.open));
+    morph(draft.lastChild, content, settled);
+    settled += count;
+  }
+
+  function showProgress({ busy, question, progress }) {
+    working.hidden = !busy || Boolean(question);
+    doing.textContent = progress?.label ?? "";
+    output.hidden = !progress?.text;
+    morph(output, el("pre", {}, progress?.text));
   }
 
   return {
     node,
-    follow() {
-      following = true;
-      toEnd();
-    },
-    apply(frame) {
-      if (frame.whole) replaceAll(frame);
-      else for (const made of frame.items.map(nodeFor)) made.parentNode || list.append(made);
+    follow: scroll.follow,
+    has: (key) => items.has(key),
+    apply: (frame) => scroll.around(() => {
+      if (frame.whole || frame.items.length) showItems(frame);
+      if (frame.whole) {
+        const label = `Show earlier (${counted(frame.earlier, "message")})`;
+        refill(earlier, frame.earlier, () => frame.earlier && button("button", label, actions.showEarlier));
+      }
       showDraft(frame.draft);
-      working.hidden = !frame.head.busy || Boolean(frame.head.question);
-      toEnd();
-    },
+      showProgress(frame.head);
+    }),
+  };
+}
+
+function newDraft() {
+  const node = emptyReply();
+  node.classList.add("draft");
+  return node;
+}
+
+// Moving a node drops a selection inside it. This gives the function that puts it back.
+function savedSelection() {
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = getSelection();
+  const fits = (node, offset) => node.isConnected && offset <= (node.length ?? node.childNodes.length);
+  return () => {
+    if (isCollapsed || !fits(anchorNode, anchorOffset) || !fits(focusNode, focusOffset)) return;
+    const now = getSelection();
+    if (now.anchorNode === anchorNode && now.focusNode === focusNode) return;
+    now.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
   };
 }

@@ -1,20 +1,19 @@
 // What runs where. Nothing here changes anything.
 
 import * as api from "./api.js";
-import { el, menuButton, problem, refill, sentence } from "./dom.js";
-import { sessionRow } from "./sidebar.js";
+import { el, menuButton, sentence, setTitle } from "./dom.js";
+import { refill } from "./patch.js";
+import { loading } from "./problems.js";
+import { sessionRow } from "./rows.js";
 
 export function versionsView() {
-  document.title = "Versions – Moorage";
-  const body = el(".column.page");
-  const { stop } = api.poll(async (signal) => {
-    try {
-      const found = await api.get("versions", signal);
-      refill(body, found, () => cards(found));
-    } catch (error) {
-      if (error instanceof api.Refused) refill(body, error.message, () => problem(error));
-    }
-  });
+  setTitle({ own: "Versions" });
+  const [trouble, list] = [el(".standing"), el(".stack")];
+  const body = el(".column.page", {}, trouble, list);
+  const { stop, now } = api.poll(loading(trouble, async (signal) => {
+    const found = await api.get("versions", signal);
+    refill(list, found, () => cards(found));
+  }, () => now()));
   const titles = el(".titles", {}, el("h1", {}, "Versions"), el(".subtitle", {}, "What runs where"));
   return { node: el("section.view", {}, el("header", {}, menuButton(), titles), el(".scroll", {}, body)), stop };
 }

@@ -1,0 +1,57 @@
+"""The files of a build, by the RECORD of each package, and their hashes."""
+
+from __future__ import annotations
+
+import base64
+import csv
+import glob
+import hashlib
+import os
+from typing import NamedTuple
+
+# Lists what Moorage itself adds to a build, in the format of a wheel's RECORD.
+OWN_RECORD = "RECORD"
+
+
+class File(NamedTuple):
+    path: str
+    hash: str  # `sha256=...`, as a RECORD has it
+    package: str  # the name of its .dist-info folder; empty for what Moorage adds
+
+
+def of_packages(build: str) -> list[File]:
+    infos = sorted(glob.glob(glob.escape(build) + "/lib/*/site-packages/*.dist-info"))
+    return [file for info in infos for file in read(info + "/RECORD", *os.path.split(info))]
+
+
+def of_build(build: str) -> list[File]:
+    return [*of_packages(build), *read(f"{build}/{OWN_RECORD}", build)]
+
+
+def read(record: str, base: str, package: str = "") -> list[File]:
+    try:
+        with open(record, encoding="utf-8", newline="") as text:
+            rows = [(row[0], row[1]) for row in csv.reader(text) if row]
+    except (OSError, ValueError, IndexError, csv.Error):
+        rows = []
+    files = [File(os.path.normpath(f"{base}/{path}"), hash, package) for path, hash in rows if hash]
+    return files if rows else [File(record, "unreadable", package)]
+
+
+def hash_of(path: str, algorithm: str = "sha256") -> str:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        digest = hashlib.new(algorithm)
+        while block := os.read(descriptor, 1 << 18):
+            digest.update(block)
+    finally:
+        os.close(descriptor)
+    return f"{algorithm}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
+
+
+def same_hash(found: str, recorded: str) -> bool:
+    if not found or found == recorded.rstrip("="):
+        return bool(found)
+    # Some build tools write hexadecimal or plain base64, and pip accepts their wheels.
+    digest = base64.urlsafe_b64decode(found.partition("=")[2] + "==")
+    return recorded.partition("=")[2] in (digest.hex(), base64.b64encode(digest).decode())

@@ -1,0 +1,173 @@
+"""The records with which a turn begins. The caller holds the conversation's lock."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from moorage_runtime import records as r
+from moorage_runtime.agent.recorder import Recorder
+from moorage_runtime.agent.setup import Setup
+from moorage_runtime.agent.version import VersionKeeper
+from moorage_runtime.models import selection
+from moorage_runtime.sessions import asides, pinning, turn_end
+from moorage_runtime.sessions.history import History, title_of
+from moorage_runtime.sessions.session import Session
+from moorage_versions.base.messages import Failure, WrongCall
+
+MAX_PROMPT = 4 << 20
+
+
+class Start(NamedTuple):
+    """What one kind of turn begins with. `record` adds what all kinds share."""
+
+    model: r.Model
+    before: Sequence[r.Record] = ()  # Rewinds, and what remains of a failed turn.
+    messages: Sequence[r.Record] = ()
+    title: str = ""
+    continues: bool = False
+    resends: int | None = None
+
+
+def check_prompt(text: str) -> None:
+    if not text.strip():
+        raise WrongCall("the prompt is empty")
+    if len(text) > MAX_PROMPT:
+        raise WrongCall("the prompt is longer than 4 million characters")
+
+
+def seq_with_key(session: Session, key: str | None) -> int | None:
+    """Of the turn or the message that this request made when it was sent before."""
+    for record in session.saved + session.pending if key else []:
+        if isinstance(record, r.Turn | r.Queued) and record.key == key:
+            return record.seq
+        if isinstance(record, r.Message) and record.key and f" {key} " in f" {record.key} ":
+            return record.seq
+    return None
+
+
+def for_prompt(
+    session: Session,
+    setup: Setup,
+    text: str,
+    replace: int | None,
+    compose: Callable[[History], r.Message],
+) -> Start:
+    """With `replace`, that prompt and all after it are dropped."""
+    rewinds = []
+    if replace is not None:
+        if not any(x.seq == replace and x.is_prompt for x in session.history.messages):
+            raise WrongCall(f"no prompt of this session has the seq {replace}")
+        rewinds = [r.Rewind(session.history.start_of_turn(replace))]
+        # The prompt may be that of an edit that failed, which this one then takes the place of.
+        rewinds += [r.Rewind(x.to) for x in session.pending if isinstance(x, r.Rewind)]
+    model = setup.model()
+    before = _set_failed_turn_aside(session, rewinds)
+    return Start(model, before, [compose(_history_after(before, session))], title_of(text))
+
+
+def for_command(session: Session, setup: Setup) -> Start:
+    model = setup.model()
+    return Start(model, _set_failed_turn_aside(session))
+
+
+def for_retry(session: Session, setup: Setup) -> Start:
+    history = session.history
+    context, unsent = history.context(), history.open_asides
+    prompts = [message.seq for message in history.messages if message.is_prompt]
+    # As after the /compact that a failure called for.
+    if (
+        unsent
+        and unsent[-1].model
+        and unsent[-1].seq > max(prompts, default=0)
+        and not session.failure
+    ):
+        return for_resend(session, setup, None)
+    if not context or context[-1].role != "user":
+        advice = ["take up what was set aside:  /resend"] * bool(unsent)
+        raise Failure("there is nothing to retry: the last turn got its reply", *advice)
+    messages = turn_end.answer_open_calls(session.pending)
+    if notes := asides.notes(history, new_prompt=False):
+        messages.append(r.Message("user", [*notes]))
+    return Start(setup.model(retrying=True), messages=messages, continues=True)
+
+
+def for_resend(session: Session, setup: Setup, wanted: int | None) -> Start:
+    found = [x for x in session.history.open_asides if wanted in (None, x.id)]
+    if not found:
+        raise Failure(
+            "nothing is set aside", *["go on with the failed turn:  /retry"] * bool(session.failure)
+        )
+    aside, model = found[-1], setup.model()
+    before, history = _set_failed_turn_aside(session), session.history
+    if selection.is_same_model(history.model, model) and history.model:
+        model = history.model
+    notes = asides.notes(_history_after(before, session), new_prompt=True, resending=aside.id)
+    prompt = r.Message("user", [r.Text(aside.prompt or "Go on."), *notes])
+    messages = [prompt, *asides.rounds_to_resend(aside, history, model)]
+    return Start(model, before, messages, title_of(prompt.said), resends=aside.id)
+
+
+def for_compaction(session: Session, setup: Setup) -> Start:
+    """A failed turn's rounds may be what fills the context, so they are summarised too."""
+    if not any(message.role == "assistant" for message in session.history.uncompacted()[1]):
+        raise Failure("there is nothing to compact yet")
+    model = setup.model(retrying=True)
+    if session.failure and session.failure.rounds:
+        return Start(model, messages=turn_end.answer_open_calls(session.pending), continues=True)
+    return Start(model, _set_failed_turn_aside(session), continues=True)
+
+
+def record(
+    start: Start,
+    recorder: Recorder,
+    setup: Setup,
+    version: VersionKeeper,
+    *,
+    background: r.Background | None,
+    key: str | None,
+) -> int:
+    """Flush the turn's first records to the journal, and give its `seq`."""
+    session, model = recorder.session, start.model
+    # Before anything is saved: if it cannot be read, no empty session is left behind.
+    prefix = [] if session.history.prefix else [setup.todays_prefix()]
+    records = [*start.before]
+    if start.title and not session.history.title and session.exists:
+        records.append(r.Title(start.title))
+    elif start.title and not session.history.title:
+        recorder.save_outside_turn(r.Title(start.title))
+    version.before_turn()
+    turn = msgspec.structs.replace(
+        pinning.turn_record(), key=key, continues=start.continues, resends=start.resends
+    )
+    records += filter(None, [turn, background])
+    records += [] if setup.servers.configured else prefix
+    # Older versions go by the last record in the file, where a failed turn's comes late.
+    named = [session.history.model, *[x for x in session.pending if isinstance(x, r.Model)][-1:]]
+    if not all(selection.is_same_model(other, model) for other in named):
+        if named[0] and not selection.is_same_model(named[0], model):
+            recorder.notify(f"going on with {model.name} at {model.base_url} costs one cache miss")
+        records.append(r.Model(model.name, model.api, model.base_url))
+    recorder.emit(*records, *start.messages)
+    if background:
+        # The journal must exist before it can own a pin. Our lease covers the gap.
+        pinning.hold_for_agent(session.profile, session.id)
+    elif start.before:
+        pinning.release(session.profile, session.profile.journal(session.id))
+    return session.history.turn.seq if session.history.turn else 0
+
+
+def _set_failed_turn_aside(session: Session, rewinds: Sequence[r.Rewind] = ()) -> list[r.Record]:
+    """An edit that failed has dropped nothing, so its rewind goes with it."""
+    if not session.failure:
+        return [*rewinds]
+    remains = asides.set_aside(session.pending, session.history)
+    turn = session.lift_turn()
+    # Clients have shown the failed turn. What was saved after it, such as an undo, still counts.
+    has_later = session.saved[-1].seq > turn[0].seq
+    return [*[r.Rewind(turn[0].seq)] * (not has_later), *rewinds, *remains]
+
+
+def _history_after(records: Sequence[r.Record], session: Session) -> History:
+    stamped = (msgspec.structs.replace(x, seq=n) for n, x in enumerate(records, session.seq + 1))
+    return History([*session.saved, *stamped]) if records else session.history

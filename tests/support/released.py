@@ -1,0 +1,90 @@
+"""The released commits, and what it takes to run one of them beside this checkout."""
+
+import contextlib
+import io
+import runpy
+import subprocess
+import sys
+import tarfile
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from support import editions, system, wheels
+from support.machine import BASE_PYTHON, Machine
+from support.model_server import ModelServer
+
+# Oldest first. After a release, add its commit here and raise the checkout's version.
+RELEASES = [
+    "703e72651ad33d9b304a0e7401951c5b4ecce7da",  # 0.1.0
+]
+
+
+class Code(NamedTuple):
+    """A release or this checkout, as a wheel that says which it is (see `editions`)."""
+
+    tree: Path
+    version: str
+    wheel: Path
+    launcher_revision: int
+    copy: Path  # its `moorage` command in a plain virtual environment, as pip would make it
+
+    def install_itself(self, machine):
+        machine.run(self.copy, "setup", "--no-start", "--from", self.wheel)
+
+
+def tree_of(commit, folder):
+    git = [system.program("git"), "-c", "safe.directory=*", "-C", wheels.CHECKOUT]
+    archive = subprocess.run([*git, "archive", commit], capture_output=True)
+    if archive.returncode:
+        system.missing(f"the released commit {commit}; in a shallow clone: git fetch --unshallow")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(folder, filter="data")
+    return folder
+
+
+def version_of(tree):
+    project = tomllib.loads((tree / "pyproject.toml").read_text())
+    return runpy.run_path(tree / project["tool"]["hatch"]["version"]["path"])["__version__"]
+
+
+def launcher_files(tree):
+    package = tree / "launcher/moorage_launcher"
+    files = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+    return {str(path.relative_to(package)): path.read_bytes() for path in files if path.is_file()}
+
+
+def launcher_constant(tree, name):
+    return runpy.run_path(tree / "launcher/moorage_launcher/__init__.py")[name]
+
+
+def package(tree, machine, *, raise_revision=False):
+    """Build the tree's wheel, and install a copy with the dependencies that this wheel asks for."""
+    version, revision = version_of(tree), launcher_constant(tree, "REVISION")
+    edits = editions.edits(version, tree)
+    if raise_revision:
+        change = f"REVISION = {revision}", f"REVISION = {revision + 1}"
+        edits, revision = edits | {"moorage_launcher/__init__.py": change}, revision + 1
+    folder = machine.root / version
+    wheel = wheels.moorage(folder, version, edits, tree)
+    machine.run(system.UV, "venv", "--python", BASE_PYTHON, folder / "copy")
+    python = folder / "copy/bin/python"
+    machine.run(system.UV, "pip", "install", "--system-certs", "--python", python, wheel)
+    return Code(tree, version, wheel, revision, folder / "copy/bin/moorage")
+
+
+@contextlib.contextmanager
+def machine_with_model(root, respond=None):
+    """For a scenario that several tests share."""
+    with ModelServer(respond) as model, contextlib.closing(Machine(root)) as machine:
+        machine.env |= model.env
+        yield machine, model
+    assert not model.problems
+
+
+def command_of_the_first_release(machine):
+    """Its `moorage` on this checkout's dependencies, which takes no install."""
+    tree = tree_of(RELEASES[0], machine.root / "first-release")
+    folders = [str(tree / name) for name in ("launcher", "versions", "runtime")]
+    main = "from moorage_runtime.main import main; sys.exit(main())"
+    return [sys.executable, "-I", "-c", f"import sys; sys.path[:0] = {folders!r}; {main}"]

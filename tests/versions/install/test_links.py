@@ -1,0 +1,41 @@
+"""A file that another shell must source is a link in the bin folder, and ours like a stub."""
+
+import pytest
+
+from support import released
+
+
+def wheel(toy, version):
+    return toy.wheel(version, files={f"toy-{version}.data/scripts/toy.fish": f"set toy {version}"})
+
+
+@pytest.mark.slow
+def test_it_follows_the_active_build_and_is_checked_mended_and_removed(machine, toy):
+    link = machine.bin / "toy.fish"
+    link.write_text("mine")
+    for version in "1.0", "2.0":
+        machine.moorage("install", "--force", wheel(toy, version))
+    assert (link.is_symlink(), link.read_text()) == (True, "set toy 2.0")
+    machine.moorage("rollback", "toy")
+    assert link.read_text() == "set toy 1.0"
+
+    link.unlink()
+    assert f"{link} is missing" in machine.moorage("doctor", status=1).stdout
+    machine.home = machine.home.rename(machine.root / "moved")
+    machine.env["MOORAGE_HOME"] = str(machine.home)
+    machine.moorage("doctor", "--fix")
+    assert link.read_text() == "set toy 1.0"
+    machine.moorage("uninstall", "toy")
+    assert (list(machine.bin.iterdir()), link.read_text()) == ([link], "mine")
+
+
+@pytest.mark.system
+def test_it_replaces_the_stub_of_the_first_release_which_then_leaves_it_alone(machine, toy):
+    old, link = released.command_of_the_first_release(machine), machine.bin / "toy.fish"
+    machine.run(*old, "install", wheel(toy, "1.0"))
+    machine.moorage("install", wheel(toy, "2.0"))
+    machine.run(*old, "prune", "--app", "toy", "--keep", 0)
+    assert link.read_text() == "set toy 2.0"
+    machine.run(*old, "doctor")
+    machine.moorage("uninstall", "toy")
+    assert list(machine.bin.iterdir()) == []

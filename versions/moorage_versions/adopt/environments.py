@@ -1,0 +1,129 @@
+"""What another tool's environment holds, as a request for the same build."""
+
+import json
+import os
+import re
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from packaging.requirements import Requirement
+
+from moorage_launcher import records
+from moorage_launcher.pin_file import normalize
+from moorage_versions.adopt import receipts
+from moorage_versions.adopt.receipts import Copy, Receipt
+from moorage_versions.base.home import Home
+from moorage_versions.base.messages import Failure
+from moorage_versions.build import contents
+from moorage_versions.sources import interpreter, origin
+from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.sources.plugins import Plugin
+from moorage_versions.sources.spec import INDEX, Source
+
+_SEEDS = {"pip", "setuptools", "wheel"}  # an environment may begin with these
+
+
+class Package(NamedTuple):
+    version: str
+    origin: dict[str, Any]  # its direct_url.json; empty if it came from an index
+    needs: set[str]
+
+
+class Contents(NamedTuple):
+    copy: Copy
+    receipt: Receipt
+    packages: dict[str, Package]
+
+    @property
+    def own(self) -> Package:
+        return self.packages[self.copy.name]
+
+    @property
+    def source(self) -> Source:
+        asked = self.receipt.requirements[0]
+        source = Source(INDEX, self.copy.name, range=str(asked.specifier))
+        if self.own.origin:
+            source = origin.source_in(self.own.origin)
+        return source._replace(extras=tuple(sorted(asked.extras)))
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        """Those that were asked for, and the dependencies whose commands were exposed."""
+        named = (
+            asked
+            for asked in self.receipt.requirements[1:]
+            if normalize(asked.name) != self.copy.name
+        )
+        names = {path.name for path in self.receipt.commands}
+        exposed = {
+            _package_of(file)
+            for file in records.of_packages(str(self.copy.environment))
+            if file.path.startswith(f"{self.copy.environment}/bin/")
+            if os.path.basename(file.path) in names
+        }
+        with_commands = (Plugin(n, n, commands=True) for n in sorted(exposed - {self.copy.name}))
+        return (*map(self.plugin, named), *with_commands)
+
+    def plugin(self, asked: Requirement) -> Plugin:
+        name = normalize(asked.name)
+        if noted := name in self.packages and self.packages[name].origin:
+            source = origin.source_in(noted)._replace(extras=tuple(sorted(asked.extras)))
+            return Plugin(name, "", source.to_state())
+        return Plugin(name, str(asked))
+
+    def beyond(self, names: set[str]) -> tuple[Plugin, ...]:
+        """What no receipt knows of, as after `llm install PLUGIN`, less its own dependencies."""
+        others = self.packages.keys() - names - _SEEDS
+        roots = others - {name for other in others for name in self.packages[other].needs - {other}}
+        return tuple(self.plugin(Requirement(name)) for name in sorted(roots or others))
+
+    def python(self, home: Home) -> Interpreter:
+        """If it is gone, another of the same minor version."""
+        if os.path.exists(path := os.path.realpath(self.copy.environment / "bin/python")):
+            return interpreter.choose(home, path)
+        minor = contents.site_packages(self.copy.environment).parent.name.removeprefix("python")
+        return interpreter.choose(home, minor)
+
+    def require_the_same_code(self, build: Path) -> None:
+        """A private index may be unknown here, and the public one have a stranger's namesake."""
+        if self.source.kind == INDEX and _code(self.copy.environment, self.copy.name) != _code(
+            build, self.copy.name
+        ):
+            raise Failure(
+                f"your index has other code as {self.copy.name} {self.own.version}",
+                "if it came from a private index, name that in UV_INDEX and try again",
+            )
+
+
+def read(copy: Copy) -> Contents:
+    receipt, packages = receipts.read(copy), {}
+    for found in metadata.distributions(path=[str(contents.site_packages(copy.environment))]):
+        try:
+            noted = json.loads(found.read_text("direct_url.json") or "{}")
+            plain = (text for text in found.requires or () if not re.search(r"extra\s*==", text))
+            needs = {normalize(re.split(r"[^\w.-]", text)[0]) for text in plain}
+            packages[name := normalize(found.name)] = Package(found.version, dict(noted), needs)
+        except (ValueError, TypeError, LookupError, AttributeError):
+            raise Failure(f"a package in {copy.environment} is damaged") from None
+        if noted.get("dir_info", {}).get("editable"):
+            what = "it" if name == copy.name else f"its plugin {name}"
+            raise Failure(f"{what} is an editable install, and a build would not follow your edits")
+    if copy.name not in packages:
+        raise Failure(f"{copy.environment} does not hold {copy.name}")
+    return Contents(copy, receipt, packages)
+
+
+def _package_of(file: records.File) -> str:
+    return normalize(file.package.partition("-")[0])
+
+
+def _code(environment: Path, name: str) -> dict[str, str]:
+    site = f"{contents.site_packages(environment)}/"
+    return {
+        file.path.removeprefix(site): records.hash_of(file.path)
+        if os.path.isfile(file.path)
+        else ""
+        for file in records.of_packages(str(environment))
+        if _package_of(file) == name and file.path.startswith(site) and file.path.endswith(".py")
+    }

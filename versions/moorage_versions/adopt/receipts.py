@@ -1,0 +1,175 @@
+"""What `uv tool` and pipx noted about each program, in one form.
+
+uv writes `uv-receipt.toml` into each environment, and pipx writes `pipx_metadata.json`. Where a
+package came from is not read here, since the environment's own direct_url.json says it for both.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+from packaging.requirements import Requirement
+
+from moorage_launcher.pin_file import normalize
+from moorage_versions.base import index_settings, urls
+from moorage_versions.base.files import names_in
+from moorage_versions.base.messages import Failure
+from moorage_versions.sources.app_indexes import IndexOptions
+
+UV, PIPX = "uv", "pipx"
+FILES = {UV: "uv-receipt.toml", PIPX: "pipx_metadata.json"}
+
+
+class Copy(NamedTuple):
+    """A program that another tool installed."""
+
+    tool: str
+    environment: Path
+
+    @property
+    def name(self) -> str:
+        return normalize(self.environment.name)
+
+    @property
+    def receipt(self) -> Path:
+        return self.environment / FILES[self.tool]
+
+
+class Receipt(NamedTuple):
+    requirements: list[Requirement]  # the program's own first
+    commands: list[Path]  # where they were linked
+    indexes: IndexOptions
+    exclude_newer: str = ""
+    losses: tuple[str, ...] = ()  # what Moorage has no equal of
+
+
+def copies() -> list[Copy]:
+    found = (Copy(tool, folder / name) for tool, folder in _folders() for name in names_in(folder))
+    return [copy for copy in found if copy.receipt.exists()]
+
+
+def read(copy: Copy) -> Receipt:
+    try:
+        text = copy.receipt.read_text("utf-8-sig")
+        return (
+            _of_uv(tomllib.loads(text)["tool"]) if copy.tool == UV else _of_pipx(json.loads(text))
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, argparse.ArgumentError) as error:
+        cause = urls.masked(str(error).partition("\n")[0][:200])
+        raise Failure(
+            f"{copy.receipt} cannot be understood ({type(error).__name__}: {cause})"
+        ) from None
+
+
+def _folders() -> Iterator[tuple[str, Path]]:
+    data = os.getenv("XDG_DATA_HOME") or "~/.local/share"
+    yield UV, Path(os.getenv("UV_TOOL_DIR") or f"{data}/uv/tools").expanduser().resolve()
+    early = Path("~/.local/pipx").expanduser()
+    home = os.getenv("PIPX_HOME") or (
+        early if early.exists() else platformdirs.user_data_path(PIPX)
+    )
+    yield PIPX, Path(home).expanduser().resolve() / "venvs"
+
+
+def _of_uv(tool: dict[str, Any]) -> Receipt:
+    options, listed = tool.get("options", {}), tool["requirements"]
+    indexes = [
+        *options.get("index", []),
+        *({"url": r["index"]} for r in listed if "index" in r and isinstance(r, dict)),
+    ]
+    extra = [
+        index["url"] for index in indexes if not index.get("default") and not index.get("explicit")
+    ]
+    default = next((i["url"] for i in indexes if i.get("default")), options.get("index-url"))
+    extra += options.get("extra-index-url", [])
+    kinds = "constraints", "overrides", "excludes", "build-constraint-dependencies"
+    losses = [f"its {kind.replace('-', ' ')}" for kind in kinds if tool.get(kind)]
+    losses += [f"--{key}" for key in ("prerelease", "resolution") if key in options]
+    return Receipt(
+        [_uv_requirement(listed[0]), *map(_uv_requirement, listed[1:])],
+        [Path(entry["install-path"]) for entry in tool.get("entrypoints", [])],
+        _beyond_the_settings(
+            extra, default, options.get("find-links", []), options.get("no-index")
+        ),
+        str(options.get("exclude-newer-span") or options.get("exclude-newer") or ""),
+        tuple(losses),
+    )
+
+
+def _uv_requirement(noted: str | dict[str, Any]) -> Requirement:
+    if isinstance(noted, str):  # as older versions of uv wrote it
+        return Requirement(noted)
+    marker = f" ; {noted['marker']}" if noted.get("marker") else ""
+    extras = ",".join(noted.get("extras", []))
+    return Requirement(f"{noted['name']}[{extras}]{noted.get('specifier', '')}{marker}")
+
+
+def _of_pipx(metadata: dict[str, Any]) -> Receipt:
+    main = metadata["main_package"]
+    if main.get("suffix"):
+        release = f"{main['package']}=={main['package_version']}"
+        raise Failure(
+            f"it has the suffix {main['suffix']}, where Moorage would use +VERSION",
+            f"add that version:  moorage install {shlex.quote(release)}",
+        )
+    if "--system-site-packages" in metadata.get("venv_args", []):
+        raise Failure("it uses the system's packages, which no build can see")
+    packages = [main, *metadata.get("injected_packages", {}).values()]
+    names: list[str] = []
+    for package in (p for p in packages if p is main or p.get("include_apps")):
+        names += package.get("apps", [])
+        for dependency, paths in package.get("app_paths_of_dependencies", {}).items():
+            if package.get("include_dependencies") or dependency in package.get(
+                "include_resources_from", []
+            ):
+                names += [Path(path["__Path__"]).name for path in paths]
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("-i", "--index-url")
+    parser.add_argument("--extra-index-url", action="append", default=[])
+    parser.add_argument("-f", "--find-links", action="append", default=[])
+    parser.add_argument("--no-index", action="store_true")
+    given, others = parser.parse_known_args([w for p in packages for w in p.get("pip_args", [])])
+    losses = ["its manual pages"] * bool(main.get("man_pages"))
+    losses += [f"pip's {word.partition('=')[0]}" for word in others if word.startswith("-")]
+    folder = Path(os.getenv("PIPX_BIN_DIR") or "~/.local/bin").expanduser().absolute()
+    return Receipt(
+        list(map(_pipx_requirement, packages)),
+        [folder / name for name in dict.fromkeys(names)],
+        _beyond_the_settings(
+            given.extra_index_url, given.index_url, given.find_links, given.no_index
+        ),
+        f"{main['cooldown_days']} days" if main.get("cooldown_days") else "",
+        tuple(dict.fromkeys(losses)),
+    )
+
+
+def _pipx_requirement(package: dict[str, Any]) -> Requirement:
+    """pipx upgrades past the `==` that a program was installed with, unless it is pinned."""
+    text = package["package_or_url"] or ""
+    extras = re.search(r"\[[\w\s,.-]*\]", text)
+    limit = re.fullmatch(r"[\w.-]+\s*(?:\[.*\])?\s*([<>=!~][^;]*)(?:;.*)?", text)
+    specifier = limit[1] if limit and not re.fullmatch(r"==[^*,]*", limit[1]) else ""
+    if package.get("pinned"):
+        specifier = f"=={package['package_version']}"
+    return Requirement(f"{package['package']}{extras[0] if extras else ''}{specifier}")
+
+
+def _beyond_the_settings(
+    extra: list[str], default: str | None, links: list[str], no_index: object
+) -> IndexOptions:
+    """uv also notes the indexes of the user's settings, which apply to us anyway."""
+    settings = {urls.bare(index.url) for index in index_settings.read().in_force}
+
+    def new(places: list[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(p for p in places if urls.bare(p) not in settings))
+
+    if no_index:
+        return IndexOptions(links=tuple(dict.fromkeys(links)), no_index=True)
+    return IndexOptions(new(extra), "".join(new([default or ""])) or None, links=new(links))

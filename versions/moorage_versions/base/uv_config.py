@@ -1,0 +1,97 @@
+"""The user's uv.toml files, as `uv tool` reads them: never those of a project."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from moorage_versions.base.messages import Failure
+from moorage_versions.base.pip_config import is_true
+
+# What decides which wheels are chosen and how they are built. uv gets these as they are. The
+# rest is for projects, for `uv pip` or for the user's own copy of uv.
+_PASSED_ON = {
+    *("resolution", "prerelease", "prerelease-package", "fork-strategy", "dependency-metadata"),
+    *("exclude-newer", "exclude-newer-package", "torch-backend"),
+    *("no-build", "no-build-package", "no-binary", "no-binary-package"),
+    *("config-settings", "config-settings-package", "require-build-hashes"),
+    *("no-build-isolation", "no-build-isolation-package"),
+    *("extra-build-dependencies", "extra-build-variables"),
+    *("concurrent-downloads", "concurrent-builds", "concurrent-installs", "python-preference"),
+    *("python-downloads", "python-downloads-json-url"),
+    *("python-install-mirror", "pypy-install-mirror"),
+}
+
+
+class IndexKeys(msgspec.Struct, rename="kebab"):
+    index: list[dict[str, Any]] = []
+    index_url: str = ""
+    extra_index_url: list[str] = []
+    find_links: list[str] = []
+    no_index: bool | None = None
+    index_strategy: str = ""
+    keyring_provider: str = ""
+
+
+class Keys(IndexKeys, rename="kebab"):
+    """Those that Moorage has to understand."""
+
+    offline: bool | None = None
+    allow_insecure_host: list[str | dict[str, Any]] = []
+    http_proxy: str = ""
+    https_proxy: str = ""
+    no_proxy: list[str] = []
+    pip: IndexKeys = msgspec.field(default_factory=IndexKeys)
+
+
+class UvFile(NamedTuple):
+    path: Path
+    keys: Keys
+    passed_on: dict[str, Any]
+
+
+def read() -> list[UvFile]:
+    """Earlier ones win."""
+    return [_read(path) for path in _paths()]
+
+
+def passed_on(files: list[UvFile]) -> dict[str, Any]:
+    """Lists and tables are joined. Of other values, the first counts."""
+    merged: dict[str, Any] = {}
+    for file in reversed(files):
+        for key, value in file.passed_on.items():
+            lower = merged.get(key)
+            if isinstance(value, list) and isinstance(lower, list):
+                value = value + lower
+            elif isinstance(value, dict) and isinstance(lower, dict):
+                value = lower | value
+            merged[key] = value
+    return merged
+
+
+def _paths() -> list[Path]:
+    if named := os.getenv("UV_CONFIG_FILE"):
+        return [Path(os.path.expanduser(named)).absolute()]
+    if is_true(os.getenv("UV_NO_CONFIG")):
+        return []
+    own = os.getenv("XDG_CONFIG_HOME", "")
+    user = Path(own if os.path.isabs(own) else Path.home() / ".config", "uv/uv.toml")
+    folders = [*(os.getenv("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
+    system = [Path(folder, "uv/uv.toml") for folder in folders if folder]
+    system = [] if is_true(os.getenv("UV_NO_SYSTEM_CONFIG")) else system
+    return [user] * os.access(user, os.R_OK) + [p for p in system if os.path.isfile(p)][:1]
+
+
+def _read(path: Path) -> UvFile:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        keys = msgspec.convert(table, Keys)
+        for index in keys.index:
+            if not isinstance(index.get("url"), str) or not isinstance(index.get("name", ""), str):
+                raise ValueError("each [[index]] needs a `url`, and that and its `name` are text")
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error).replace("`$.", "`")
+        raise Failure(f"cannot read uv's settings in {path}: {cause}", "mend that file") from None
+    return UvFile(path, keys, {key: table[key] for key in table if key in _PASSED_ON})

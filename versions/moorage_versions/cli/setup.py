@@ -1,0 +1,56 @@
+"""setup."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from moorage_versions.base.home import MOORAGE, Home, own_build
+from moorage_versions.base.messages import notice, result
+from moorage_versions.cli.install_options import (
+    Channel,
+    Fingerprint,
+    Force,
+    From,
+    Python,
+    with_source,
+)
+from moorage_versions.doctor import repair
+from moorage_versions.install import after_switch, stubs, summary, update
+from moorage_versions.install.decisions import UpdateOptions
+from moorage_versions.store.apps import App
+
+app = typer.Typer()
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def setup(
+    arguments: Annotated[list[str] | None, typer.Argument(help="For the agent.")] = None,
+    source: From = None,
+    start: Annotated[bool, typer.Option("--start/--no-start", help="Start the agent.")] = True,
+    channel: Channel = None,
+    fingerprint: Fingerprint = None,
+    python: Python = None,
+    force: Force = False,
+) -> None:
+    """Install Moorage behind its launcher, then start it.
+
+    Without --from, it comes from where this copy came. In a home that has been moved, it first
+    makes every app work there.
+    """
+    moorage = App(Home.locate(), MOORAGE)
+    options = UpdateOptions(channel=channel, fingerprint=fingerprint, python=python, force=force)
+    options = with_source(options, source)
+    repair.after_a_move(moorage.home, python)
+    if not source and not (own_build() and moorage.is_managed):
+        from moorage_versions.sources.origin import own_source
+
+        options = options._replace(source=own_source())
+    # When the agent starts, standard output is the agent's.
+    summary.show(update.update(moorage, options), notice if start else result)
+    after_switch.run(moorage)
+    if start:
+        stub = stubs.bin_folder(moorage, moorage.state()) / MOORAGE
+        sys.stdout.flush()
+        os.execv(stub, [str(stub), *(arguments or [])])

@@ -1,0 +1,81 @@
+"""Run the user's `apps.NAME.after_switch` once the app's link has moved. It can undo nothing."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+
+from moorage_launcher.builds import version_of
+from moorage_launcher.history import SWITCHED_FROM
+from moorage_versions.base import ownership
+from moorage_versions.base.messages import notice
+from moorage_versions.base.settings import AppSettings, sound_settings
+from moorage_versions.store.apps import App
+
+SHOWN_BYTES = 2000
+
+
+def run(app: App) -> str:
+    """If a switch awaits it. The caller holds no lock, since the command may use Moorage.
+
+    Gives the first line of the warning that it has shown, if any.
+    """
+    before, after = _claim(app), app.active
+    if not (before and after) or before == after:
+        return ""
+    own = sound_settings(app.home).apps.get(app.name, AppSettings())
+    if not own.after_switch:
+        return ""
+    variables = {"MOORAGE_APP": app.name, "MOORAGE_OLD_BUILD": before, "MOORAGE_NEW_BUILD": after}
+    variables |= {
+        "MOORAGE_OLD_VERSION": version_of(before),
+        "MOORAGE_NEW_VERSION": version_of(after),
+    }
+    words = (
+        ["/bin/sh", "-c", own.after_switch]
+        if isinstance(own.after_switch, str)
+        else own.after_switch
+    )
+    problem, output = _execute(words, variables, own.after_switch_timeout)
+    if not problem:
+        return ""
+    warning = f"warning: the after_switch command of {app.name} {problem}; the switch stands"
+    notice("\n  | ".join([warning, *output.splitlines()[-10:]]))
+    return warning
+
+
+def _claim(app: App) -> str | None:
+    """Whoever deletes the mark runs the command."""
+    with contextlib.suppress(OSError):
+        before = os.readlink(app.path / SWITCHED_FROM)
+        if before != app.active and ownership.is_own(app.home):  # or the switch is yet to come
+            os.unlink(app.path / SWITCHED_FROM)
+            return before
+    return None
+
+
+def _execute(words: list[str], variables: dict[str, str], seconds: float) -> tuple[str, str]:
+    """Its output goes to a file, since a daemon that it starts would keep a pipe open."""
+    try:
+        with tempfile.TemporaryFile() as output:
+            process = subprocess.Popen(
+                words,
+                cwd="/",
+                env=os.environ | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            try:
+                status = process.wait(seconds)
+                problem = f"ended with status {status}" if status else ""
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+                problem = f"was stopped after {seconds:g} s"
+            output.seek(max(0, output.seek(0, os.SEEK_END) - SHOWN_BYTES))
+            return problem, output.read(SHOWN_BYTES).decode(errors="replace")
+    except (OSError, ValueError) as error:
+        return f"could not be run ({getattr(error, 'strerror', None) or error}: {words[0]})", ""

@@ -1,0 +1,106 @@
+"""An app at a glance, and what one of its commands would start. Nothing here changes the store."""
+
+from typing import NamedTuple
+
+from moorage_launcher import choose, history
+from moorage_launcher.builds import version_of
+from moorage_launcher.launch import ACTIVE, ARGUMENT, Refusal
+from moorage_versions.base.home import Home, own_build
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.install import stubs
+from moorage_versions.sources.spec import Source
+from moorage_versions.store import leases, listing, news, processes
+from moorage_versions.store.apps import App, plugins_of
+
+
+class AppSummary(NamedTuple):
+    app: str
+    version: str | None
+    build: str | None
+    python: str | None
+    plugins: list[str]
+    commands: list[str]
+    source: str | None
+    running: dict[str, list[int]]  # the pids, by build
+    update: str | None
+    held: bool
+    problem: str | None
+
+
+class Start(NamedTuple):
+    app: str
+    version: str
+    build: str
+    path: str
+    rule: str
+    why: str
+
+
+def of(app: App) -> AppSummary:
+    manifests, active, problem = app.builds(), app.active, None
+    manifest = manifests.get(active or "", {})
+    try:
+        state = app.state()
+    except Failure as failure:
+        state, problem = {"history": []}, failure.what
+    if "complete" not in manifest:
+        problem = "damaged, see moorage doctor"
+    # Our own lease would hide the others'.
+    held = [
+        b for b in manifests if app.versions / b == own_build() or leases.is_held(app.versions / b)
+    ]
+    running = {
+        build: [holder.pid for holder in holders]
+        for build, holders in processes.holders_to_show(app.versions, held).items()
+        if holders or app.versions / build != own_build()
+    }
+    return AppSummary(
+        app.name,
+        active and version_of(active),
+        active,
+        manifest.get("python"),
+        plugins_of(manifest),
+        stubs.names_of(manifest),
+        str(Source.from_state(state["source"])) if "source" in state else None,
+        running,
+        news.known_update(app),
+        history.is_held(state["history"]),
+        problem,
+    )
+
+
+def start_of(home: Home, command: str, plus: str | None) -> Start:
+    app = _app_with(home, command)
+    wanted = plus and plus.removeprefix("+")
+    try:
+        request = None if wanted else choose.request_here(app.name)
+    except Refusal as refusal:
+        raise Failure(str(refusal)) from None
+    if wanted and wanted != "current":
+        build, rule, why = app.require(wanted), ARGUMENT, f"+{wanted} asks for it"
+    else:
+        found, why = listing.applies_here(app) if request else (app.active, listing.IS_ACTIVE)
+        if not found:
+            raise Failure(why if request else f"{app.name} has no active version")
+        build, rule = found, request.reason if request else ACTIVE
+    if command not in stubs.names_of(app.builds().get(build, {})):
+        raise Failure(
+            f"{app.name} {build} has no command {command}, and applies here since {why}",
+            f"see the other versions:  moorage versions {app.name}",
+        )
+    path = app.versions / build / "bin" / command
+    return Start(app.name, version_of(build), build, str(path), rule, why)
+
+
+def _app_with(home: Home, command: str) -> App:
+    for app, state in stubs.readable(home):
+        if command in stubs.noted_names(state):
+            folder = stubs.bin_folder(app, state)
+            if stubs.holder(app, folder / command) != app.name:
+                continue
+            if stubs.owner(home, folder / command) != app.name:
+                notice(f"warning: {folder / command} is not {app.name}'s; see moorage doctor")
+            for trouble in stubs.path_problems(folder, [command]):
+                notice(f"warning: {trouble}")
+            return app
+    raise Failure(f"no app has the command {command[:200]}", "see what they have:  moorage list")

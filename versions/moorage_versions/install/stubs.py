@@ -1,0 +1,271 @@
+"""The commands in the bin folder. A file that is not ours is never overwritten unasked.
+
+A command is a stub, which starts the launcher, or a link to a file that a shell must source.
+Where several apps have one name, it stays with the app whose file is there until the user says.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from moorage_versions.base.files import make_folder, names_in, replace_file, replace_link
+from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.install import launcher_copy
+from moorage_versions.store.apps import App, Manifest, State, commands_of
+
+ASIDE = ".before-moorage"  # ends the name of a file that gave way; then a number, if need be
+
+
+class Origin(NamedTuple):
+    home: Path
+    app: str
+
+
+def bin_folder(app: App, state: State) -> Path:
+    """Where the app's commands are already, else where the user wants them."""
+    if known := state.get("bin") or os.environ.get("MOORAGE_BIN_DIR"):
+        return Path(known).expanduser().absolute()
+    if known := App(app.home, MOORAGE).state().get("bin"):
+        return Path(known)
+    return default_folder()
+
+
+def default_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_bin_path()
+
+
+def origin(path: Path) -> Origin | None:
+    """Whose command `path` is, if some home of Moorage wrote it."""
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_symlink():
+            link = rf"(.+)/apps/([a-z0-9-]+)/current/bin/{re.escape(path.name)}"
+            found = re.fullmatch(link, os.readlink(path), re.S)
+            return Origin(Path(found[1]), found[2]) if found else None
+        if path.is_file():
+            with open(path, "rb") as file:
+                text = os.fsdecode(file.read(65536))
+            app = re.match(r"#!.*\n# Written by Moorage.* of the app ([a-z0-9-]+)\.\n", text)
+            quoted = r"(?:'[^']*'|\"'\")+|[\w@%+=:,./-]+"
+            if app and (home := re.search(rf" ({quoted})/apps/{app[1]}/", text)):
+                return Origin(Path(shlex.split(home[1])[0]), app[1])
+    return None
+
+
+def owner(home: Home, path: Path) -> str | None:
+    """The app of this home whose command `path` is."""
+    found = origin(path)
+    return found.app if found and os.path.realpath(found.home) == str(home.root) else None
+
+
+def in_the_way(app: App, folder: Path, names: Iterable[str]) -> list[Path]:
+    """The files that belong to no app of this home."""
+    paths = (folder / name for name in names)
+    return [path for path in paths if os.path.lexists(path) and not owner(app.home, path)]
+
+
+def links_of(manifest: Manifest) -> list[str]:
+    return [key.removeprefix("link:") for key in manifest if key.startswith("link:")]
+
+
+def names_of(manifest: Manifest) -> list[str]:
+    return list(dict.fromkeys([*commands_of(manifest), *links_of(manifest)]))
+
+
+def noted_names(state: State) -> list[str]:
+    return [*state.get("commands", []), *state.get("links", [])]
+
+
+def holder(app: App, path: Path) -> str:
+    """Which app is to have `path`, a name that `app` offers."""
+    there = owner(app.home, path)
+    if there == app.name:
+        return app.name
+    others = [other.name for other in _rivals(app, path)]
+    preferred = there, _choices(app.home).get(path.name)
+    return next((name for name in preferred if name in [app.name, *others]), app.name)
+
+
+def give_command(name: str, app: str) -> str:
+    return f"moorage use --command {shlex.quote(name)} --app {app}"
+
+
+def give(app: App, name: str) -> str | None:
+    """Let `app` have a name that other apps have too. Returns the one that had it."""
+    with app.lock():
+        state = app.state()
+        if name not in noted_names(state):
+            raise Failure(
+                f"{app.name} has no command {name[:200]}",
+                f"it has {', '.join(noted_names(state))}",
+            )
+        path = bin_folder(app, state) / name
+        if in_the_way(app, path.parent, [name]):
+            raise Failure(
+                f"{path} is not Moorage's", f"move it aside:  moorage update {app.name} --force"
+            )
+        before = owner(app.home, path)
+        take(app, path)
+    return before
+
+
+def take(app: App, path: Path) -> None:
+    """Write a command over another app's. The caller holds the app's lock."""
+    with launcher_copy.lock(app.home):
+        _note_choice(app.home, path.name, app.name)
+        write(app, app.state(), path)
+
+
+def sync(app: App, replacing: Collection[Path] = ()) -> None:
+    """Make the bin folder match the app's builds. The caller holds the app's lock.
+
+    `replacing` are another installer's links, which each give way in one step.
+    """
+    state, manifests = app.state(), app.builds().values()
+    folder, known = bin_folder(app, state), noted_names(state)
+    # Those of all its builds, since `+VERSION` and pins can reach any of them.
+    links = sorted({name for manifest in manifests for name in links_of(manifest)})
+    commands = sorted({name for m in manifests for name in commands_of(m)} - set(links))
+    with launcher_copy.lock(app.home):
+        withdraw(app, [folder / name for name in known if name not in [*commands, *links]])
+        # Noted first, so that no stub is ever left that nothing knows of.
+        wanted = {"bin": str(folder), "commands": commands, "links": links}
+        if any(state.get(key, []) != value for key, value in wanted.items()):
+            app.save(state := state | wanted)
+        for path in (folder / name for name in [*commands, *links]):
+            if path not in replacing and in_the_way(app, folder, [path.name]):
+                notice(
+                    f"warning: {path} is not {app.name}'s, so that command was not written\n"
+                    f"  move it aside:  moorage update {app.name} --force"
+                )
+            elif (chosen := holder(app, path)) == app.name:
+                write(app, state, path)
+            else:
+                _note_choice(app.home, path.name, chosen)
+                if path.name not in known:
+                    notice(
+                        f"{path.name} is also a command of {chosen}, which keeps the name\n"
+                        f"  give it to {app.name}:  {give_command(path.name, app.name)}"
+                    )
+
+
+def withdraw(app: App, paths: Iterable[Path]) -> None:
+    """Each name goes to another app that has it, or back to the file that gave way.
+
+    The caller holds the launcher's lock.
+    """
+    for path in paths:
+        if os.path.lexists(path) and owner(app.home, path) != app.name:
+            continue
+        if heirs := _rivals(app, path):
+            write(heirs[0], heirs[0].state(), path)
+            _note_choice(app.home, path.name, heirs[0].name)
+            notice(f"{path.name} now starts {heirs[0].name}")
+            continue
+        _note_choice(app.home, path.name, None)
+        if aside := set_aside(path):
+            aside[-1].replace(path)
+            notice(f"Put {aside[-1].name} back as {path}")
+        else:
+            path.unlink(missing_ok=True)
+
+
+def set_aside(path: Path) -> list[Path]:
+    """The files that have given way to the command `path`, the latest last."""
+    pattern = re.escape(path.name + ASIDE) + r"\d*"
+    names = [name for name in names_in(path.parent) if re.fullmatch(pattern, name)]
+    return [path.with_name(name) for name in sorted(names, key=len)]
+
+
+def renew_all(home: Home) -> None:
+    """Bring every stub up to the launcher's revision. Older ones work in the meantime."""
+    with launcher_copy.lock(home):
+        for app, state in readable(home):
+            for command in state.get("commands", []):
+                if owner(home, Path(state["bin"], command)) == app.name:
+                    write(app, state, Path(state["bin"], command))
+
+
+def is_current(app: App, state: State, path: Path) -> bool:
+    if path.name in state.get("links", []):
+        return path.is_symlink() and os.readlink(path) == _link_target(app, path)
+    expected = launcher_copy.either_stub(app.home, app.name, path.name)
+    return os.access(path, os.X_OK) and path.read_bytes() in expected
+
+
+def write(app: App, state: State, path: Path) -> None:
+    make_folder(path.parent)
+    if path.name in state.get("links", []):
+        if not is_current(app, state, path):
+            replace_link(path, _link_target(app, path))
+        return
+    text = launcher_copy.stub(app.home, app.name, path.name)
+    if not (is_current(app, state, path) and path.read_bytes() == text):
+        replace_file(path, text, 0o777)
+
+
+def _link_target(app: App, path: Path) -> str:
+    return str(app.path / "current/bin" / path.name)
+
+
+def _rivals(app: App, path: Path) -> list[App]:
+    """The other apps that have this name in this folder."""
+    return [
+        other
+        for other, state in readable(app.home)
+        if other != app and other.active and path.name in noted_names(state)
+        if os.path.realpath(state["bin"]) == os.path.realpath(path.parent)
+    ]
+
+
+def readable(home: Home) -> list[tuple[App, State]]:
+    """One app's damaged state must not stop the work on another."""
+    found = []
+    for app in App.all(home):
+        with contextlib.suppress(Failure):
+            found.append((app, app.state()))
+    return found
+
+
+def _choices(home: Home) -> dict[str, str]:
+    """Who has each shared name, for when its file is lost."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((home.root / "shared-names.json").read_bytes()))
+    return {}
+
+
+def _note_choice(home: Home, name: str, app: str | None) -> None:
+    if (choices := _choices(home)).get(name) != app:
+        kept = {key: value for key, value in (choices | {name: app}).items() if value}
+        replace_file(home.root / "shared-names.json", json.dumps(kept, indent=1).encode() + b"\n")
+
+
+def path_problems(folder: Path, commands: Iterable[str]) -> list[str]:
+    """Why typing a command would not reach its stub, and what to do."""
+    import shutil
+
+    if folder.resolve() not in (Path(entry).resolve() for entry in os.get_exec_path()):
+        return [f"{folder} is not on PATH\n  add it:  {_path_command(folder)}"]
+    found = {command: shutil.which(command) for command in commands}
+    return [
+        f"{first} comes before {folder / command} on PATH\n"
+        f"  remove that copy, or put this folder first:  {_path_command(folder)}"
+        for command, first in found.items()
+        if first and Path(first).resolve() != (folder / command).resolve()
+    ]
+
+
+def _path_command(folder: Path) -> str:
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    if shell == "fish":
+        return f"fish_add_path -m {shlex.quote(str(folder))}"
+    profile = {"zsh": "~/.zshrc", "bash": "~/.bashrc"}.get(shell, "~/.profile")
+    line = f'export PATH={shlex.quote(str(folder))}:"$PATH"'
+    return f"echo {shlex.quote(line)} >> {profile} && {line}"

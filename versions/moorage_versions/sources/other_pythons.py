@@ -1,0 +1,92 @@
+"""Find a Python to stand in for one that an app has lost."""
+
+import contextlib
+import glob
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from moorage_launcher.pin_file import normalize
+from moorage_versions.base.messages import Failure
+from moorage_versions.sources import interpreter, python_downloads
+from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.store.apps import App
+
+
+def for_update(app: App, request: str | None) -> Interpreter:
+    """If none fits the active version, Moorage's own may yet fit the new one."""
+    remembered = app.state().get("python")
+    if not request and remembered and app.active and not os.path.exists(remembered):
+        remembered = next((python.path for python in fitting(app, app.active, remembered)), None)
+    return interpreter.choose(app.home, request, remembered)
+
+
+def fitting(app: App, build: str, base: str | None) -> Iterator[Interpreter]:
+    """One of each minor version that the build's package accepts, the best first.
+
+    That is the version that it was built on, then whatever is at `base` now, then Moorage's own,
+    then the nearest. An interpreter is started only when its turn comes.
+    """
+    accepted, had = requires_python(app, build), app.builds().get(build, {}).get("python", "")
+    ours = interpreter.choose(app.home, None)
+    paths = dict.fromkeys([*filter(None, [base]), ours.path, *_installed(app, base)])
+    named = {path: minor for path in paths if (minor := _minor_at(path, path == base))}
+    wanted = int(had[2:] if had[2:].isdecimal() else named.get(base or "", ours.version[2:]))
+
+    def rank(path: str) -> tuple[bool, bool, bool, int, int]:
+        minor = named[path]
+        return minor != wanted, path != base, path != ours.path, abs(minor - wanted), -minor
+
+    seen = set()
+    for path in sorted(named, key=rank):
+        if named[path] not in seen:
+            with contextlib.suppress(Failure):
+                python = interpreter.choose(app.home, path)
+                if accepted.contains(python.release, prereleases=True):
+                    seen.add(named[path])
+                    yield python
+
+
+def requires_python(app: App, build: str) -> SpecifierSet:
+    import email.parser
+
+    for file in (app.versions / build).glob("lib/*/site-packages/*.dist-info/METADATA"):
+        if normalize(file.parent.name.partition("-")[0]) == app.name:
+            with contextlib.suppress(OSError, InvalidSpecifier):
+                fields = email.parser.HeaderParser().parsestr(file.read_text("utf-8", "replace"))
+                return SpecifierSet(fields.get("Requires-Python", ""))
+    return SpecifierSet()
+
+
+def _installed(app: App, base: str | None) -> Iterator[str]:
+    """Beside the lost one, on PATH, where uv and pyenv keep theirs, and those of other apps."""
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    collections = [
+        *(str(folder) for folder in Path(base or "").parents[2:3] if folder.parent != folder),
+        str(python_downloads.folder(app.home)),
+        os.environ.get("UV_PYTHON_INSTALL_DIR") or f"{data}/uv/python",
+        os.path.join(os.environ.get("PYENV_ROOT") or "~/.pyenv", "versions"),
+    ]
+    # A shim starts another Python in each folder, or none.
+    folders = [f for f in os.get_exec_path() if os.path.isabs(f) and "shims" not in Path(f).parts]
+    for collection in map(os.path.expanduser, collections):
+        if os.path.isdir(collection) and not os.stat(collection).st_mode & 0o002:
+            folders += sorted(glob.glob(f"{glob.escape(collection)}/*/bin"), reverse=True)
+    for folder in folders:
+        found = sorted(glob.glob(f"{glob.escape(folder)}/python3*"), reverse=True)
+        yield from (path for path in found if re.search(r"/python3(\.\d+)?$", path))
+    for other in App.all(app.home):
+        yield from (json.loads(m["base"]) for m in other.builds().values() if "complete" in m)
+
+
+def _minor_at(path: str, distrust_name: bool) -> int | None:
+    if not os.path.exists(path):
+        return None
+    if not distrust_name and (named := re.search(r"/python3\.(\d+)$", os.path.realpath(path))):
+        return int(named[1])
+    version = interpreter.version_at(Path(path))
+    return int(version[2:]) if version else None

@@ -1,0 +1,56 @@
+"""Have uv fetch a missing Python into the home, where no `uv python uninstall` can take it."""
+
+import os
+from pathlib import Path
+
+from moorage_versions.base import ownership, urls, uv_config
+from moorage_versions.base.files import flush_tree, make_folder, remove
+from moorage_versions.base.home import Home
+from moorage_versions.base.locks import locked
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.pip_config import is_true
+from moorage_versions.sources import uv
+
+
+def folder(home: Home) -> Path:
+    return home.root / "pythons"
+
+
+def forbidden_by() -> str:
+    """The setting that keeps `uv tool` from fetching a Python, if there is one."""
+    settings = uv_config.passed_on(uv_config.read())
+    variable = os.getenv("UV_PYTHON_DOWNLOADS", "").lower()
+    if variable in ("never", "manual", "false", "0"):
+        return f"UV_PYTHON_DOWNLOADS={variable}"
+    if not variable and (value := settings.get("python-downloads")) in ("never", "manual"):
+        return f'python-downloads = "{value}" in uv.toml'
+    if is_true(os.getenv("UV_NO_MANAGED_PYTHON")):
+        return "UV_NO_MANAGED_PYTHON"
+    if (os.getenv("UV_PYTHON_PREFERENCE") or settings.get("python-preference")) == "only-system":
+        return "uv's python-preference, only-system,"
+    return ""
+
+
+def fetch(home: Home, versions: str) -> None:
+    missing = f"no Python {versions} was found"
+    if setting := forbidden_by():
+        raise Failure(
+            f"{missing}, and {setting} forbids fetching one",
+            "install it, or give --python its path",
+        )
+    ownership.require_own(home)
+    with locked(home.root / "locks" / ".pythons", waiting_for="another download of a Python"):
+        notice(f"Fetching Python {versions}")
+        make_folder(place := folder(home))
+        remove(place / ".temp")  # of a download that was killed
+        arguments = ["python", "install", "--no-bin", "--install-dir", place, versions.lstrip("-")]
+        try:
+            uv.run(home, "", *arguments, variables={"UV_PYTHON_DOWNLOADS": "manual"})
+        except uv.UvFailure as failure:
+            said = [f"| {line}" for line in urls.masked(failure.output).strip().splitlines()[-10:]]
+            raise Failure(
+                f"{missing}, and it could not be fetched. uv says",
+                *said,
+                "install it, give --python its path, or name a mirror in UV_PYTHON_INSTALL_MIRROR",
+            ) from None
+        flush_tree(place)

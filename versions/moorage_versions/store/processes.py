@@ -1,0 +1,83 @@
+"""Which processes use a build. The lease is the truth, and this list only adds to it.
+
+It names who holds a lease. It also finds those that have none: an interpreter that is just
+starting, or a bundled binary whose parent has left.
+"""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from moorage_versions.store import leases
+
+if TYPE_CHECKING:
+    import psutil
+
+
+class Holder(NamedTuple):
+    pid: int
+    command: str  # without arguments, which may be private
+
+
+def holders(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
+    """The other processes whose program, arguments or mapped files are in each build."""
+    import psutil
+
+    found: dict[str, list[Holder]] = {build: [] for build in builds}
+    pattern = re.compile(re.escape(f"{versions}/") + r"([^/\s]+)/")
+    for pid in psutil.pids() if found else ():
+        with contextlib.suppress(psutil.Error):
+            if pid != os.getpid():
+                words = (process := psutil.Process(pid)).cmdline()
+                for build in found.keys() & pattern.findall(_traces(process, words)):
+                    found[build].append(Holder(pid, _command(process, words, versions)))
+    return found
+
+
+def holders_to_show(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
+    """Also looks through open files, which is slow, for a lease that is not yet explained."""
+    import psutil
+
+    found = holders(versions, builds)
+    unexplained = {
+        str(versions / build / "lease"): build
+        for build in found
+        if not found[build] and leases.is_held(versions / build)
+    }
+    for pid in psutil.pids() if unexplained else ():
+        with contextlib.suppress(psutil.Error, OSError):
+            if pid != os.getpid():
+                process = psutil.Process(pid)
+                for path in unexplained.keys() & {file.path for file in process.open_files()}:
+                    found[unexplained[path]].append(Holder(pid, process.name()))
+    return found
+
+
+def describe(processes: list[Holder]) -> str:
+    named = [f"{process.pid} ({process.command})" for process in processes[:8]]
+    more = f" and {len(processes) - 8} more" if len(processes) > 8 else ""
+    return f"pid {', '.join(named)}{more}" if named else "a process that cannot be seen from here"
+
+
+def _traces(process: "psutil.Process", words: list[str]) -> str:
+    import psutil
+
+    traces = [*words]
+    with contextlib.suppress(psutil.Error, OSError):
+        traces.append(program := process.exe() if words else "")
+        # A Python that has set its title still has the lease, or an extension, in its memory.
+        if os.path.basename(program).startswith(("python", "pypy")):
+            traces.append(os.fsdecode(Path(f"/proc/{process.pid}/maps").read_bytes()))
+    return "\n".join(traces)
+
+
+def _command(process: "psutil.Process", words: list[str], versions: Path) -> str:
+    app = versions.parent.name
+    for index, word in enumerate(words[:3]):
+        if word.endswith("/launcher.py") and app in words[index:-1]:
+            return words[words.index(app, index) + 1]
+    named = [word for word in words[:2] if word.startswith(f"{versions}/")]
+    return os.path.basename(named[-1]) if named else process.name()

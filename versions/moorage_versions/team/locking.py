@@ -1,0 +1,233 @@
+"""Write a build's exact wheels as a lock that other platforms can use too.
+
+uv resolves once more, for all platforms, held to the build's versions on this one.
+"""
+
+import contextlib
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+import tomlkit
+from packaging.version import Version
+
+from moorage_launcher import builds, choose
+from moorage_launcher.launch import FOLDER, PIN_FILE, Refusal
+from moorage_versions.base import urls
+from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.messages import Failure, notice
+from moorage_versions.build import environment
+from moorage_versions.releases.reader import Reader
+from moorage_versions.sources import app_indexes, interpreter, pylock, wheel_search
+from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.sources.pylock import Package, WheelList
+from moorage_versions.sources.spec import INDEX, RELEASES, Source
+from moorage_versions.store import cache, folder_pins
+from moorage_versions.store.apps import App
+from moorage_versions.store.folder_pins import Written
+from moorage_versions.team import lock_format
+from moorage_versions.team.lock_format import Asked, Lock, LockedPlugin, Repository
+
+_HEADER = "# Written by `moorage pin --lock`. `moorage sync` installs exactly this.\n"
+_THIS_PLATFORM = "sys_platform", "platform_machine", "implementation_name", "python_version"
+
+
+def lock(app: App, version: str | None, *, as_it_applies: bool) -> Written:
+    """Killed midway, it leaves the old pin or the new one, with its own lock or none."""
+    with cache.in_use_then_trimmed(app.home), app.lock():
+        path, wanted, build = _what_to_lock(app, version, as_it_applies)
+        pin_text, lock_path = (
+            folder_pins.edited(path, app.name, wanted),
+            folder_pins.lock_of(app, path),
+        )
+        notice(f"Locking {app.name} {build}")
+        document, copies = _document(app, build, path)
+        text = _HEADER + tomlkit.dumps(document)
+        folder_pins.note_locked(app, tomllib.loads(text), build)
+        folder_pins.register(app, path, build)
+        for target, wheel in copies.items():
+            make_folder(target.parent)
+            replace_file(target, wheel.read_bytes())
+        if not path.exists() or path.read_bytes() != pin_text:
+            lock_path.unlink(missing_ok=True)
+            replace_file(path.resolve(), pin_text)
+        replace_file(lock_path, text.encode())
+        folder_pins.register(app, path, build)
+        folder_pins.remove_wheels(app, path, but=copies)
+    return Written(path, wanted, build, (lock_path.name, *[folder_pins.WHEELS] * bool(copies)))
+
+
+def _what_to_lock(app: App, version: str | None, as_it_applies: bool) -> tuple[Path, str, str]:
+    """The pin file, what it is to ask for, and the build. A build's id means nothing elsewhere."""
+    path, request = Path.cwd() / PIN_FILE, None
+    if not version and as_it_applies:
+        with folder_pins.refusals_as_failures():
+            request = choose.request_here(app.name)
+    if request:
+        path, version = Path(request.origin) if request.reason == FOLDER else path, request.wanted
+    wanted = (version or app.active or "").strip().removeprefix("+")
+    with contextlib.suppress(Refusal):  # a lock that is broken or out of date is being replaced
+        if request and not builds.is_build_id(wanted):
+            return path, wanted, choose.resolve(str(app.path), request)
+    build = app.require(wanted)
+    is_id = builds.is_build_id(wanted) and builds.version_of(build) != wanted
+    return path, builds.version_of(build) if is_id else wanted, build
+
+
+def _document(app: App, build: str, pin: Path) -> tuple[dict[str, Any], dict[Path, Path]]:
+    """Also gives the wheels that must be copied, by where they go."""
+    try:
+        wheels = WheelList.read(app.versions / build / "pylock.toml")
+        base = json.loads(app.builds()[build]["base"])
+    except (OSError, ValueError, LookupError, TypeError):
+        raise Failure(
+            f"{app.name} {build} is damaged", "repair it:  moorage doctor --fix"
+        ) from None
+    python, indexes = interpreter.choose(app.home, base), app_indexes.of(app).indexes
+    source = Source.from_state(app.state().get("source", {"kind": INDEX, "location": app.name}))
+    environment.restore_wheels(app.home, app.versions / build)
+    released = _released(app, source, wheels, python)
+    names = {package["name"] for package in released}
+    packages = list(released)
+    if any(package["name"] not in names for package in wheels.packages):
+        resolved = _for_all_platforms(app, source, wheels, python, indexes)
+        packages += [package for package in resolved if package["name"] not in names]
+
+    copies: dict[Path, Path] = {}
+    for package in packages:
+        _make_portable(app, package, pin, indexes, copies)
+    repository = None
+    if released:
+        repository = Repository(urls.bare(source.location), source.fingerprint, source.channel)
+    listed = tuple(LockedPlugin(p.name, p.requirement, p.commands) for p in wheels.plugins)
+    asked = Asked(app.name, python.version, wheels.extras, listed, repository)
+    document = {
+        "lock-version": "1.0",
+        "created-by": "moorage",
+        **({} if released else {"requires-python": f">={python.version}"}),
+        "packages": sorted(packages, key=lambda package: package["name"]),
+        "tool": {"moorage": msgspec.json.decode(msgspec.json.encode(asked))},
+    }
+    _hold_to_the_build(folder_pins.lock_of(app, pin), document, wheels, python)
+    return document, copies
+
+
+def _released(app: App, source: Source, wheels: WheelList, python: Interpreter) -> list[Package]:
+    """The publisher has chosen the wheels for each platform already."""
+    if not source.is_signed:
+        return []
+    from moorage_versions.sources import signed
+
+    signed.offer(app.home, source, python, Version(wheels.version)).download()
+    return (
+        signed.for_all_targets(app.home, source, wheels.version) if source.kind == RELEASES else []
+    )
+
+
+def _for_all_platforms(
+    app: App, source: Source, wheels: WheelList, python: Interpreter, indexes: Indexes
+) -> list[Package]:
+    facts: dict[str, Any] = dict(lock_format.environment(python))
+    here = " and ".join(f"{key} == '{facts[key]}'" for key in _THIS_PLATFORM)
+    named = {p.name: Source.from_state(p.source) for p in wheels.plugins if p.source}
+    named[app.name] = source._replace(extras=wheels.extras)
+    lines = [plugin.requirement for plugin in wheels.plugins if plugin.requirement]
+    for package in wheels.packages:
+        name, file = package["name"], pylock.file_of(package)
+        own = named.get(name, Source(INDEX, name))
+        if file and (own.kind != INDEX or _is_only_here(app, file)):
+            lines.append(
+                f"{name}{own.extras_text} @ {file.get('url') or Path(file['path']).as_uri()}"
+            )
+        elif file:
+            marker = "" if name == app.name else f" ; {here}"
+            lines.append(f"{name}{own.extras_text}=={package['version']}{marker}")
+    versions = {p["name"]: p["version"] for p in wheels.packages if "version" in p}
+    shown = Source("", f"{app.name} {wheels.version} on all platforms")
+    wanted = wheel_search.Wanted(
+        app.name, lines[0], shown, python, tuple(lines[1:]), wheels.exclude_newer, versions
+    )
+    options = "--universal", f"--python-version={python.version}"
+    printed = wheel_search.list_files(app.home, wanted, indexes, *options)
+    return list(tomllib.loads(printed).get("packages", []))
+
+
+def _is_only_here(app: App, file: dict[str, Any]) -> bool:
+    return str(file.get("path", "")).startswith(f"{app.home.cache}/")
+
+
+def _make_portable(
+    app: App, package: Package, pin: Path, indexes: Indexes, copies: dict[Path, Path]
+) -> None:
+    """Every file gets a hash, and loses any login and any path into the home."""
+    if "directory" in package:
+        raise Failure(f"cannot lock {package['name']}: it is a folder, which has no hash")
+    package.pop("index", None)
+    if "vcs" in package:
+        package["vcs"]["url"] = urls.public(package["vcs"]["url"])
+    if "archive" in package and pylock.filename(package["archive"]).endswith(".whl"):
+        package["wheels"] = [package.pop("archive")]
+    files = [
+        *package.get("wheels", []),
+        *(package[k] for k in ("sdist", "archive") if k in package),
+    ]
+    for file in files:
+        file.pop("upload-time", None)
+        if file.get("url", "").startswith("file:"):
+            file["path"] = unquote(urlsplit(file.pop("url")).path)
+        file["hashes"] = {"sha256": pylock.sha256_of(file) or _sha256(app, file, indexes)}
+        if "path" not in file:
+            file["url"] = urls.public(file["url"])
+            continue
+        file.pop("url", None)
+        path = Path(os.path.abspath(file["path"]))
+        if _is_only_here(app, {"path": path}):
+            copies[copy := folder_pins.wheel_folder(app, pin) / path.name] = path
+            path = copy
+        folder = pin.parent.resolve()
+        file["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def _sha256(app: App, file: dict[str, Any], indexes: Indexes) -> str:
+    if "path" in file:
+        return cache.digest(Path(file["path"]))
+    with cache.scratch(app.home) as folder:
+        Reader(logins=indexes).save(file["url"], folder / "file")
+        return cache.digest(folder / "file")
+
+
+def _hold_to_the_build(
+    path: Path, document: dict[str, Any], wheels: WheelList, python: Interpreter
+) -> None:
+    """A release may have gained a wheel that would now be preferred here. That one is left out."""
+    built = {package["name"]: package for package in wheels.packages}
+    while True:
+        chosen = {p["name"]: p for p in Lock.of(path, document, wheels.app).packages_for(python)}
+        names = sorted(built.keys() | chosen.keys())
+        if not (name := next((n for n in names if not _is_alike(built.get(n), chosen.get(n))), "")):
+            return
+        other = pylock.file_of(chosen.get(name, {})).get("hashes")
+        lists = (package.get("wheels", []) for package in document["packages"])
+        files = next((fs for fs in lists if fs[1:] and other in [f["hashes"] for f in fs]), None)
+        if not files or name not in built:
+            raise Failure(
+                f"cannot lock this build: its sources no longer give the same {name}",
+                f"build what they have now:  moorage install {wheels.app}=={wheels.version}",
+            )
+        files[:] = [file for file in files if file["hashes"] != other]
+
+
+def _is_alike(built: Package | None, chosen: Package | None) -> bool:
+    if not (built and chosen):
+        return False
+    ours, theirs = pylock.file_of(built), pylock.file_of(chosen)
+    if not (ours and theirs):
+        return bool(built.get("vcs", {}).get("commit-id") == chosen.get("vcs", {}).get("commit-id"))
+    if pylock.sha256_of(ours):
+        return pylock.sha256_of(ours) == pylock.sha256_of(theirs)
+    return pylock.filename(ours) == pylock.filename(theirs)

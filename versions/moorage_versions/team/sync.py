@@ -1,0 +1,220 @@
+"""Install what a pin file names. No app's active version changes, unless it had none."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from moorage_launcher import builds, choose, lock_file, missing, specifiers
+from moorage_launcher.launch import FOLDER, PIN_FILE, Refusal
+from moorage_versions.base import urls
+from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.messages import Failure, can_ask, confirm, notice
+from moorage_versions.build import builder
+from moorage_versions.install import stubs, update
+from moorage_versions.install.decisions import UpdateOptions
+from moorage_versions.install.update import Resolved
+from moorage_versions.sources import app_indexes, interpreter, other_pythons, pylock, spec
+from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.sources.plugins import Plugin
+from moorage_versions.sources.pylock import Offer, Package, WheelList
+from moorage_versions.sources.spec import INDEX, RELEASES, WHEEL, Source
+from moorage_versions.store import cache, folder_pins
+from moorage_versions.store.apps import App
+from moorage_versions.team import own_sources
+from moorage_versions.team.lock_format import Asked, Lock, Unfit
+
+
+class Pinned(NamedTuple):
+    app: App
+    wanted: str
+    file: Path
+
+    @property
+    def request(self) -> choose.VersionRequest:
+        return choose.VersionRequest(self.wanted, FOLDER, str(self.file))
+
+    def installed(self) -> str | None:
+        """The build that a launch would take."""
+        with contextlib.suppress(Refusal):
+            return self.app.active and choose.resolve(str(self.app.path), self.request)
+        return None
+
+
+def pins_here() -> tuple[Path, dict[str, str]]:
+    file, pins = folder_pins.nearest()
+    if not file:
+        raise Failure(
+            f"there is no {PIN_FILE} here or above", "write one:  moorage pin --lock --app NAME"
+        )
+    return file, pins
+
+
+def require(pinned: Pinned) -> str:
+    app = pinned.app
+    with folder_pins.refusals_as_failures():
+        build = choose.resolve(str(app.path), pinned.request)
+    state = app.state()
+    names = stubs.names_of(app.builds()[build])
+    if not app.active or not all((stubs.bin_folder(app, state) / n).exists() for n in names):
+        raise Failure(f"the commands of {app.name} are missing", "write them:  moorage sync")
+    return build
+
+
+def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
+    """Gives the build. `yes` accepts foreign sources."""
+    app, path = pinned.app, folder_pins.lock_of(pinned.app, pinned.file)
+    with app.lock() if app.active else contextlib.nullcontext():
+        if build := pinned.installed():
+            folder_pins.register(app, pinned.file, build)
+            stubs.sync(app)  # an earlier run may have been cut short
+            return build
+    with folder_pins.refusals_as_failures():
+        document = lock_file.read(str(path))
+
+    def keep(build: str) -> None:
+        folder_pins.register(app, pinned.file, build)
+        if document is not None:
+            folder_pins.note_locked(app, document, build)
+
+    options = UpdateOptions(switch=False, force=force, on_built=keep)
+    with cache.in_use_then_trimmed(app.home):
+        if document is None:
+            known = _by_version(pinned)
+        else:
+            known = _from_lock(pinned, Lock.of(path, document, app.name), yes)
+            options = options._replace(marks={"lock": "yes"})
+        options = options._replace(
+            source=known.source, version=known.offer.wheels.version, python=known.python.path
+        )
+        outcome = update.update(app, options, known)
+    for remark in outcome.offer.remarks:
+        notice(remark)
+    if not outcome.before:
+        state = app.state()
+        for trouble in stubs.path_problems(stubs.bin_folder(app, state), state["commands"]):
+            notice(f"warning: {trouble}")
+    return outcome.build
+
+
+def _by_version(pinned: Pinned) -> Resolved:
+    """From the app's own source, or from the user's index if it is not installed."""
+    app, wanted, state = pinned.app, pinned.wanted, pinned.app.state()
+    if builds.is_build_id(wanted) and not wanted.isdecimal():
+        require(pinned)  # raises, since no install brings a build's id back
+    if app.name == MOORAGE and "source" not in state:
+        app.require_managed()
+    try:
+        specifiers.matches("0", wanted)
+    except ValueError:
+        raise Failure(
+            f"{pinned.file} asks for {app.name} {wanted!r}, which is not a version"
+        ) from None
+    remembered = Source.from_state(state.get("source", {"kind": INDEX, "location": app.name}))
+    clauses = "".join(wanted.split()).split(",")
+    request = spec.parse(app.name + ",".join("==" * c[:1].isalnum() + c for c in clauses))
+    source = remembered._replace(range=request.source.range)
+    if source.kind == WHEEL and (beside := missing.wheel_beside(state["source"], wanted)):
+        source = spec.parse(beside).source
+    known = update.resolve_for(app, UpdateOptions(source, request.version, switch=False))
+    if not specifiers.matches(version := known.offer.wheels.version, wanted):
+        raise Failure(
+            f"{pinned.file} asks for {app.name} {wanted}, but {remembered} holds {version}",
+            *missing.how_to_get(str(app.path), wanted),
+        )
+    offer = known.offer._replace(source=remembered, remarks=())  # the pin's range is not the app's
+    return Resolved(remembered, known.python, offer)
+
+
+def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
+    app = pinned.app
+    python, packages = _python_for(app, lock)
+    chosen = app_indexes.of(app)
+    wheels = WheelList(app.name, lock.asked.extras, packages, indexes=chosen.indexes)
+    _require_agreement(pinned, lock, wheels.version)
+    wheels = wheels._replace(plugins=_plugins(lock.asked, packages))
+    if app.active and builder.builds_of(app, wheels, python):
+        source = Source.from_state(app.state().get("source", {"kind": INDEX, "location": app.name}))
+        return Resolved(source, python, Offer(wheels, source))
+
+    found = own_sources.find(app, wheels, python, chosen.indexes)
+    foreign = {package["name"] for package in found.foreign}
+    source = _source_for_updates(app, lock.asked, wheels, foreign)
+    lines = own_sources.describe(found.foreign)
+    if source.is_signed and not app.active:
+        lines.append(f"{source}, with the fingerprint {source.fingerprint}: its later updates")
+    _require_consent(lock, lines, yes)
+    taken = [own_sources.take_in(app, p) if p["name"] in foreign else p for p in found.packages]
+    # A plugin that the user's index has is looked up there later, and not where the lock says.
+    listed = _plugins(lock.asked, [p for p in packages if p["name"] in foreign])
+    in_cache = (
+        p["name"] for p in taken if str(app.home.cache) in pylock.file_of(p).get("path", "")
+    )
+    wheels = wheels._replace(packages=taken, plugins=listed, direct=frozenset(in_cache))
+    offer = Offer(wheels, source, to_remember=app_indexes.to_remember(chosen, wheels))
+    if found.release:
+        offer = offer._replace(download=found.release.download, yanked=found.release.yanked)
+    return Resolved(source, python, offer)
+
+
+def _python_for(app: App, lock: Lock) -> tuple[Interpreter, list[Package]]:
+    """That of whoever locked it gives the very same wheels, but is fetched only if none will do."""
+
+    def candidates() -> Iterator[Interpreter]:
+        usual = other_pythons.for_update(app, None)
+        if usual.version != lock.asked.python and (
+            same := interpreter.find(app.home, lock.asked.python)
+        ):
+            yield same
+        yield usual
+
+    for python in candidates():
+        with contextlib.suppress(Unfit):
+            return python, lock.packages_for(python)
+    python = interpreter.choose(app.home, lock.asked.python)
+    return python, lock.packages_for(python)
+
+
+def _require_agreement(pinned: Pinned, lock: Lock, version: str) -> None:
+    with contextlib.suppress(ValueError):
+        if specifiers.matches(version, pinned.wanted):
+            return
+    name = pinned.app.name
+    raise Failure(
+        f"{pinned.file} asks for {name} {pinned.wanted}, but {lock.path} holds {version}",
+        f"install what it asks for, then lock that:  moorage pin --lock --app {name}",
+    )
+
+
+def _plugins(asked: Asked, at_their_files: list[Package]) -> tuple[Plugin, ...]:
+    files = {package["name"]: pylock.file_of(package) for package in at_their_files}
+    return tuple(
+        Plugin(plugin.name, "", _at(files[plugin.name]).to_state(), plugin.commands)
+        if not plugin.requirement and files.get(plugin.name)
+        else Plugin(plugin.name, plugin.requirement or plugin.name, commands=plugin.commands)
+        for plugin in asked.plugins
+    )
+
+
+def _source_for_updates(app: App, asked: Asked, wheels: WheelList, foreign: set[str]) -> Source:
+    if "source" in (state := app.state()):
+        return Source.from_state(state["source"])
+    if (named := asked.repository) and app.name in foreign:
+        location = urls.require_readable(named.location, "the lock's repository")
+        return Source(RELEASES, location, channel=named.channel, fingerprint=named.fingerprint)
+    # A name that the user's index lacks is never looked up there, since a stranger could take it.
+    source = _at(pylock.file_of(wheels.own)) if app.name in foreign else Source(INDEX, app.name)
+    return source._replace(extras=asked.extras)
+
+
+def _at(file: dict[str, str]) -> Source:
+    return spec.parse(file.get("path") or file.get("url", "")).source
+
+
+def _require_consent(lock: Lock, places: list[str], yes: bool) -> None:
+    if not places:
+        return
+    notice("\n  ".join([f"{lock.path} names sources that are not your own:", *places]))
+    if not (yes or confirm("Install from them, and run what they hold?")):
+        advice = ["if you trust them:  moorage sync --yes"] * (not can_ask())
+        raise Failure(f"{lock.asked.app} was not installed from those sources", *advice)
