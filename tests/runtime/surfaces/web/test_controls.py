@@ -75,6 +75,25 @@ def test_always_and_a_saved_rule_outlast_the_turn(machine, model, serving, page)
     expect(page.locator(".result")).to_contain_text("in this project: shell(ls *)")
 
 
+def test_a_message_does_not_overtake_a_change_of_mode(machine, model, page):
+    configure(machine, AUTO_CONFIG)
+    machine.moorage("-p", "first")
+    open_session(page, "first")
+    held = []
+
+    def hold_the_change(route):
+        held.append(route) if "/permissions" in route.request.post_data else route.continue_()
+
+    page.route("**/api/send", hold_the_change)
+    model.script(shell("touch ran"), Reply("Over."))
+    page.get_by_label("Permissions").select_option("strict")
+    send(page, "go")
+    page.wait_for_timeout(3000)  # time enough for the message to get ahead
+    held[0].continue_()
+    expect(said(page).last).to_have_text("Over.")
+    assert not (machine.work / "ran").exists()
+
+
 def test_live_output_steering_jobs_and_undo(machine, model, page):
     configure(machine, AUTO_CONFIG)
     machine.moorage("-p", "first")

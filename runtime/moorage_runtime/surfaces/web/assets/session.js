@@ -27,16 +27,24 @@ export function sessionView(id, beside) {
   let process = {};
   let first;
   let editing = false;
+  let modeChange; // The request, while it is on its way.
 
   // What the user does.
 
-  const act = (verb, body, again) => attempt(told, () => api.send(`${path}/${verb}`, body), again);
+  // Nothing overtakes a change of mode, and what waits for one fails with it. Or a turn could run
+  // under the old mode.
+  async function post(route, body) {
+    await modeChange;
+    return api.send(route, body);
+  }
+
+  const act = (verb, body, again) => attempt(told, () => post(`${path}/${verb}`, body), again);
 
   async function command(text, key, again = () => command(text)) {
     const asksForNew = text.match(/^\/new(?:\s+(.*))?$/s);
     if (asksForNew) return startAnother(asksForNew[1]);
     if (text.trim() === "/export") return attempt(told, () => download(id));
-    const sent = await attempt(told, () => api.send("send", { session: id, text, key }), again);
+    const sent = await attempt(told, () => post("send", { session: id, text, key }), again);
     if (!sent) return false;
     if (!sent.text) conversation.follow();
     fill(told, panels.result(sent, command));
@@ -54,7 +62,11 @@ export function sessionView(id, beside) {
 
   async function changeMode() {
     const chosen = mode.value;
-    if (await attempt(told, () => api.send("send", { session: id, text: `/permissions ${chosen}` }))) {
+    const change = () => {
+      const sent = (modeChange = post("send", { session: id, text: `/permissions ${chosen}` }));
+      return sent.finally(() => modeChange === sent && (modeChange = undefined));
+    };
+    if (await attempt(told, change)) {
       head.permissions = chosen;
       process.permissions &&= chosen;
     }
