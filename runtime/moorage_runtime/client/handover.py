@@ -77,7 +77,7 @@ def received() -> Handover:
 
 def start_anew(profile: Profile, words: list[str]) -> NoReturn:
     """Become the version that the launcher chooses in the working folder."""
-    command = [word for word in this_process.launcher_command(profile.home) if word != "+current"]
+    command = this_process.launcher_command(profile.home)
     if os.environ.get("MOORAGE_HOME"):
         os.environ["MOORAGE_HOME"] = str(profile.home.root)
     sys.stdout.flush()

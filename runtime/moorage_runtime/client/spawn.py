@@ -45,11 +45,7 @@ def start(
         elif row:
             build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
         # Unless told a version, the launcher obeys MOORAGE_VERSION and the directory's pin.
-        command = [
-            word
-            for word in this_process.launcher_command(profile.home, build)
-            if word != "+current"
-        ]
+        command = this_process.launcher_command(profile.home, build)
     ours, theirs = socket.socketpair()
     home = {"MOORAGE_HOME": str(profile.home.root)} if os.environ.get("MOORAGE_HOME") else {}
     # Not our own stderr, or `$(moorage --bg …)` would wait for the agent.

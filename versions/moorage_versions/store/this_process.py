@@ -8,14 +8,15 @@ from moorage_versions.base.home import MOORAGE, Home, own_build
 
 
 def launcher_command(home: Home, version: str | None = None) -> list[str]:
-    """Arguments that start Moorage through the launcher, on `version` or on the active one."""
+    """Arguments that start Moorage through the launcher, on `version` or on its own choice."""
     app = home.apps / MOORAGE
     active = active_build(str(app))
     if active is None or not home.launcher.exists():
         return [sys.executable, "-I", "-m", "moorage_runtime"]
     # The launcher moves on to the right interpreter. Ours is the one that cannot be pruned.
     python = sys.executable if own_build() else str(app / "versions" / active / "bin" / "python")
-    return [python, "-I", str(home.launcher), MOORAGE, MOORAGE, f"+{version or 'current'}"]
+    command = [python, "-I", str(home.launcher), MOORAGE, MOORAGE]
+    return [*command, f"+{version}"] if version else command
 
 
 def was_launched() -> bool:
