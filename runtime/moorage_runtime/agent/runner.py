@@ -4,7 +4,6 @@ import contextlib
 import functools
 import queue
 import threading
-import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -101,7 +100,7 @@ class Runner:
 
         setup, recorder, interrupts = self._setup, self._recorder, self.interrupts
         if not recorder.history.prefix:  # It waited for the tools of MCP servers.
-            prefix, problems = setup.with_servers(setup.todays_prefix(), self._pause)
+            prefix, problems = setup.with_servers(setup.todays_prefix(), interrupts.sleep)
             recorder.emit(prefix, *(r.Note(problem) for problem in problems))
         client = ModelClient(
             recorder.history.model or work.model,
@@ -125,7 +124,3 @@ class Runner:
         )
         with contextlib.closing(client):
             return work.run(Turn(recorder, client, calls, self.steering, setup.options.max_rounds))
-
-    def _pause(self, seconds: float) -> None:
-        with self.interrupts:
-            time.sleep(seconds)

@@ -39,6 +39,10 @@ class Interrupts:
         self.requested = True
         threading.Thread(target=self._wake, daemon=True).start()
 
+    def sleep(self, seconds: float) -> None:
+        with self:
+            time.sleep(seconds)
+
     def _wake(self) -> None:
         # More than once: a signal that lands just before a blocking call does not break it.
         while self.requested:

@@ -108,8 +108,7 @@ class ModelClient:
                 if attempt >= self._limits.retries or (shown and not self._can_retract):
                     raise
                 emit(r.Retry(fault.what, round(wait, 1)))
-                with self._interrupts:
-                    time.sleep(wait)
+                self._interrupts.sleep(wait)
             attempt += 1
 
     def _stream(self, content: bytes, reader: Reader) -> Iterator[r.Delta]:

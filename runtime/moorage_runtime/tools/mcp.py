@@ -91,12 +91,8 @@ class Servers:
         self._connections, self._leases = {}, {}
 
     def _call(self, server: str, name: str, arguments: dict[str, Any], stop: Interrupts) -> str:
-        def pause(seconds: float) -> None:
-            with stop:
-                time.sleep(seconds)
-
         connection, settings = self._connection(server), self.configured[server]
-        if problem := _await(connection, settings, pause):
+        if problem := _await(connection, settings, stop.sleep):
             raise ToolError(f"The MCP server {server} {problem}")
         tools = [x.name for x in connection.tools or [] if tool_name(server, x.name) == name]
         if not tools:
@@ -106,7 +102,7 @@ class Servers:
             while not reply.done():
                 if time.monotonic() > deadline:
                     raise ToolError(f"{server} gave no answer in {settings.timeout:g} seconds.")
-                pause(0.02)
+                stop.sleep(0.02)
         finally:
             reply.cancel()
         text, has_failed = ("The server has ended.", True) if reply.cancelled() else reply.result()

@@ -165,8 +165,7 @@ def _news(job: jobs.Job, seconds: float, workspace: Workspace, interrupts: Inter
     job.is_awaited = True
     try:
         while not job.ended and time.monotonic() < deadline:
-            with interrupts:
-                time.sleep(0.05)
+            interrupts.sleep(0.05)
             live.show()
     finally:
         job.is_awaited = False
