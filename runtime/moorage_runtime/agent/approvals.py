@@ -65,7 +65,7 @@ class Approvals:
             try:
                 self.save(rule)
             except (Failure, OSError) as error:
-                self._recorder.show(r.Notice(f"warning: the rule is not saved: {error}"))
+                self._recorder.notify(f"warning: the rule is not saved: {error}")
         elif answer != YES and always:
             self.permissions.grant(tool, action)
             self._recorder.emit(self.record())

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -15,7 +15,7 @@ from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_runtime.sessions.replay import replay
 from moorage_runtime.sessions.session import Session
-from moorage_runtime.settings import Options
+from moorage_runtime.settings import Mode, Options
 from moorage_runtime.surfaces.terminal import tables
 from moorage_versions.base.messages import Failure, notice, result
 
@@ -50,7 +50,7 @@ def list_(as_json: AsJson = False, profile: ProfileName = None) -> None:
 def attach(
     name: SessionName,
     permissions: Annotated[
-        Literal["ask", "auto", "strict"] | None,
+        Mode | None,
         typer.Option(help="The widest mode for what you type here; else the config's."),
     ] = None,
     profile: ProfileName = None,

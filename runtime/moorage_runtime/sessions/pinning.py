@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from moorage_launcher import notices
+from moorage_launcher.builds import version_of
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
@@ -45,7 +46,7 @@ def hold_for_session(profile: Profile, session: str, version: str) -> r.Pin:
     build = pins.add_for_moorage(
         profile.home, profile.session_file(session), version, f"session {session}"
     )
-    return r.Pin(_version_of(build), build)
+    return r.Pin(version_of(build), build)
 
 
 def hold_for_agent(profile: Profile, session: str) -> None:
@@ -70,7 +71,7 @@ def required_build(
         return None
     if build := this_process.installed(profile.home, wanted):
         return build
-    version = _version_of(wanted)
+    version = version_of(wanted)
     if pin != version:
         raise Failure(
             f"agent {session} is in the middle of a turn on {wanted}, which is not installed",
@@ -88,7 +89,7 @@ def required_build(
 def advice_for_newer_session(profile: Profile, session: str, needs: str) -> list[str]:
     with contextlib.suppress(Failure):  # A session's file can hold any text.
         if build := this_process.installed(profile.home, f">={needs}"):
-            return _advice_to_resume(profile, session, _version_of(build))
+            return _advice_to_resume(profile, session, version_of(build))
     update = f"update to {needs} or later:  moorage update"
     return [update, *(f"or {line}" for line in _advice_to_resume(profile, session, needs)[:1])]
 
@@ -108,7 +109,3 @@ def _take(profile: Profile, version: str, arguments: str) -> list[str]:
         return missing.take(str(profile.home.apps / MOORAGE), version, profile.command(arguments))
     except ValueError:  # The session's file names no version.
         return []
-
-
-def _version_of(build: str) -> str:
-    return build.rpartition("-")[0]

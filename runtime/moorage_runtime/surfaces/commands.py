@@ -22,7 +22,7 @@ from moorage_versions.base.messages import Failure, WrongCall
 
 T = TypeVar("T")
 
-_TYPED = re.compile(r"(/[a-zA-Z]+)(?:\s+(.*))?", re.DOTALL)
+TYPED = re.compile(r"(/[a-zA-Z]+)(?:\s+(.*))?", re.DOTALL)
 _NO_SHELL = "What shell commands changed is not covered."
 
 
@@ -59,7 +59,7 @@ class Command(NamedTuple):
 
 def parse(text: str, own: Collection[str] = ()) -> tuple[str, str] | None:
     """The command's name and the rest; None for a prompt. `own` are a surface's further ones."""
-    if not (match := _TYPED.fullmatch(text.rstrip())):
+    if not (match := TYPED.fullmatch(text.rstrip())):
         return None
     name, rest, known = match[1], match[2] or "", [*COMMANDS, *own]
     if name.lower() in known:

@@ -25,7 +25,6 @@ from moorage_versions.base.messages import Failure, counted, notice
 PAUSE_AFTER_FAULT = 5
 _POLL_SECONDS = 0.1
 _LISTED = 10
-_COMMAND = re.compile(r"(/[a-zA-Z]+)(?:\s+(.*))?", re.DOTALL)
 
 
 class ChatWorker:
@@ -76,7 +75,7 @@ class ChatWorker:
 
     def _act(self, message: InboxMessage) -> bool:
         """False if it must wait for the turn to end."""
-        state, match = self._state, _COMMAND.fullmatch(message.text.strip())
+        state, match = self._state, commands.TYPED.fullmatch(message.text.strip())
         command, rest = (match[1].lower(), match[2] or "") if match else ("", "")
         shared = commands.COMMANDS.get(command)
         shared = shared if shared and (shared.takes or not rest) else None

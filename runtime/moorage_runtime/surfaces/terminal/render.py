@@ -167,7 +167,7 @@ class Renderer:
             return _diff(whole) if is_diff else plain(whole, style)
         self.collapsed.append((text, is_diff))
         lines = whole.count("\n", len(head))
-        more = f"{lines} more line{'s' * (lines > 1)}" if lines else "more"
+        more = counted(lines, "more line") if lines else "more"
         note = Text(f"\n… {more} (/expand {len(self.collapsed)})", "dim italic")
         return Text.assemble(_diff(head) if is_diff else plain(head, style), note, overflow="fold")
 
