@@ -13,7 +13,7 @@ from moorage_versions.adopt import adoption, environments
 from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import Copy
 from moorage_versions.base.home import MOORAGE, Home
-from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm, notice, result
+from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm, result
 from moorage_versions.cli.batches import Batch
 from moorage_versions.doctor import repair
 from moorage_versions.install import stubs
@@ -98,5 +98,4 @@ def _require_consent(copies: list[Copy], yes: bool) -> None:
 def _report(chosen: App, build: str, copy: Copy) -> None:
     result(f"Adopted {chosen.name} {version_of(build)} from {copy.tool}")
     state = chosen.state()
-    for trouble in stubs.path_problems(stubs.bin_folder(chosen, state), state["commands"]):
-        notice(f"warning: {trouble}")
+    stubs.warn_about_path(stubs.bin_folder(chosen, state), state["commands"])

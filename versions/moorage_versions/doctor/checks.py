@@ -41,7 +41,7 @@ def after_a_move(home: Home) -> list[Finding]:
     return [
         _moved(app, build, former)
         for app in App.all(home)
-        for build, manifest in _not_replaced(app.builds()).items()
+        for build, manifest in not_replaced(app.builds()).items()
         if (former := moves.former_home(app, build, manifest))
     ]
 
@@ -83,7 +83,7 @@ def _app(app: App, hashes: contents.Hashes) -> Iterator[Finding]:
         yield Finding("state", f"{app.name} has no active version", app.name)
     elif app.active and app.active not in manifests:
         manifests[app.active] = {}
-    for build, manifest in _not_replaced(manifests).items():
+    for build, manifest in not_replaced(manifests).items():
         if former := moves.former_home(app, build, manifest):
             yield _moved(app, build, former)
             continue
@@ -106,7 +106,7 @@ def _app(app: App, hashes: contents.Hashes) -> Iterator[Finding]:
         yield Finding("leftovers", f"{app.name}: left by an interrupted run: {leftovers}", app.name)
 
 
-def _not_replaced(manifests: dict[str, Manifest]) -> dict[str, Manifest]:
+def not_replaced(manifests: dict[str, Manifest]) -> dict[str, Manifest]:
     replaced = {old for m in manifests.values() for old in m.get("replaces", "").split()}
     return {build: manifest for build, manifest in manifests.items() if build not in replaced}
 

@@ -186,7 +186,7 @@ def _wheels_for(app: App, state: State, old: str, python: Interpreter) -> WheelL
         same = manifest.get("python") == python.version and manifest.get("wheels") == wheels.digest
         if at_hand and same:
             return wheels
-    source = Source.from_state(state["source"]) if "source" in state else None
+    source = Source.remembered_in(state)
     if own_wheel and not (source and source.is_signed):
         source = Source(WHEEL, str(own_wheel), extras)
     if source is None:
@@ -212,5 +212,5 @@ def _with_paths_followed(value: Any, moved: moves.Moves) -> Any:
 
 def _replaced(app: App) -> list[str]:
     manifests = app.builds()
-    replaced = {old for m in manifests.values() for old in m.get("replaces", "").split()}
-    return [name for name in manifests if name in replaced and name != app.active]
+    kept = {*checks.not_replaced(manifests), app.active}
+    return [name for name in manifests if name not in kept]

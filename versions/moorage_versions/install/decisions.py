@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 
 def source_to_use(options: UpdateOptions, state: State) -> Source:
     """An app's trusted root and its channel outlast a move to another address."""
-    known = Source.from_state(state["source"]) if "source" in state else Source("", "")
+    known = Source.remembered_in(state) or Source("", "")
     source = options.source or known
     if source.is_signed:
         return source._replace(

@@ -100,7 +100,6 @@ def _app_with(home: Home, command: str) -> App:
                 continue
             if stubs.owner(home, folder / command) != app.name:
                 notice(f"warning: {folder / command} is not {app.name}'s; see moorage doctor")
-            for trouble in stubs.path_problems(folder, [command]):
-                notice(f"warning: {trouble}")
+            stubs.warn_about_path(folder, [command])
             return app
     raise Failure(f"no app has the command {command[:200]}", "see what they have:  moorage list")

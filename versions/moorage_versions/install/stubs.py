@@ -207,7 +207,7 @@ def write(app: App, state: State, path: Path) -> None:
             replace_link(path, _link_target(app, path))
         return
     text = launcher_copy.stub(app.home, app.name, path.name)
-    if not (is_current(app, state, path) and path.read_bytes() == text):
+    if not (os.access(path, os.X_OK) and path.read_bytes() == text):
         replace_file(path, text, 0o777)
 
 
@@ -245,6 +245,11 @@ def _note_choice(home: Home, name: str, app: str | None) -> None:
     if (choices := _choices(home)).get(name) != app:
         kept = {key: value for key, value in (choices | {name: app}).items() if value}
         replace_file(home.root / "shared-names.json", json.dumps(kept, indent=1).encode() + b"\n")
+
+
+def warn_about_path(folder: Path, commands: Iterable[str]) -> None:
+    for trouble in path_problems(folder, commands):
+        notice(f"warning: {trouble}")
 
 
 def path_problems(folder: Path, commands: Iterable[str]) -> list[str]:

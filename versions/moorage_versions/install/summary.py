@@ -34,14 +34,14 @@ def show(outcome: Outcome, say: Callable[[str], None] = result) -> None:
         if not before or commands.keys() - commands_of(manifests.get(before, {})).keys():
             folder = stubs.bin_folder(app, app.state())
             say(f"Commands in {folder}: {', '.join(commands)}")
-            for trouble in stubs.path_problems(folder, commands):
-                notice(f"warning: {trouble}")
+            stubs.warn_about_path(folder, commands)
         for line in _still_running(app, app.active):
             say(line)
     if pruned:
         say(f"Pruned {', '.join(pruned)}")
+    installed = set(map(version_of, app.builds())) if offer.yanked else set()
     for version in offer.yanked:
-        if version in map(version_of, app.builds()):
+        if version in installed:
             notice(news.yank_warning(app, version))
 
 

@@ -162,7 +162,7 @@ def _nothing_offered(app: App, channels: Channels, source: Source, channel: str)
 
 
 def _known_source(app: App) -> Source:
-    return Source.from_state(app.state().get("source", {"kind": "", "location": ""}))
+    return Source.remembered_in(app.state()) or Source("", "")
 
 
 def _command(app: App, source: Source, python: str = "", lift_range: bool = False) -> str:

@@ -57,6 +57,10 @@ class Source(NamedTuple):
         source = cls(**{key: value for key, value in fields.items() if key in cls._fields})
         return source._replace(extras=tuple(source.extras))
 
+    @classmethod
+    def remembered_in(cls, state: dict[str, Any]) -> "Source | None":
+        return cls.from_state(state["source"]) if "source" in state else None
+
 
 class Request(NamedTuple):
     source: Source

@@ -45,7 +45,7 @@ def known_update(app: App) -> str | None:
 def record_yanked(app: App, yanked: Mapping[str, str]) -> None:
     """Only for installed versions, so that usually there is no folder for a launch to look in."""
     folder = app.path / "yanked"
-    installed = {build.rpartition("-")[0] for build in app.builds()} & yanked.keys()
+    installed = set(map(version_of, app.builds())) & yanked.keys()
     for version in set(names_in(folder)) - installed:
         remove(folder / version)
     for version in installed:

@@ -89,7 +89,7 @@ def _document(app: App, build: str, pin: Path) -> tuple[dict[str, Any], dict[Pat
             f"{app.name} {build} is damaged", "repair it:  moorage doctor --fix"
         ) from None
     python, indexes = interpreter.choose(app.home, base), app_indexes.of(app).indexes
-    source = Source.from_state(app.state().get("source", {"kind": INDEX, "location": app.name}))
+    source = Source.remembered_in(app.state()) or Source(INDEX, app.name)
     environment.restore_wheels(app.home, app.versions / build)
     released = _released(app, source, wheels, python)
     names = {package["name"] for package in released}

@@ -75,8 +75,8 @@ def take_in(app: App, package: Package) -> Package:
 
 
 def _own_release(app: App, wheels: WheelList, python: Interpreter) -> Offer | None:
-    source = Source.from_state(app.state().get("source", {"kind": "", "location": ""}))
-    if source.is_signed:
+    source = Source.remembered_in(app.state())
+    if source and source.is_signed:
         from moorage_versions.sources import signed
 
         with contextlib.suppress(Failure):
@@ -101,13 +101,13 @@ def _on_indexes(app: App, packages: list[Package], python: Interpreter, indexes:
 
     def by_halves(some: list[Package]) -> Files:
         """uv lists nothing if one is missing."""
-        if not some or (found := ask(some)) is not None or len(some) == 1:
-            return (found or {}) if some else {}
+        if (found := ask(some)) is not None or len(some) == 1:
+            return found or {}
         with ThreadPoolExecutor(2 if len(some) * 4 > len(packages) else 1) as pool:
             first, second = pool.map(by_halves, [some[: len(some) // 2], some[len(some) // 2 :]])
         return first | second
 
-    return by_halves(packages)
+    return by_halves(packages) if packages else {}
 
 
 def _files_of(packages: list[Package]) -> Files:

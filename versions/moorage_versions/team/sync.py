@@ -92,8 +92,7 @@ def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
         notice(remark)
     if not outcome.before:
         state = app.state()
-        for trouble in stubs.path_problems(stubs.bin_folder(app, state), state["commands"]):
-            notice(f"warning: {trouble}")
+        stubs.warn_about_path(stubs.bin_folder(app, state), state["commands"])
     return outcome.build
 
 
@@ -110,7 +109,7 @@ def _by_version(pinned: Pinned) -> Resolved:
         raise Failure(
             f"{pinned.file} asks for {app.name} {wanted!r}, which is not a version"
         ) from None
-    remembered = Source.from_state(state.get("source", {"kind": INDEX, "location": app.name}))
+    remembered = Source.remembered_in(state) or Source(INDEX, app.name)
     clauses = "".join(wanted.split()).split(",")
     request = spec.parse(app.name + ",".join("==" * c[:1].isalnum() + c for c in clauses))
     source = remembered._replace(range=request.source.range)
@@ -134,7 +133,7 @@ def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
     _require_agreement(pinned, lock, wheels.version)
     wheels = wheels._replace(plugins=_plugins(lock.asked, packages))
     if app.active and builder.builds_of(app, wheels, python):
-        source = Source.from_state(app.state().get("source", {"kind": INDEX, "location": app.name}))
+        source = Source.remembered_in(app.state()) or Source(INDEX, app.name)
         return Resolved(source, python, Offer(wheels, source))
 
     found = own_sources.find(app, wheels, python, chosen.indexes)
@@ -197,8 +196,8 @@ def _plugins(asked: Asked, at_their_files: list[Package]) -> tuple[Plugin, ...]:
 
 
 def _source_for_updates(app: App, asked: Asked, wheels: WheelList, foreign: set[str]) -> Source:
-    if "source" in (state := app.state()):
-        return Source.from_state(state["source"])
+    if remembered := Source.remembered_in(app.state()):
+        return remembered
     if (named := asked.repository) and app.name in foreign:
         location = urls.require_readable(named.location, "the lock's repository")
         return Source(RELEASES, location, channel=named.channel, fingerprint=named.fingerprint)
