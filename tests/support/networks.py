@@ -1,5 +1,6 @@
 """A company's network: a private index beside a public one, proxies, certificates, a keyring."""
 
+import functools
 import re
 import select
 import shutil
@@ -7,7 +8,6 @@ import socket
 import socketserver
 import ssl
 import stat
-import sys
 import threading
 
 from support import released, servers, toy, wheels
@@ -151,9 +151,4 @@ def readable_with(text, folder):
 
 def first_release(machine):
     """Runs that release's `moorage`, on this checkout's dependencies."""
-    tree = released.tree_of(released.RELEASES[0], machine.root / "release")
-    packages = [str(tree / name) for name in ("launcher", "versions", "runtime")]
-    code = f"import sys; sys.path[:0] = {packages}; from moorage_runtime.main import main; main()"
-    return lambda *arguments, **options: machine.run(
-        sys.executable, "-c", code, *arguments, **options
-    )
+    return functools.partial(machine.run, *released.command_of_the_first_release(machine))
