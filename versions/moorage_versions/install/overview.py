@@ -54,6 +54,7 @@ def of(app: App) -> AppSummary:
         for build, holders in processes.holders_to_show(app.versions, held).items()
         if holders or app.versions / build != own_build()
     }
+    source = Source.remembered_in(state)
     return AppSummary(
         app.name,
         active and version_of(active),
@@ -61,7 +62,7 @@ def of(app: App) -> AppSummary:
         manifest.get("python"),
         plugins_of(manifest),
         stubs.names_of(manifest),
-        str(Source.from_state(state["source"])) if "source" in state else None,
+        str(source) if source else None,
         running,
         news.known_update(app),
         history.is_held(state["history"]),
