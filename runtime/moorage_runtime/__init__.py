@@ -17,4 +17,4 @@ Each part imports only from those above it in this list:
     main      the entry point
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -17,6 +17,7 @@ from support.model_server import ModelServer
 # Oldest first. After a release, add its commit here and raise the checkout's version.
 RELEASES = [
     "703e72651ad33d9b304a0e7401951c5b4ecce7da",  # 0.1.0
+    "4df4f229e6912d638c0bf4d179d8ab6a2c6e5dee",  # 0.2.0
 ]
 
 
