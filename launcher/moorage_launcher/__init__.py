@@ -1,11 +1,13 @@
-"""Choose a version, hold it, start it. Standard library only, for Python 3.9 and later.
+"""Look a build up, lease it, enter it. Standard library only, for Python 3.9 and later.
 
-A copy of this package lives in the home, outside every version, under a name that carries its
-revision. So its modules import each other relatively. `launch` is all that a usual start loads.
+The launcher decides nothing: for anything that is no lookup, `asking` calls on Moorage. A plain
+launch reads only `launch`, `store` and the module for its system. The home has a copy of this
+package under a name that carries its revision, so the modules import each other relatively.
 """
 
-# Raise this with any change to the package: a home only ever takes a higher revision.
-REVISION = 5
+from . import unix as system
 
-# The newest layout of the store that this code may change.
-STORE_FORMAT = 1
+__all__ = ["LAUNCHER_REVISION", "STORE_FORMAT", "system"]
+
+LAUNCHER_REVISION = 6  # raise it with any change here, since a home only takes a higher one
+STORE_FORMAT = 2

@@ -1,132 +1,120 @@
 """What `import moorage` does for the program that runs in this process.
 
 Every build has a copy of that module, which calls these functions by name, so they never change.
-In a build that Moorage 0.1 made, the launcher offers these names in its place.
 """
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import json
 import os
-import shlex
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
 
-from . import builds, pin_records
-from .hook import take_lease
-from .inherited import identity
-from .launch import HIDDEN, PIN_FILE, Refusal, active_build, names_version, pin_files, read_manifest
+from . import handover, system
+from .asking import ask, installers
+from .launch import look_up
+from .store import PIN_FILE, RESUMED, Refusal, lock_beside, names_version, read_manifest, record_of
 
-__all__ = ["app", "build", "manage", "pin", "restart", "resume", "unpin", "version", "waiting"]
+_APP = os.path.dirname(os.path.dirname(sys.prefix))
+_NAME, _BUILD = os.path.basename(_APP), os.path.basename(sys.prefix)
 
-_folder = os.path.dirname(os.path.dirname(sys.prefix))  # the app's
-_home = os.path.dirname(os.path.dirname(_folder))
-app, build = os.path.basename(_folder), os.path.basename(sys.prefix)
-version = builds.version_of(build)
-
-RESUMED = "resumed"
 # Holds the pid, which an exec keeps, of a process that has moved for a pin.
 _MOVED = "_MOORAGE_RESUMED"
 _has_moved = os.environ.pop(_MOVED, "") == str(os.getpid())
 
-_ASK = """
-import importlib, sys
-sys.path.insert(0, sys.argv[1])
-print(importlib.import_module(sys.argv[2] + ".program").next_build(sys.argv[3]) or "")
-"""
-
 
 def waiting() -> str | None:
-    try:
-        chosen = next_build(_folder)
-    except ImportError:  # no tomllib before Python 3.11, but Moorage's own Python has it
-        import subprocess
-
-        command = [_home + "/apps/moorage/current/bin/python", "-Ic", _ASK, _home, __package__]
-        with contextlib.suppress(OSError):
-            said = subprocess.run([*command, _folder], capture_output=True, text=True).stdout
-            return builds.version_of(said.strip()) if said.strip() not in ("", build) else None
-        return None
-    return builds.version_of(chosen) if chosen and chosen != build else None
+    build = _next_build()
+    return build.rpartition("-")[0] if build != _BUILD else None
 
 
-def next_build(folder: str) -> str | None:
-    """None if a new start would fail."""
-    if os.environ.get("MOORAGE_VERSION") or pin_files():
-        from . import choose
-
-        try:
-            if request := choose.request_here(os.path.basename(folder)):
-                return choose.resolve(folder, request)
-        except Refusal:
-            return None
-    return active_build(folder)
-
-
-def restart(args: Sequence[str] | None = None) -> NoReturn:
+def restart(args: Sequence[str] | None = None) -> None:
     command, same = _command_line()
     if args is None and not command:
-        _exec([f"{_folder}/versions/{next_build(_folder) or build}/bin/python", *_own_words()])
-    arguments = _keeping_a_plus(same) if args is None else _words(args)
-    _exec(_launcher(build, app, command or _commands()[0], *arguments))
+        handover.replace_process(_APP, _same_words_on(_next_build()))
+    if same and names_version(same[0]):
+        same = ["+current", *same]
+    arguments = same if args is None else _words(args)
+    handover.replace_process(_APP, handover.new_start(_APP, command or _commands()[0], arguments))
 
 
 def pin(path: str | os.PathLike[str]) -> None:
-    owner = _owner(path)
-    if not os.path.exists(owner):
+    if not os.path.exists(owner := _owner(path)):
         raise FileNotFoundError(errno.ENOENT, "cannot pin what does not exist", os.fspath(path))
-    if os.stat(_folder).st_uid != os.geteuid():
-        raise PermissionError(errno.EPERM, f"only the user who installed {app} can pin it", _folder)
-    pin_records.hold(_folder, owner, build)
+    if not system.is_ours(_APP):
+        raise PermissionError(errno.EPERM, f"only the user who installed {_NAME} can pin it", _APP)
+    if _pinned_build(owner) != _BUILD and installers(_APP):  # with none, nothing is pruned
+        _ask_for_a_build("pin", owner, _BUILD)
 
 
 def unpin(path: str | os.PathLike[str]) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(pin_records.path_of(_folder, _owner(path)))
+        os.unlink(record_of(_APP, _owner(path)))
 
 
 def resume(path: str | os.PathLike[str]) -> None:
-    owner = _owner(path)
-    if not os.path.exists(owner):
+    if not os.path.exists(owner := _owner(path)):
         with contextlib.suppress(OSError):  # or the pin would pass to the next file of that name
             unpin(owner)
-        return
-    try:
-        if not (record := pin_records.read(_folder, owner)):
+    elif _pinned_build(owner) not in (None, _BUILD):
+        if (build := _ask_for_a_build("resume", owner)) == _BUILD:
             return
-    except ValueError:
-        damaged = pin_records.path_of(_folder, owner)
-        raise RuntimeError(
-            f"the pin of {owner} cannot be read\n  drop it:  rm {shlex.quote(damaged)}"
-        ) from None
-    if (wanted := pin_records.build_for(record, builds.committed(_folder))) == build:
-        return
-    if wanted and _has_moved:
-        raise RuntimeError(
-            f"{owner} is pinned to {app} {wanted}, and this process has moved to {build} for "
-            "another pin\n  open it with a command of its own"
-        )
-    lease = _lease_on(wanted) if wanted else None
-    if not wanted or lease is None:
-        raise RuntimeError(_missing(owner, record["build"]))
-    command, arguments = _command_line()
-    if not command:
-        _exec(
-            [f"{_folder}/versions/{wanted}/bin/python", *_own_words()],
-            {_MOVED: str(os.getpid())},
-            lease,
-        )
-    arguments = ["+current", *arguments]
-    words = _launcher(wanted, "--chosen", wanted, RESUMED, str(lease), app, command, *arguments)
-    _exec(words, {_MOVED: str(os.getpid())}, lease)
+        if _has_moved:
+            raise RuntimeError(
+                f"{owner} is pinned to {_NAME} {build}, and this process has moved to {_BUILD} "
+                "for another pin\n  open it with a command of its own"
+            )
+        command, arguments = _command_line()
+        os.environ[_MOVED] = str(os.getpid())
+        if command:
+            handover.become(_APP, build, RESUMED, command, arguments)
+        handover.replace_process(_APP, _same_words_on(build))
 
 
 def manage(args: Sequence[str], prog: str | None = None) -> int:
-    from . import managing
+    import subprocess
 
-    return managing.run(_home, app, _words(args), prog or _command_line()[0] or app)
+    words, prog = _words(args), prog or _command_line()[0] or _NAME
+    if not (found := installers(_APP)):
+        print(f"error: {prog} needs Moorage for that, and it is not installed", file=sys.stderr)
+        return 1
+    # A stream that the program has replaced is no file that another process could write to.
+    out = None if sys.stdout is sys.__stdout__ else subprocess.PIPE
+    err = None if sys.stderr is sys.__stderr__ else subprocess.PIPE
+    print(end="", flush=True)
+    command = [*found[0], "--ask", _APP, "manage", prog, *words]
+    done = subprocess.run(command, stdout=out, stderr=err, errors="replace")
+    print(done.stdout or "", end="")
+    print(done.stderr or "", end="", file=sys.stderr)
+    return done.returncode if done.returncode >= 0 else 128 - done.returncode
+
+
+def _next_build() -> str:
+    """This one, if a new start would fail."""
+    with contextlib.suppress(Refusal):
+        return look_up(_APP)[0]
+    return _BUILD
+
+
+def _pinned_build(owner: str) -> str | None:
+    try:
+        with open(record_of(_APP, owner), "rb") as file:
+            return str(json.load(file)["build"])
+    except FileNotFoundError:
+        return None
+    except (ValueError, LookupError, TypeError):
+        return ""  # Moorage will say what to do about it
+
+
+def _ask_for_a_build(question: str, owner: str, *words: str) -> str:
+    try:
+        if answer := ask(_APP, question, owner, *words):
+            return str(answer["build"])
+    except Refusal as refusal:
+        raise RuntimeError(str(refusal)) from None
+    raise RuntimeError(f"the pin of {owner} needs Moorage, which does not answer")
 
 
 def _words(args: Sequence[str]) -> list[str]:
@@ -140,71 +128,27 @@ def _owner(path: str | os.PathLike[str]) -> str:
     if not os.fspath(path):
         raise ValueError("the path is empty")
     owner = os.path.realpath(os.fsdecode(path))
-    if os.path.basename(owner) in (PIN_FILE, f"pylock.moorage-{app}.toml"):
+    if os.path.basename(owner) == PIN_FILE or owner == lock_beside(owner, _NAME):
         raise ValueError(f"{owner} is a folder's pin, which says itself what it keeps")
     return owner
 
 
-def _missing(owner: str, wanted: str) -> str:
-    from . import missing
-
-    old = builds.version_of(wanted)
-    what = f"{owner} is pinned to {app} {wanted}, which is not installed"
-    if not builds.find(_folder, old):
-        return "\n  ".join([what, *missing.how_to_get(_folder, old)])
-    record = shlex.quote(pin_records.path_of(_folder, owner))
-    return f"{what}; the {old} that is has other wheels\n  drop the pin:  rm {record}"
-
-
-def _lease_on(wanted: str) -> int | None:
-    with contextlib.suppress(OSError):
-        lease = take_lease(f"{_folder}/versions/{wanted}")
-        if os.path.exists(f"{_folder}/versions/{wanted}/manifest"):
-            return lease
-        os.close(lease)
-    return None
-
-
 def _commands() -> list[str]:
-    keys = read_manifest(sys.prefix)
-    return [key.partition(":")[2] for key in keys if key.startswith("command:")]
+    return [
+        key.partition(":")[2] for key in read_manifest(sys.prefix) if key.startswith("command:")
+    ]
 
 
 def _command_line() -> tuple[str, list[str]]:
     """The command is empty for an interpreter that runs something else."""
-    launch: dict[str, Any] = getattr(sys, "_moorage_launch", {})
-    if "command" in launch:
+    if launch := getattr(sys, "_moorage_launch", None):
         return launch["command"], launch["arguments"]
-    folder, name = os.path.split(sys.argv[0])
-    return name if folder == sys.prefix + "/bin" and name in _commands() else "", sys.argv[1:]
+    name = os.path.basename(sys.argv[0])
+    is_ours = sys.argv[0] == system.script(sys.prefix, name) and name in _commands()
+    return name if is_ours else "", sys.argv[1:]
 
 
-def _own_words() -> list[str]:
+def _same_words_on(build: str) -> list[str]:
     if not hasattr(sys, "orig_argv"):
         raise RuntimeError("on Python 3.9, only a command of the app can be started again")
-    return sys.orig_argv[1:]
-
-
-def _keeping_a_plus(arguments: list[str]) -> list[str]:
-    return ["+current"] * any(map(names_version, arguments[:1])) + arguments
-
-
-def _launcher(on: str, *words: str) -> list[str]:
-    python = f"{_folder}/versions/{on}/bin/python"
-    return [python, *["-I"] * (app == "moorage"), _home + "/launcher.py", *words]
-
-
-def _exec(words: list[str], variables: dict[str, str] | None = None, lease: int = -1) -> NoReturn:
-    """This build's lease ends with the exec."""
-    for stream in sys.stdout, sys.stderr:
-        with contextlib.suppress(AttributeError, OSError, ValueError):
-            stream.flush()
-    own = identity(sys.prefix + "/lease")
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        if descriptor == lease or identity(descriptor) == own:
-            # The launcher needs this build's interpreter, and lets go of it by itself.
-            os.set_inheritable(
-                descriptor, descriptor == lease or words[0].startswith(sys.prefix + "/")
-            )
-    environment = {"_MOORAGE_" * (k in HIDDEN) + k: v for k, v in os.environ.items()}
-    os.execve(words[0], words, environment | (variables or {}))
+    return [system.script(f"{_APP}/versions/{build}"), *sys.orig_argv[1:]]

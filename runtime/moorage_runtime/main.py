@@ -22,6 +22,13 @@ def main() -> int:
             has_begun = True
             _prepare_for_a_turn()
             return process.main(arguments[1:])
+        if arguments[:1] == ["--ask"]:
+            from moorage_versions.cli import questions
+
+            app = questions.app_at(arguments[1])
+            if arguments[2] != "run":
+                return questions.answer(app, *arguments[2:])
+            sys.argv[1:] = arguments = arguments[3:]
         from moorage_runtime.cli import dispatch
 
         __import__(
@@ -32,9 +39,9 @@ def main() -> int:
             _prepare_for_a_turn()
         return dispatch.run(arguments)
     except Exception as error:
-        # The launcher saw only this module load. It goes back if the build now fails its trial.
-        if launch := getattr(sys, "_moorage_launch", None):
-            launch["cannot_start"](error, restart=not has_begun)
+        # The launcher saw only this module load. It goes back if the build is broken.
+        if not has_begun and (launch := getattr(sys, "_moorage_launch", None)):
+            launch["cannot_start"](error)
         raise
     finally:
         gc.freeze()  # so that the exit does not search them all once more

@@ -12,8 +12,7 @@ from types import SimpleNamespace
 import httpx
 import msgspec
 
-from moorage_launcher import builds, pin_file
-from moorage_launcher.launch import Refusal
+from moorage_versions.store import builds, pin_file
 from moorage_runtime import records as r
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.control import protocol, rpc
@@ -143,11 +142,11 @@ def pin(data):
     installed = {"1.2-3fa9c2d1": {}, "2!1.0rc1.post2+x.1-00000000": {}}
     try:
         pins = pin_file.read(str(path))
-    except Refusal:
+    except Failure:
         return
     for wanted in pins.values():
         try:
-            assert builds.select(installed, None, wanted) in [None, *installed]
+            assert builds.select(installed, [], wanted) in [None, *installed]
         except ValueError:
             continue
 

@@ -12,6 +12,7 @@ Each package imports only from those above it in this list:
     adopt     taking over what `uv tool` and pipx installed
     team      locks, and `sync`
     publish   writing a signed repository
+    migration converting a home that an earlier release left
     cli       the commands
 """
 

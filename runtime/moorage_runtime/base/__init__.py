@@ -1,4 +1,9 @@
 """What models, tools and sessions all need in a turn.
 
-`interrupts` cancels the turn safely, and `secrets` keeps keys out of what is saved.
+`interrupts` cancels the turn safely, and `secrets` keeps keys out of what is saved. `system` is
+the module for this operating system.
 """
+
+from moorage_runtime.base import unix as system
+
+__all__ = ["system"]

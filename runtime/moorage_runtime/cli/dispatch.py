@@ -1,17 +1,15 @@
 """Put the command line together from its modules, run it, and report what went wrong."""
 
 import importlib
-import io
 import os
 import pkgutil
-import sys
 
 import typer
 
 from moorage_runtime.cli import MODULES as AGENT_MODULES
-from moorage_versions.base import children, full_disk, secret_keys
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.home import Home
 from moorage_versions.cli import MODULES as VERSION_MODULES
+from moorage_versions.cli import errors
 
 MODULES = {**AGENT_MODULES, **VERSION_MODULES, "doctor": "moorage_runtime.cli.doctor"}
 
@@ -34,27 +32,19 @@ _TAKE_A_VALUE = {"-p", "--prompt", "--profile", "--model", "--base-url", "--allo
 
 
 def run(arguments: list[str]) -> int:
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        if arguments == [TRIAL]:
-            return _trial()
-        arguments = _normalised(arguments)
-        if "".join(arguments[:1]) in VERSION_MODULES:
-            children.end_with_this_process()
-            secret_keys.take()
+    if arguments == [TRIAL]:
+        return _trial()
+    arguments = _normalised(arguments)
+    name = "".join(arguments[:1])
+
+    def command() -> None:
+        if (home := Home.locate()).is_behind:
+            from moorage_versions import migration
+
+            migration.run(home, is_setup=name == "setup")
         build(arguments)(arguments, prog_name="moorage", obj=arguments)
-    except Failure as failure:
-        notice(f"error: {failure}")
-        return failure.exit_code
-    except UnicodeEncodeError as error:
-        notice(f"error: this is not valid UTF-8: {error.object[-200:]}")
-        return 2
-    except OSError as error:
-        notice(f"error: {full_disk.as_failure(error)}")
-        return 1
-    return 0
+
+    return errors.reported(command, manages=name in VERSION_MODULES)
 
 
 def build(arguments: list[str]) -> typer.Typer:
@@ -104,7 +94,9 @@ def _is_prompt(argument: str) -> bool:
 
 def _trial() -> int:
     """Load all that the agent and the updater need, since `--version` loads nearly nothing."""
-    for package in map(importlib.import_module, ["moorage_versions", "moorage_runtime"]):
+    for package in map(
+        importlib.import_module, ["moorage_launcher", "moorage_versions", "moorage_runtime"]
+    ):
         for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
             if module.name not in _NOT_IN_TRIAL:
                 importlib.import_module(module.name)

@@ -79,13 +79,8 @@ def _exec_required_version(profile: Profile, row: catalog.Row, arguments: list[s
     if row.runs_on is None or this_process.has_explicit_version():
         return
     build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
-    if build != pinning.running_build():
-        command = [
-            *this_process.launcher_command(profile.home, build),
-            *arguments,
-            f"--resume={row.id}",
-        ]
-        os.execv(command[0], command)
+    if build and build != pinning.running_build():
+        this_process.resume_on(profile.home, build, [*arguments, f"--resume={row.id}"])
 
 
 def _read_prompt(flags: Flags) -> str:

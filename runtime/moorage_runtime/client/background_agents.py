@@ -33,8 +33,8 @@ def wait(profile: Profile, session: str, seconds: float | None) -> Row:
     """The agent once it has ended or blocked; still running if `seconds` have passed."""
     deadline = None if seconds is None else time.monotonic() + max(0, seconds)
     while True:
-        if live := connection.connect(profile, session, _FROM_NOW):
-            with contextlib.closing(live), contextlib.suppress(TimeoutError):
+        with connection.attached(profile, session) as live, contextlib.suppress(TimeoutError):
+            if live:
                 _wait_until_blocked_or_ended(live, deadline)
         row = _with_agent_state(catalog.find(profile, session))
         if row.state != "running" or (deadline is not None and time.monotonic() >= deadline):
@@ -61,7 +61,7 @@ def reply(profile: Profile, row: Row, text: str) -> list[str]:
         if live.status.busy and (question := open_question(live.received())):
             live.call(p.Answer(question=question.seq, text=resolve_choice(question, text)))
             return []
-        if live.steer(text, background=True).queued:
+        if live.send(text, is_busy=live.status.busy, background=True).queued:
             return ["it gets this after the round in flight"]
         return notices(live)
 

@@ -79,12 +79,15 @@ class Client:
     def call_for(self, result: type[T], request: p.Request) -> T:
         return msgspec.json.decode(self.call(request), type=result)
 
-    def steer(self, text: str, *, background: bool = False, key: str | None = None) -> p.Begun:
-        """A process of 0.1.0 cannot be steered, and is `Busy` during a turn."""
-        try:
-            return self.call_for(p.Begun, p.Steer(text=text, background=background, key=key))
-        except rpc.NoSuchMethod:
-            return self.call_for(p.Begun, p.Prompt(text=text, background=background, key=key))
+    def send(
+        self, text: str, *, is_busy: bool, background: bool = False, key: str | None = None
+    ) -> p.Begun:
+        """Begin a turn, or steer the one that runs. It may have begun or ended since `is_busy`."""
+        if not is_busy:
+            with contextlib.suppress(writer_lock.Busy):
+                prompt = p.Prompt(text=text, background=background, key=key, mentions=True)
+                return self.call_for(p.Begun, prompt)
+        return self.call_for(p.Begun, p.Steer(text=text, background=background, key=key))
 
     def call_raw(self, method: str, params: object) -> msgspec.Raw:
         with self._calling:
@@ -181,3 +184,13 @@ def connect(
             )
         time.sleep(0.02)
     return None
+
+
+@contextlib.contextmanager
+def attached(
+    profile: Profile, session: str, request: p.Attach | None = None
+) -> Iterator[Client | None]:
+    """For the length of a block, and by default from now on. None if the session has no process."""
+    live = connect(profile, session, request or p.Attach(last=0))
+    with contextlib.closing(live) if live else contextlib.nullcontext():
+        yield live

@@ -1,16 +1,15 @@
 """Take an update without leaving: which version is ready, and how a process becomes it."""
 
 import os
-import sys
 import tempfile
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import msgspec
 
-from moorage_launcher.builds import version_of
 from moorage_runtime.profile import Profile
 from moorage_runtime.settings import HandedJob, Options
 from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.names import version_of
 from moorage_versions.store import this_process
 
 _VARIABLE = "_MOORAGE_HANDOVER"  # the number of an open file. Other versions read it too
@@ -46,9 +45,7 @@ def ready(profile: Profile, build: str | None, folder: str = "") -> Ready:
     return Ready(None, f"it stays on {version_of(build)}, since {why}")
 
 
-def move_terminal(
-    profile: Profile, session: str | None, options: Options, kept: Handover
-) -> NoReturn:
+def move_terminal(profile: Profile, session: str | None, options: Options, kept: Handover) -> None:
     """What flags can say goes in flags, which every version knows."""
     flags = {
         "resume": session,
@@ -75,10 +72,10 @@ def received() -> Handover:
         return msgspec.json.decode(file.read(), type=Handover)
 
 
-def start_anew(profile: Profile, words: list[str]) -> NoReturn:
+def start_anew(profile: Profile, words: list[str]) -> None:
     """Become the version that the launcher chooses in the working folder."""
-    command = this_process.launcher_command(profile.home)
     if os.environ.get("MOORAGE_HOME"):
         os.environ["MOORAGE_HOME"] = str(profile.home.root)
-    sys.stdout.flush()
-    os.execv(command[0], [*command, *words, *[f"--profile={profile.name}"] * bool(profile.name)])
+    this_process.restart(
+        profile.home, [*words, *[f"--profile={profile.name}"] * bool(profile.name)]
+    )

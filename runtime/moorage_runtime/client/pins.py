@@ -2,7 +2,6 @@
 
 import contextlib
 
-from moorage_launcher.builds import version_of
 from moorage_runtime import records as r
 from moorage_runtime.client import connection
 from moorage_runtime.control import protocol as p
@@ -11,12 +10,13 @@ from moorage_runtime.sessions import pinning
 from moorage_runtime.sessions.catalog import Row
 from moorage_runtime.sessions.session import Session
 from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import version_of
 from moorage_versions.store import this_process
 
 
 def pin(profile: Profile, row: Row, version: str | None) -> r.Pin:
-    if live := connection.connect(profile, row.id, p.Attach(last=0)):
-        with contextlib.closing(live):
+    with connection.attached(profile, row.id) as live:
+        if live:
             return live.call_for(r.Pin, p.Pin(version=version))
     if (
         not version
@@ -33,9 +33,9 @@ def pin(profile: Profile, row: Row, version: str | None) -> r.Pin:
 
 
 def unpin(profile: Profile, row: Row) -> None:
-    if live := connection.connect(profile, row.id, p.Attach(last=0)):
-        with contextlib.closing(live):
+    with connection.attached(profile, row.id) as live:
+        if live:
             live.call(p.Unpin())
-    elif row.pin:
-        with contextlib.closing(Session.open(profile, row.id, save=True)) as session:
-            session.unpin()
+        elif row.pin:
+            with contextlib.closing(Session.open(profile, row.id, save=True)) as session:
+                session.unpin()

@@ -35,22 +35,21 @@ def answer(
     profile: Profile, session: str, question: int, text: str, *, exact: bool = False
 ) -> None:
     """Unless it is `exact`, the label of a choice stands for that choice."""
-    if live := connection.connect(profile, session, p.Attach(last=0)):
-        with contextlib.closing(live):
-            if (asked := open_question(live.received())) and asked.seq == question:
-                text = text if exact else resolve_choice(asked, text)
-                live.call(p.Answer(question=question, text=text))
-                return
+    with connection.attached(profile, session) as live:
+        if live and (asked := open_question(live.received())) and asked.seq == question:
+            text = text if exact else resolve_choice(asked, text)
+            live.call(p.Answer(question=question, text=text))
+            return
     raise Failure("that question is not open; someone may have answered it")
 
 
 def rename(profile: Profile, session: str, title: str) -> None:
     """It needs no process, so it also works where the session's directory or version is gone."""
-    if live := connection.connect(profile, session, p.Attach(last=0)):
-        with contextlib.closing(live):
+    with connection.attached(profile, session) as live:
+        if live:
             live.call(p.Rename(title=title))
-    else:
-        operations.rename(profile, session, title)
+        else:
+            operations.rename(profile, session, title)
 
 
 def _workspace(profile: Profile) -> str:

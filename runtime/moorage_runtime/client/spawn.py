@@ -3,7 +3,6 @@
 import contextlib
 import os
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -11,6 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from moorage_runtime.base import system
 from moorage_runtime.client.connection import Client, Disconnected, Receiver, connect
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
@@ -45,20 +45,19 @@ def start(
         elif row:
             build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
         # Unless told a version, the launcher obeys MOORAGE_VERSION and the directory's pin.
-        command = this_process.launcher_command(profile.home, build)
+        command = this_process.launcher_command(profile.home, *[f"+{build}"] if build else [])
     ours, theirs = socket.socketpair()
     home = {"MOORAGE_HOME": str(profile.home.root)} if os.environ.get("MOORAGE_HOME") else {}
     # Not our own stderr, or `$(moorage --bg …)` would wait for the agent.
     with tempfile.TemporaryFile() as errors:
         with theirs:
-            process = subprocess.Popen(
+            process = system.start_group(
                 [*command, p.CONVERSATION_FLAG, *([profile.name] if profile.name else [])],
                 stdin=theirs.fileno(),
                 stdout=errors,
                 stderr=errors,
                 cwd=place if place and os.path.isdir(place) else "/",
                 env=os.environ | home,
-                start_new_session=True,
                 pass_fds=this_process.lease_descriptors() if version == "ours" else (),
             )
         threading.Thread(target=process.wait, daemon=True).start()

@@ -4,14 +4,14 @@ import contextlib
 import shlex
 from pathlib import Path
 
-from moorage_launcher import notices
-from moorage_launcher.builds import version_of
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_versions.base.home import MOORAGE, own_build
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import this_process
+from moorage_versions.base.names import version_of
+from moorage_versions.store import news, this_process
+from moorage_versions.store.apps import App
 
 
 def turn_record() -> r.Turn:
@@ -36,15 +36,18 @@ def require_running_build() -> str:
 
 def yank_warning(profile: Profile) -> str:
     """If the publisher has withdrawn this process's version."""
-    return notices.yank_warning(str(profile.home.apps / MOORAGE), __version__).strip()
+    return news.yank_warning(App(profile.home, MOORAGE), __version__)
 
 
 def hold_for_session(profile: Profile, session: str, version: str) -> r.Pin:
     """Keep `version` for as long as the session's file exists."""
     from moorage_versions.store import pins
 
-    build = pins.add_for_moorage(
-        profile.home, profile.session_file(session), version, f"session {session}"
+    build = pins.add(
+        App.managed(profile.home, MOORAGE),
+        profile.session_file(session),
+        version,
+        f"session {session}",
     )
     return r.Pin(version_of(build), build)
 
@@ -54,13 +57,15 @@ def hold_for_agent(profile: Profile, session: str) -> None:
     if build := running_build():
         from moorage_versions.store import pins
 
-        pins.add_for_moorage(profile.home, profile.journal(session), build, f"agent {session}")
+        pins.add(
+            App.managed(profile.home, MOORAGE), profile.journal(session), build, f"agent {session}"
+        )
 
 
 def release(profile: Profile, owner: Path) -> None:
     from moorage_versions.store import pins
 
-    pins.remove(profile.home, owner)
+    pins.remove(App(profile.home, MOORAGE), owner)
 
 
 def required_build(
@@ -103,9 +108,9 @@ def advice_to_pin(profile: Profile, session: str, version: str) -> list[str]:
 
 
 def _take(profile: Profile, version: str, arguments: str) -> list[str]:
-    from moorage_launcher import missing
+    from moorage_versions.store import missing
 
     try:
-        return missing.take(str(profile.home.apps / MOORAGE), version, profile.command(arguments))
+        return missing.take(App(profile.home, MOORAGE), version, profile.command(arguments))
     except ValueError:  # The session's file names no version.
         return []

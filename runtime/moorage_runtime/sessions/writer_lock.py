@@ -1,7 +1,6 @@
 """The writer lock of a session. It ends with its process, however that ends."""
 
 import contextlib
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -96,7 +95,7 @@ def _try_lock(path: Path) -> tuple[int, Path | None] | OSError:
     """The descriptor and the claim that hold the lock, or why it cannot be had now."""
     descriptor, claim = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), None
     try:
-        claim = locks.take(descriptor, path, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        claim = locks.take(descriptor, path)
         # The last holder unlinks the file, and a lock on an unlinked file guards nothing.
         if not os.path.samestat(os.fstat(descriptor), os.stat(path)):
             raise FileNotFoundError

@@ -77,15 +77,10 @@ def permission_terms(question: r.Question) -> list[str]:
     return [term for term in terms if term]
 
 
-def offers_always(question: r.Question) -> bool:
-    """0.1.0 does not say what it covers."""
-    return bool(question.always or not question.why)
-
-
 def how_to_answer(question: r.Question) -> str:
     if question.kind != "permission":
         return "answer"
-    lasting = "[a]lways, " * offers_always(question) + "[s]ave, " * bool(question.rule)
+    lasting = "[a]lways, " * bool(question.always) + "[s]ave, " * bool(question.rule)
     return f"[y]es, [n]o, {lasting}or say why not"
 
 

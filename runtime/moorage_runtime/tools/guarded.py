@@ -8,7 +8,7 @@ from moorage_runtime.profile import Profile
 _OF_MOORAGE = (
     *("config.toml", "AGENTS.md", "history", "launcher.py", "repair.sh"),
     *("apps", "cache", "live", "profiles", "projects", "serve", "sessions", "undo"),
-    *("format", "locks", "trust", "pythons", "shared-names.json", "rollout-id"),
+    *("format", "installer", "locks", "trust", "pythons", "shared-names.json", "rollout-id"),
 )
 _OF_THE_USER = (
     *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),

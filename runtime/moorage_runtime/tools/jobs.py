@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from moorage_runtime.base import system
 from moorage_runtime.settings import HandedJob
 from moorage_runtime.tools.output import Output
 from moorage_runtime.tools.process import Process
@@ -84,13 +85,12 @@ class Jobs:
             os.mkfifo(pipe := os.path.join(tempfile.mkdtemp(prefix="moorage-job-"), "output"))
             os.set_blocking(process.pipe.fileno(), True)
             with open(pipe, "r+b", 0) as onward:  # For reading too, or opening it would wait.
-                subprocess.Popen(
+                system.start_group(
                     ["/bin/sh", "-c", _COURIER, "sh", pipe, str(process.group)],
                     stdin=process.pipe,
                     stdout=onward,
                     stderr=subprocess.DEVNULL,
                     cwd="/",
-                    start_new_session=True,
                 )
             process.let_go()
             del self.all[job.number]

@@ -123,7 +123,7 @@ class Servers:
 
     def _on_its_build(self, name: str, command: list[str]) -> list[str]:
         """A server that Moorage installed keeps the build that it had, also if it is restarted."""
-        from moorage_launcher.hook import take_lease
+        from moorage_launcher import system as launcher
         from moorage_versions.install import stubs
         from moorage_versions.store import listing
         from moorage_versions.store.apps import App
@@ -140,7 +140,9 @@ class Servers:
             return [program, *command[1:]]
         self.builds[name] = build
         with contextlib.suppress(OSError):
-            self._leases[name] = self._leases.get(name) or take_lease(str(app.versions / build))
+            self._leases[name] = self._leases.get(name) or launcher.take_lease(
+                str(app.versions / build)
+            )
         return [program, f"+{build}", *command[1:]]
 
 

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from moorage_runtime.base import system
+
 if TYPE_CHECKING:
     import psutil
 
@@ -39,13 +41,12 @@ def in_shell(command: str) -> list[str]:
 
 class Process:
     def __init__(self) -> None:
-        self._watchdog = subprocess.Popen(
+        self._watchdog = system.start_group(
             _WATCHDOG,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            start_new_session=True,
         )
         self._child: subprocess.Popen[bytes] | None = None
         self.started = time.time()
@@ -55,7 +56,7 @@ class Process:
     def start(cls, command: list[str], directory: Path) -> "Process":
         self = cls()
         try:
-            self._child = child = subprocess.Popen(
+            self._child = child = system.start_group(
                 command,
                 cwd=directory,
                 env=os.environ | _UNATTENDED,
@@ -63,7 +64,6 @@ class Process:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 bufsize=0,
-                start_new_session=True,
             )
         except BaseException:
             self.let_go()
@@ -105,7 +105,7 @@ class Process:
         for pid in psutil.pids():
             with contextlib.suppress(psutil.Error, OSError):
                 if (
-                    os.getsid(pid) == self.group
+                    system.is_in_group(pid, self.group)
                     and (one := psutil.Process(pid)).status() != "zombie"
                 ):
                     found.append(one)
@@ -114,11 +114,8 @@ class Process:
     def has_members(self) -> bool:
         if self._child and self.status is None:
             return True
-        try:
-            os.killpg(self.group, 0)
-        except OSError:
-            if self.at_end:  # The usual case, which must not cost a look at every process.
-                return False
+        if self.at_end and not system.signal_group(self.group, 0):
+            return False  # The usual case, which must not cost a look at every process.
         return bool(self.members())
 
     def stop(self) -> None:
@@ -130,8 +127,7 @@ class Process:
             with contextlib.suppress(psutil.Error):
                 family.update(member.children(recursive=True))  # They may have left the session.
         for number in signal.SIGTERM, signal.SIGKILL:
-            with contextlib.suppress(OSError):
-                os.killpg(self.group, number)
+            system.signal_group(self.group, number)
             for member in family:
                 with contextlib.suppress(psutil.Error):
                     member.send_signal(number)

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from moorage_launcher import pin_file
-from moorage_launcher.launch import Refusal
+from moorage_versions.store import pin_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.store import pins
@@ -118,7 +117,7 @@ def test_pinning_beside_a_prune_holds_the_version_or_fails_clearly(machine, toy)
                     assert "moorage install" in str(failure)
                     break
                 assert all((app.versions / build / "manifest").exists() for _ in range(200))
-                pins.remove(app.home, owner, "toy")
+                pins.remove(app, owner)
                 for _ in range(20_000):
                     pruning.done()
         pruning.result()
@@ -153,5 +152,5 @@ def test_a_file_as_people_save_it_reads_the_same(machine, content):
 )
 def test_a_file_that_is_unclear_names_the_cause(machine, content, cause):
     (machine.work / "pin").write_bytes(content)
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(Failure, match=cause):
         pin_file.read("pin")

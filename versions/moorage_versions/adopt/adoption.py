@@ -14,25 +14,21 @@ from pathlib import Path
 from moorage_versions.adopt import receipts
 from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import PIPX, UV, Copy
+from moorage_versions.base import system
 from moorage_versions.base.files import remove, replace_file, replace_link
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.settings import load_settings
-from moorage_versions.build import builder
-from moorage_versions.install import (
-    activation,
-    launcher_copy,
-    passwords,
-    schedule,
-    stubs,
-    uninstall,
-)
-from moorage_versions.install.decisions import UpdateOptions
+from moorage_versions.build import contents
+from moorage_versions.install import resolving, stubs, uninstall
+from moorage_versions.install.building import build
+from moorage_versions.install.committing import commit
+from moorage_versions.install.decisions import Goal, Resolved, Switch
 from moorage_versions.sources import uv
-from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugins import PluginChanges
 from moorage_versions.sources.pylock import Offer
-from moorage_versions.sources.resolve import Choices, resolve
+from moorage_versions.sources.resolve import Choices
+from moorage_versions.sources.spec import INDEX
 from moorage_versions.store import cache, processes
 from moorage_versions.store.apps import App
 
@@ -70,11 +66,7 @@ def adopt(home: Home, found: Contents) -> str:
     app, settings = App.named(home, found.copy.name), load_settings(home)
     with cache.in_use_then_trimmed(home), app.lock():
         require_free(home, found.copy)
-        python = found.python(home)
-        offer = _the_same(app, found, python)
-        build = builder.reuse_or_build(app, offer, python, settings)
-        passwords.hide(home)
-        launcher_copy.upgrade(home, launcher_copy.OWN_PACKAGE)
+        new, resolved = build(app, _the_same(app, found), settings)
         links = {
             str(p): os.readlink(p) for p in found.receipt.commands if _leads_into(p, found.copy)
         }
@@ -84,9 +76,10 @@ def adopt(home: Home, found: Contents) -> str:
             "links": links,
             "files": _digest_of_names(found.copy),
         }
-        offer = offer._replace(to_remember={**offer.to_remember, "adopting": begun})
-        activation.activate(app, build, UpdateOptions(), offer, python)
-        schedule.plan_next_check(app, settings)
+        offer = resolved.offer._replace(
+            to_remember={**resolved.offer.to_remember, "adopting": begun}
+        )
+        commit(app, new, resolved._replace(offer=offer), settings, Switch.YES)
     return finish(home, found.copy)
 
 
@@ -121,15 +114,17 @@ def finish(home: Home, copy: Copy) -> str:
     raise failure
 
 
-def _the_same(app: App, found: Contents, python: Interpreter) -> Offer:
+def _the_same(app: App, found: Contents) -> Resolved:
     source, versions = found.source, {name: p.version for name, p in found.packages.items()}
-    commit = found.own.origin.get("vcs_info", {}).get("commit_id")
-    exact = source._replace(ref=commit) if commit else source
+    python, revision = found.python(app.home), found.own.origin.get("vcs_info", {}).get("commit_id")
+    goal = Goal(source, found.own.version, python=python.path)
+    if revision:
+        goal = goal._replace(source=source._replace(ref=revision), version=None)
 
     def ask(changes: PluginChanges) -> Offer:
         date = found.receipt.exclude_newer or None
         choices = Choices(found.receipt.indexes, changes, date, preferred=versions)
-        return resolve(app.home, exact, python, None if commit else found.own.version, choices, app)
+        return resolving.resolve(app, goal._replace(choices=choices)).offer
 
     offer = ask(PluginChanges(found.plugins))
     if unlisted := found.beyond({package["name"] for package in offer.wheels.packages}):
@@ -139,8 +134,9 @@ def _the_same(app: App, found: Contents, python: Interpreter) -> Offer:
         name, version = package["name"], package.get("version")
         if version and versions.get(name, version) != version:
             notice(f"note: {name} {versions[name]} is not to be had, so it gets {version}")
-    wheels = offer.wheels._replace(inspect=found.require_the_same_code)
-    return offer._replace(source=source if commit else offer.source, wheels=wheels)
+    code = contents.code_of(found.copy.environment, app.name) if source.kind == INDEX else None
+    offer = offer._replace(wheels=offer.wheels._replace(expected_code=code))
+    return Resolved(source, python, offer._replace(source=source) if revision else offer)
 
 
 def _have_it_removed(home: Home, copy: Copy) -> None:
@@ -192,7 +188,7 @@ def _in_our_folder(app: App, paths: list[Path]) -> list[Path]:
 
 def _leads_into(path: Path, copy: Copy) -> bool:
     target = path.parent / os.readlink(path) if path.is_symlink() else Path()
-    return target.parent.resolve() == copy.environment.resolve() / "bin"
+    return target.parent.resolve() == system.scripts(copy.environment.resolve())
 
 
 def _has_commands(copy: Copy) -> bool:

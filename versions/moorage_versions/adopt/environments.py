@@ -4,18 +4,17 @@ import json
 import os
 import re
 from importlib import metadata
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 
-from moorage_launcher import records
-from moorage_launcher.pin_file import normalize
 from moorage_versions.adopt import receipts
 from moorage_versions.adopt.receipts import Copy, Receipt
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.build import contents
+from moorage_versions.base.names import normalize
+from moorage_versions.build import records
 from moorage_versions.sources import interpreter, origin
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugins import Plugin
@@ -57,9 +56,9 @@ class Contents(NamedTuple):
         )
         names = {path.name for path in self.receipt.commands}
         exposed = {
-            _package_of(file)
+            file.name
             for file in records.of_packages(str(self.copy.environment))
-            if file.path.startswith(f"{self.copy.environment}/bin/")
+            if file.path.startswith(f"{system.scripts(self.copy.environment)}/")
             if os.path.basename(file.path) in names
         }
         with_commands = (Plugin(n, n, commands=True) for n in sorted(exposed - {self.copy.name}))
@@ -80,25 +79,15 @@ class Contents(NamedTuple):
 
     def python(self, home: Home) -> Interpreter:
         """If it is gone, another of the same minor version."""
-        if os.path.exists(path := os.path.realpath(self.copy.environment / "bin/python")):
+        if os.path.exists(path := os.path.realpath(system.python(self.copy.environment))):
             return interpreter.choose(home, path)
-        minor = contents.site_packages(self.copy.environment).parent.name.removeprefix("python")
+        minor = system.site_packages(self.copy.environment).parent.name.removeprefix("python")
         return interpreter.choose(home, minor)
-
-    def require_the_same_code(self, build: Path) -> None:
-        """A private index may be unknown here, and the public one have a stranger's namesake."""
-        if self.source.kind == INDEX and _code(self.copy.environment, self.copy.name) != _code(
-            build, self.copy.name
-        ):
-            raise Failure(
-                f"your index has other code as {self.copy.name} {self.own.version}",
-                "if it came from a private index, name that in UV_INDEX and try again",
-            )
 
 
 def read(copy: Copy) -> Contents:
     receipt, packages = receipts.read(copy), {}
-    for found in metadata.distributions(path=[str(contents.site_packages(copy.environment))]):
+    for found in metadata.distributions(path=[str(system.site_packages(copy.environment))]):
         try:
             noted = json.loads(found.read_text("direct_url.json") or "{}")
             plain = (text for text in found.requires or () if not re.search(r"extra\s*==", text))
@@ -112,18 +101,3 @@ def read(copy: Copy) -> Contents:
     if copy.name not in packages:
         raise Failure(f"{copy.environment} does not hold {copy.name}")
     return Contents(copy, receipt, packages)
-
-
-def _package_of(file: records.File) -> str:
-    return normalize(file.package.partition("-")[0])
-
-
-def _code(environment: Path, name: str) -> dict[str, str]:
-    site = f"{contents.site_packages(environment)}/"
-    return {
-        file.path.removeprefix(site): records.hash_of(file.path)
-        if os.path.isfile(file.path)
-        else ""
-        for file in records.of_packages(str(environment))
-        if _package_of(file) == name and file.path.startswith(site) and file.path.endswith(".py")
-    }

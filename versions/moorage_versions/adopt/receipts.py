@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 import platformdirs
 from packaging.requirements import Requirement
 
-from moorage_launcher.pin_file import normalize
 from moorage_versions.base import index_settings, urls
 from moorage_versions.base.files import names_in
 from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import normalize
 from moorage_versions.sources.app_indexes import IndexOptions
 
 UV, PIPX = "uv", "pipx"

@@ -1,5 +1,9 @@
 """What every other package needs: places (`home`), settings, messages, durable files, locks.
 
 `index_settings` and `network_settings` read what the user has set for uv and pip. `http` is the
-one HTTP client.
+one HTTP client. `system` is the module for this operating system.
 """
+
+from moorage_versions.base import unix as system
+
+__all__ = ["system"]

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from moorage_launcher.pin_file import load_toml, normalize
+from moorage_versions.base import toml
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.names import normalize
 
 MAX_BYTES = 1 << 20
 APPS = "apps"  # the table whose keys are names of apps, in any spelling that pip would take
@@ -53,7 +54,7 @@ def read_table(path: Path) -> dict[str, Any]:
     if not (text := _read_text(path)):
         return {}
     try:
-        return load_toml(text)
+        return toml.load(text)
     except ValueError as error:
         raise _unreadable(path, error) from None
 

@@ -2,20 +2,49 @@
 
 import contextlib
 import os
-import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-from moorage_launcher.durable import flush, replace_file, replace_link
+TEMPORARY = ".moorage-new"
 
-__all__ = [
-    "flush",
-    "flush_tree",
-    "make_folder",
-    "names_in",
-    "remove",
-    "replace_file",
-    "replace_link",
-]
+
+def flush(path: str | os.PathLike[str]) -> None:
+    """Put a file's content, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_file(path: str | os.PathLike[str], content: bytes, mode: int = 0o666) -> None:
+    with _replacing(path) as temporary:
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+
+
+def replace_link(path: str | os.PathLike[str], target: str) -> None:
+    with _replacing(path) as temporary:
+        os.symlink(target, temporary)
+
+
+@contextlib.contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[str]:
+    folder = os.path.dirname(path) or "."
+    temporary = os.path.join(folder, f".{os.urandom(6).hex()}{TEMPORARY}")
+    try:
+        yield temporary
+        os.replace(temporary, path)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
+    flush(folder)
 
 
 def make_folder(path: Path, mode: int = 0o777) -> None:
@@ -24,24 +53,6 @@ def make_folder(path: Path, mode: int = 0o777) -> None:
         make_folder(path.parent)
         os.makedirs(path, mode, exist_ok=True)
         flush(path.parent)
-
-
-def flush_tree(folder: Path) -> None:
-    if sys.platform != "linux":
-        for parent, _, names in os.walk(folder):
-            for path in [parent, *(os.path.join(parent, name) for name in names)]:
-                flush(path)
-        flush(folder.parent)
-        return
-    import ctypes
-
-    # One syncfs takes a tenth of the time of an fsync for each of a thousand files.
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))
-    finally:
-        os.close(descriptor)
 
 
 def names_in(folder: Path) -> list[str]:

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_launcher import STORE_FORMAT
+
 MOORAGE = "moorage"
+MIGRATING = "migrating"
 
 
 class Home(NamedTuple):
@@ -38,6 +41,17 @@ class Home(NamedTuple):
     @property
     def launcher(self) -> Path:
         return self.root / "launcher.py"
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether its store is of an earlier format, or on its way from one."""
+        try:
+            found = int((self.root / "format").read_bytes())
+        except FileNotFoundError:
+            return os.path.isdir(self.apps)
+        except (OSError, ValueError):  # which whoever changes the store reports
+            return False
+        return found < STORE_FORMAT or os.path.exists(self.root / MIGRATING)
 
 
 def own_build() -> Path | None:

@@ -1,21 +1,42 @@
 """What the user is told: failures, notices, and the escaping that keeps foreign text inert."""
 
 import contextlib
+import enum
 import re
 import sys
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+class Kind(enum.Enum):
+    """What sort of thing went wrong, for code that goes on differently after each."""
+
+    OTHER = enum.auto()
+    DISK = enum.auto()  # it is full
+    NETWORK = enum.auto()
+    LOGIN = enum.auto()
+    OPTION = enum.auto()  # uv did not understand one
+    MISSING = enum.auto()  # no index has that package or version
+    PYTHON = enum.auto()  # it needs another
+    WITHDRAWN = enum.auto()  # every release that would do is yanked
+    DAMAGED = enum.auto()  # a new build's files do not have their hashes
+    BROKEN = enum.auto()  # a build failed its trial
+    IN_DOUBT = enum.auto()  # it crashed there, perhaps for want of something of the user's
+
+
 class Failure(Exception):
-    """Something went wrong that the user can mend: what happened, then what to do next."""
+    """Something went wrong that the user can mend: what happened, then what to do next.
+
+    `cause` is the last part of `what`, for a message that tells the rest in its own way.
+    """
 
     exit_code = 1
+    kind = Kind.OTHER
 
-    def __init__(self, what: str, *advice: str) -> None:
-        super().__init__(what)
-        self.what = what
-        self.advice = advice
+    def __init__(self, what: str, *advice: str, kind: Kind | None = None, cause: str = "") -> None:
+        self.what = f"{what}: {cause}" if cause else what
+        self.advice, self.kind, self.cause = advice, kind or self.kind, cause or what
+        super().__init__(self.what)
 
     def __str__(self) -> str:
         lines = (line for text in self.advice for line in text.splitlines())

@@ -4,12 +4,12 @@ import contextlib
 import os
 
 from moorage_versions.base import network, pip_config, uv_config
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.network import Network
 
 
 class Offline(Failure):
-    kind = "network"
+    kind = Kind.NETWORK
 
     def __init__(self, what: str) -> None:
         super().__init__(

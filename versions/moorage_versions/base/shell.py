@@ -1,33 +1,52 @@
-"""The #! line of the scripts that stand between a caller and a program.
+"""The #! lines of the files that stand between a caller and a program.
 
-It must hand on the caller's environment unchanged, and say nothing. dash drops variables like
-`A.B` and exported functions, so it is bash, and -p keeps bash from reading start-up files.
+They must hand on the caller's environment unchanged, and say nothing.
 """
 
 import functools
 import os
-import subprocess
+import re
+from collections.abc import Sequence
 
 _BASH = next(filter(os.path.exists, ["/bin/bash", "/usr/bin/bash"]), None)
+_MAX_LINE = 255  # what Linux reads of a #! line
 
-PLAIN = f"{_BASH} -p" if _BASH else "/bin/sh"
-
-# The script's first lines put LC_ALL back. The launcher's stub.sh.in has the same ones.
+# A script that begins with `line_for_a_script` puts LC_ALL back with these lines.
 RESTORE_LOCALE = """\
 case ${_MOORAGE_LC_ALL-kept} in
     kept) ;;
-    '') export -n LC_ALL ;;
+    "") export -n LC_ALL ;;
     *) { LC_ALL=$_MOORAGE_LC_ALL; } 2>/dev/null ;;
 esac
+unset _MOORAGE_LC_ALL
 """
 
 
+def line_for(interpreter: str, flags: Sequence[str]) -> str | None:
+    """One that starts it with no shell, if there can be one."""
+    words = [interpreter, *flags]
+    if re.search(r"\s", interpreter):
+        if not (re.fullmatch(r"[\w /.,@+-]+", interpreter) and _env_can_split()):
+            return None
+        words = ["/usr/bin/env -S", '"' + interpreter.replace(" ", r"\_") + '"', *flags]
+    line = f"#!{' '.join(words)}\n"
+    return line if len(os.fsencode(line)) <= _MAX_LINE else None
+
+
+def line_for_a_script() -> str:
+    """dash drops variables like `A.B` and exported functions, so it is bash.
+
+    -p keeps bash from reading start-up files. It would warn of an absent LC_ALL before its first
+    line, so `env` sets that aside if it can.
+    """
+    if _BASH and _env_can_split():
+        return f"#!/usr/bin/env -S _MOORAGE_LC_ALL=${{LC_ALL}} LC_ALL=C {_BASH} -p\n"
+    return f"#!{_BASH} -p\n" if _BASH else "#!/bin/sh\n"
+
+
 @functools.cache
-def silent() -> str:
-    """bash warns of an absent LC_ALL before it reads a line, so `env` sets that aside if it can."""
-    words = ["/usr/bin/env", f"-S _MOORAGE_LC_ALL=${{LC_ALL}} LC_ALL=C {PLAIN}"]
-    if not (_BASH and os.path.exists(words[0])):
-        return PLAIN
-    check = [*words, "-c", '[ "$_MOORAGE_LC_ALL" = probe ]']
-    works = not subprocess.run(check, env={"LC_ALL": "probe"}, capture_output=True).returncode
-    return " ".join(words) if works else PLAIN
+def _env_can_split() -> bool:
+    import subprocess
+
+    check = ["/usr/bin/env", "-S /bin/sh -c :"]
+    return os.path.exists(check[0]) and not subprocess.run(check, capture_output=True).returncode

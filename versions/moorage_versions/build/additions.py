@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from moorage_launcher import records
-from moorage_launcher.pin_file import normalize
+from moorage_versions.base import advice, system
 from moorage_versions.base.files import names_in
-from moorage_versions.build import contents
+from moorage_versions.base.names import normalize
+from moorage_versions.build import records
 from moorage_versions.sources.pylock import WheelList
 
 _OF_EVERY_ENVIRONMENT = {"_virtualenv.pth", "_virtualenv.py"}
@@ -20,7 +20,7 @@ def in_build(build: Path) -> list[str]:
 
     Other files are left unjudged, since programs keep caches and downloads beside their code.
     """
-    site, files = contents.site_packages(build), records.of_build(str(build))
+    site, files = system.site_packages(build), records.of_build(str(build))
     listed = {file.path for file in files}
     loose = [
         name
@@ -41,7 +41,7 @@ def packages(build: Path) -> dict[str, str]:
         built_with = {package["name"] for package in WheelList.read(build / "pylock.toml").packages}
     except (OSError, ValueError, LookupError, TypeError):
         return {}  # that is damage, and is reported as such
-    site, found = contents.site_packages(build), {}
+    site, found = system.site_packages(build), {}
     for entry in (name for name in names_in(site) if name.endswith(_PACKAGES)):
         name, _, rest = os.path.splitext(entry)[0].partition("-")
         if normalize(name) not in built_with and not _came_with_a_wheel(build, site / entry):
@@ -50,7 +50,7 @@ def packages(build: Path) -> dict[str, str]:
 
 
 def command_to_keep(app: str, names: Iterable[str]) -> str:
-    return shlex.join(["moorage", "update", app, *(w for n in names for w in ("--with", n))])
+    return " ".join([advice.command("update", app), *(f"--with {shlex.quote(n)}" for n in names)])
 
 
 def warning(added: dict[str, str], wheels: WheelList) -> list[str]:

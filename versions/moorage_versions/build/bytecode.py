@@ -15,11 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import records
-from moorage_launcher.records import File, hash_of
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.build import contents
+from moorage_versions.build import records
+from moorage_versions.build.records import File, hash_of
 from moorage_versions.sources.interpreter import Interpreter
 
 # Checked by the source's hash, since times differ once the cache has been wiped. Importing sets
@@ -74,7 +74,7 @@ def from_cache(
     folder = home.cache / "bytecode" / f"{python.cache_tag}-{python.magic}"
     folder.mkdir(parents=True, exist_ok=True)
     cached = dict(name.partition(".")[::2] for name in os.listdir(folder))
-    site = f"{contents.site_packages(build)}/"
+    site = f"{system.site_packages(build)}/"
     shipped = {file.path for file in files}
     added, missing, made = [], [], set()
     for source in {file.path: file for file in files}.values():
@@ -118,10 +118,10 @@ def add(python: Interpreter, modules: list[Module]) -> list[File]:
 def unloadable(build: Path) -> list[File]:
     """The damaged ones among the files that Python has written since, which no RECORD lists."""
     listed = {file.path for file in records.of_build(str(build))}
-    found = map(str, contents.site_packages(build).glob("**/__pycache__/*.pyc"))
+    found = map(str, system.site_packages(build).glob("**/__pycache__/*.pyc"))
     if not (paths := [path for path in found if path not in listed]):
         return []
-    command = [os.path.realpath(build / "bin/python"), "-I", "-S", "-c", _CHECKER]
+    command = [os.path.realpath(system.python(build)), "-I", "-S", "-c", _CHECKER]
     with contextlib.suppress(OSError):  # a lost Python is a finding of its own
         done = subprocess.run(command, input=os.fsencode("\0".join(paths)), capture_output=True)
         return [File(path, "", "") for path in os.fsdecode(done.stdout).split("\0") if path]

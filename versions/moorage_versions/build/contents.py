@@ -1,21 +1,21 @@
 """Whether a build's files are still as they were installed."""
 
-import contextlib
 import csv
+import errno
 import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from moorage_launcher import records
-from moorage_launcher.records import OWN_RECORD, File, hash_of
+from moorage_versions.base import system
 from moorage_versions.base.files import replace_file
+from moorage_versions.build import records
+from moorage_versions.build.records import OWN_RECORD, File, hash_of
+
+# These say nothing of the file.
+_OF_THE_CALLER = errno.EACCES, errno.EMFILE, errno.ENFILE, errno.ENOMEM
 
 Hashes = dict[tuple[int, str], str]  # by inode and algorithm
-
-
-def site_packages(build: Path) -> Path:
-    return next(build.glob("lib/*/site-packages"), build / "lib")
 
 
 def own_file(path: Path) -> File:
@@ -42,7 +42,11 @@ def damaged(files: Iterable[File], known: Hashes | None = None) -> list[File]:
                 found = hash_of(path, algorithm)
             elif not (found := known.get(key := (os.stat(path).st_ino, algorithm), "")):
                 found = known[key] = hash_of(path, algorithm)
-        except (OSError, ValueError):
+        except OSError as error:
+            if error.errno in _OF_THE_CALLER:
+                continue
+            found = ""
+        except ValueError:
             found = ""
         # Two packages may ship the same path, and then one of them wins.
         if not any(records.same_hash(found, claim.hash) for claim in claims):
@@ -56,7 +60,7 @@ def damaged_in(build: Path, known: Hashes | None = None) -> list[File]:
 
 def record_as_installed(build: Path, stale: list[File]) -> None:
     """Correct the rows in which a wheel's RECORD disagrees with what the wheel holds."""
-    site, paths = site_packages(build), {file.path for file in stale}
+    site, paths = system.site_packages(build), {file.path for file in stale}
     for record in {site / file.package / "RECORD" for file in stale}:
         corrected = io.StringIO()
         for row in filter(None, csv.reader(record.read_text("utf-8").splitlines())):
@@ -67,9 +71,11 @@ def record_as_installed(build: Path, stale: list[File]) -> None:
         replace_file(record, corrected.getvalue().encode())  # not in place: it may be a hard link
 
 
-def give_ordinary_modes(files: Iterable[File]) -> None:
-    """Moorage 0.1 made files read-only, and a program that copies a template copies its mode."""
-    for file in files:
-        with contextlib.suppress(OSError):
-            if not (mode := os.stat(file.path).st_mode) & 0o200:
-                os.chmod(file.path, mode | 0o200)
+def code_of(environment: Path, package: str) -> dict[str, str]:
+    """The hash that each of a package's modules has now."""
+    site = f"{system.site_packages(environment)}/"
+    return {
+        file.path.removeprefix(site): hash_of(file.path) if os.path.isfile(file.path) else ""
+        for file in records.of_packages(str(environment))
+        if file.name == package and file.path.startswith(site) and file.path.endswith(".py")
+    }

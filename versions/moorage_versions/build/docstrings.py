@@ -8,9 +8,9 @@ lost, and a `from __future__` after it is a syntax error.
 import re
 from pathlib import Path
 
-from moorage_launcher import records
+from moorage_versions.base import system
 from moorage_versions.base.files import replace_file
-from moorage_versions.build import contents
+from moorage_versions.build import contents, records
 
 _START = re.compile(
     rb"(#!/bin/sh\n(?:#.*\n)?)"  # An encoding stays on the second line.
@@ -23,7 +23,7 @@ _COMMENT = b"%s\f# 2>/dev/null; exec %s\n"
 
 def restore(build: Path) -> None:
     changed = set()
-    for path in (build / "bin").iterdir():
+    for path in system.scripts(build).iterdir():
         if path.is_file() and not path.is_symlink():
             with open(path, "rb") as file:
                 if start := _START.match(head := file.read(1 << 16)):

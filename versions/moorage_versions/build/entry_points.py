@@ -6,10 +6,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from moorage_launcher.pin_file import normalize
-from moorage_launcher.records import File
+from moorage_versions.base import system
 from moorage_versions.base.messages import Failure, notice, without_passwords
-from moorage_versions.build import contents
+from moorage_versions.base.names import normalize
+from moorage_versions.build.records import File
 from moorage_versions.sources.pylock import WheelList
 
 # Scripts that another kind of shell sources. It could not read a stub, so they are linked.
@@ -28,8 +28,8 @@ def find(build: Path, wheels: WheelList, files: list[File]) -> dict[str, str]:
     """Each command's `module:function`, or `script` or `binary`. The main command comes first."""
     app, in_bin = wheels.app, dict[str, list[File]]()
     for file in files:
-        if file.path.startswith(f"{build}/bin/"):
-            in_bin.setdefault(normalize(file.package.partition("-")[0]), []).append(file)
+        if file.path.startswith(f"{system.scripts(build)}/"):
+            in_bin.setdefault(file.name, []).append(file)
     commands: dict[str, str] = {}
     for package in dict.fromkeys(plugin.name for plugin in wheels.plugins if plugin.commands):
         if package not in in_bin:
@@ -53,7 +53,7 @@ def _of_package(build: Path, in_bin: list[File]) -> dict[str, str]:
     parser = configparser.RawConfigParser(delimiters=("=",), strict=False)
     parser.optionxform = str  # type: ignore[assignment, method-assign]
     for file in in_bin[:1]:
-        parser.read(contents.site_packages(build) / file.package / "entry_points.txt", "utf-8")
+        parser.read(system.site_packages(build) / file.package / "entry_points.txt", "utf-8")
     declared = {
         name: "".join(target.partition("[")[0].split())
         for section in ("gui_scripts", "console_scripts")
@@ -62,7 +62,7 @@ def _of_package(build: Path, in_bin: list[File]) -> dict[str, str]:
     }
     commands = {}
     for path in (Path(file.path) for file in in_bin):
-        if path.parent == build / "bin" and re.fullmatch(r"\w[\w.+-]*", path.name):
+        if path.parent == system.scripts(build) and re.fullmatch(r"\w[\w.+-]*", path.name):
             commands[path.name] = declared.get(path.name) or _kind(path, build)
         else:
             notice(f"warning: {path.name!r} is no usable name for a command, and is left out")
@@ -87,5 +87,5 @@ def _nothing_to_launch(app: str, others: dict[str, list[str]]) -> Failure:
 def _kind(path: Path, build: Path) -> str:
     with open(path, "rb") as file:
         start = file.read(4096)
-    is_python = start.startswith(b"#!") and f"{build.name}/bin/python".encode() in start
+    is_python = start.startswith(b"#!") and bytes(system.python(Path(build.name))) in start
     return "script" if is_python else "binary"

@@ -4,9 +4,10 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from moorage_launcher.records import File
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.build import contents
+from moorage_versions.build.records import File
 from moorage_versions.sources import app_indexes, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugin_wheels import KEPT_WHEELS
@@ -19,15 +20,16 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
     """Returns the files that belong to no package."""
     doing = f"install {wheels.app} {wheels.version}"
     uv.run(home, doing, "venv", "--no-project", "--python", python.path, path, index=False)
+    scripts = system.scripts(path)
     # Activating a version would invite changes to it.
-    for unwanted in [*path.glob("bin/*activate*"), path / "bin/pydoc.bat", path / "CACHEDIR.TAG"]:
+    for unwanted in [*scripts.glob("*activate*"), scripts / "pydoc.bat", path / "CACHEDIR.TAG"]:
         unwanted.unlink(missing_ok=True)
     wheels.write(path / "pylock.toml")
     _unpack(home, doing, path, wheels)
 
     (path / "lease").write_text("\n")  # an empty file cannot be mapped into memory
     added = [path / "pylock.toml", path / "pyvenv.cfg", path / "lease"]
-    site = contents.site_packages(path)
+    site = system.site_packages(path)
     for file, content in (
         hook.files(site) | hook.guard_files(site) | hook.public_files(site)
     ).items():
@@ -59,7 +61,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     indexes = wheels.indexes or app_indexes.of(App(home, wheels.app)).indexes
 
     def install(listed: Path, *options: str) -> None:
-        target = ["--link-mode=hardlink", "--python", path / "bin/python"]
+        target = ["--link-mode=hardlink", "--python", system.python(path)]
         if wheels.exclude_newer:  # for what an sdist is built with
             target.append(f"--exclude-newer={wheels.exclude_newer}")
         uv.run(home, doing, "pip", "install", *target, *options, "-r", listed, indexes=indexes)

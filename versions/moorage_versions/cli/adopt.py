@@ -7,13 +7,12 @@ from typing import Annotated
 
 import typer
 
-from moorage_launcher.builds import version_of
-from moorage_launcher.pin_file import normalize
 from moorage_versions.adopt import adoption, environments
 from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import Copy
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm, result
+from moorage_versions.base.names import normalize, version_of
 from moorage_versions.cli.batches import Batch
 from moorage_versions.doctor import repair
 from moorage_versions.install import stubs

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from moorage_launcher.builds import version_of
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import notice, result
+from moorage_versions.base.names import version_of
 from moorage_versions.cli.options import Json, chosen_apps
 from moorage_versions.install import overview
 from moorage_versions.install.overview import AppSummary

@@ -25,7 +25,7 @@ from moorage_versions.cli.install_options import (
 from moorage_versions.cli.options import AppOption, app_names, chosen_apps, one_app
 from moorage_versions.doctor import repair
 from moorage_versions.install import after_switch, decisions, summary, update
-from moorage_versions.install.decisions import UpdateOptions
+from moorage_versions.install.decisions import Goal, Switch
 from moorage_versions.sources import spec
 from moorage_versions.sources.app_indexes import IndexOptions
 from moorage_versions.sources.plugins import NO_CHANGES
@@ -66,12 +66,12 @@ def install(
 
     For an app that is managed already, NAME==VERSION adds that version without switching.
     """
-    options = UpdateOptions(None, None, channel, fingerprint, python, switch=switch, force=force)
     changes = plugin_changes(with_, with_requirements, with_executables_from)
     indexes = IndexOptions(tuple(index or ()), default_index)
-    options = options._replace(choices=Choices(indexes, changes, exclude_newer))
+    goal = Goal(None, None, channel, fingerprint, python, Choices(indexes, changes, exclude_newer))
+    how = Switch.YES if switch else Switch.NO
     repair.before_an_update(Home.locate())
-    outcome = update.install(Home.locate(), spec.parse(source), options)
+    outcome = update.install(Home.locate(), spec.parse(source), goal, how, force=force)
     folder_pins.register_nearest(outcome.app)
     summary.show(outcome)
     after_switch.run(outcome.app)
@@ -109,7 +109,7 @@ def update_command(
         ),
     ] = False,
     force: Force = False,
-    # The launcher passes these, whichever version is active, so they are for ever.
+    # A launcher of any revision may pass these, so they are for ever.
     scheduled: Annotated[bool, typer.Option("--scheduled", hidden=True)] = False,
     has_switched: Annotated[bool, typer.Option("--after-switch", hidden=True)] = False,
 ) -> None:
@@ -130,32 +130,29 @@ def update_command(
         raise WrongCall(f"--index and --default-index are for one app, not for {several}")
     if is_batch and changes != NO_CHANGES:
         raise WrongCall(f"plugins are for one app, not for {several}")
-    options = UpdateOptions(
-        None, version, channel, fingerprint, python, hold=bool(version), force=force, check=check
-    )
     indexes = IndexOptions(tuple(index or ()), default_index, forget_indexes)
-    options = with_source(options, source)._replace(
-        choices=Choices(indexes, changes, exclude_newer)
-    )
+    choices = Choices(indexes, changes, exclude_newer)
+    goal = with_source(Goal(None, version, channel, fingerprint, python, choices), source)
+    switch = Switch.HOLD if version else Switch.YES
     if not check:
         repair.before_an_update(Home.locate())
     if not is_batch:
-        _update(one_app(*names, app_option), options)
+        _update(one_app(*names, app_option), goal, switch, check, force)
         return None
     if everything:
         names = [chosen.name for chosen in chosen_apps(True, *names, app_option)]
     batch = Batch()
     for name in dict.fromkeys(filter(None, [*names, app_option])):
         with batch.item(name):
-            batch.note(name, _update(one_app(name), options))
+            batch.note(name, _update(one_app(name), goal, switch, check, force))
     return batch.finish("No app is installed")
 
 
-def _update(chosen: App, options: UpdateOptions) -> str:
+def _update(chosen: App, goal: Goal, switch: Switch, check: bool, force: bool) -> str:
     """Gives its heading in a summary."""
     folder_pins.register_nearest(chosen)
-    summary.show(outcome := update.update(chosen, options))
-    if not options.check:
+    summary.show(outcome := update.update(chosen, goal, switch, check=check, force=force))
+    if not check:
         after_switch.run(chosen)
     if outcome.what == decisions.CURRENT and outcome.offer.held_back:
         return "Held back"

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from moorage_versions.base.messages import WrongCall
-from moorage_versions.install.decisions import UpdateOptions
+from moorage_versions.install.decisions import Goal
 from moorage_versions.sources import plugins, requirements_file, spec
 from moorage_versions.sources.plugins import PluginChanges
 
@@ -78,11 +78,11 @@ Force = Annotated[
 ]
 
 
-def with_source(options: UpdateOptions, source: str | None) -> UpdateOptions:
+def with_source(goal: Goal, source: str | None) -> Goal:
     if not source:
-        return options
+        return goal
     request = spec.parse(source)
-    return options._replace(source=request.source, version=options.version or request.version)
+    return goal._replace(source=request.source, version=goal.version or request.version)
 
 
 def plugin_changes(

@@ -1,11 +1,11 @@
 """setup."""
 
-import os
 import sys
 from typing import Annotated
 
 import typer
 
+from moorage_launcher import system as launcher
 from moorage_versions.base.home import MOORAGE, Home, own_build
 from moorage_versions.base.messages import notice, result
 from moorage_versions.cli.install_options import (
@@ -18,7 +18,7 @@ from moorage_versions.cli.install_options import (
 )
 from moorage_versions.doctor import repair
 from moorage_versions.install import after_switch, stubs, summary, update
-from moorage_versions.install.decisions import UpdateOptions
+from moorage_versions.install.decisions import Goal, Switch
 from moorage_versions.store.apps import App
 
 app = typer.Typer()
@@ -40,17 +40,16 @@ def setup(
     makes every app work there.
     """
     moorage = App(Home.locate(), MOORAGE)
-    options = UpdateOptions(channel=channel, fingerprint=fingerprint, python=python, force=force)
-    options = with_source(options, source)
+    goal = with_source(Goal(channel=channel, fingerprint=fingerprint, python=python), source)
     repair.after_a_move(moorage.home, python)
     if not source and not (own_build() and moorage.is_managed):
         from moorage_versions.sources.origin import own_source
 
-        options = options._replace(source=own_source())
+        goal = goal._replace(source=own_source())
     # When the agent starts, standard output is the agent's.
-    summary.show(update.update(moorage, options), notice if start else result)
+    summary.show(update.update(moorage, goal, Switch.YES, force=force), notice if start else result)
     after_switch.run(moorage)
     if start:
         stub = stubs.bin_folder(moorage, moorage.state()) / MOORAGE
         sys.stdout.flush()
-        os.execv(stub, [str(stub), *(arguments or [])])
+        launcher.become([str(stub), *(arguments or [])])

@@ -23,7 +23,7 @@ def uninstall_command(
     chosen = one_app(name, app_option)
     ownership.require_own(chosen.home)
     left = uninstall.others(chosen) if chosen.name == MOORAGE else []
-    orphans = f"These apps will go on working, but get no updates: {', '.join(left)}.\n"
+    orphans = f"These apps will go on working, with no updates or new pins: {', '.join(left)}.\n"
     if name is None and app_option is None and can_ask() and not yes:
         if not confirm(f"{orphans * bool(left)}Uninstall Moorage itself?"):
             advice = [f"to remove an app, name it:  moorage uninstall {other}" for other in left]

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from moorage_launcher.builds import version_of
+from moorage_versions.base import advice
 from moorage_versions.base.messages import WrongCall, result
+from moorage_versions.base.names import version_of
 from moorage_versions.cli.options import AppArgument, AppOption, complete_version, one_app
 from moorage_versions.install import after_switch
 from moorage_versions.store.apps import App
@@ -53,5 +54,5 @@ def _report(verb: str, chosen: App, before: str | None, after: str) -> None:
         before, after = version_of(before), version_of(after)
     change = f"{verb} {chosen.name} {before} -> {after}"
     result(change if before != after else f"{chosen.name} {after} stays active")
-    result(f"It is held until you run:  moorage update {chosen.name}")
+    result(f"It is held until you run:  {advice.command('update', chosen.name)}")
     after_switch.run(chosen)

@@ -1,1 +1,1 @@
-"""Finding damage (`checks`) and mending it (`repair`, with `relocate` and `reclaim`)."""
+"""Finding damage (`checks`) and mending it (`repair`, with `relocate`)."""

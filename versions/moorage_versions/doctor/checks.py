@@ -1,39 +1,35 @@
 """Find what is wrong with a home. Nothing here changes it."""
 
+import contextlib
 import json
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from moorage_launcher import lock_file
-from moorage_launcher.builds import version_of
-from moorage_versions.base import locks, ownership
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_launcher import LAUNCHER_REVISION
+from moorage_launcher.store import lock_beside
+from moorage_versions.base import ownership
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, counted
-from moorage_versions.build import additions, bytecode, contents
+from moorage_versions.base.names import version_of
+from moorage_versions.build import additions, bytecode, contents, faults
 from moorage_versions.doctor import surroundings
 from moorage_versions.doctor.finding import Finding
-from moorage_versions.install import launcher_copy, stubs
-from moorage_versions.sources import interpreter
-from moorage_versions.store import leases, moves, pins, prune
+from moorage_versions.install import command_files, launcher_copy, stubs
+from moorage_versions.store import leases, missing, moves, pins, prune
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 
 
 def examine(home: Home) -> list[Finding]:
     if os.geteuid():  # only root can read all of another's home
         ownership.require_own(home)
-    apps, findings = App.all(home), [*surroundings.settings(home), *surroundings.owners(home)]
+    apps, findings = App.all(home), [*surroundings.settings(home)]
     if apps:
         findings += [*surroundings.store_format(home), *surroundings.locks(home), *_launcher(home)]
     hashes: contents.Hashes = {}  # versions share most of their files
-    for app in apps:
-        try:
-            findings += _app(app, hashes)
-        except PermissionError:
-            if not any(finding.check == "owner" for finding in findings):
-                raise
-    return findings
+    return findings + [finding for app in apps for finding in _app(app, hashes)]
 
 
 def after_a_move(home: Home) -> list[Finding]:
@@ -42,33 +38,20 @@ def after_a_move(home: Home) -> list[Finding]:
         _moved(app, build, former)
         for app in App.all(home)
         for build, manifest in not_replaced(app.builds()).items()
-        if (former := moves.former_home(app, build, manifest))
+        if (former := moves.former_home(app, manifest))
     ]
-
-
-def launcher_source(home: Home) -> Path:
-    """The package that the home's launcher should be a copy of."""
-    builds = App(home, MOORAGE).builds()
-    packages = [launcher_copy.OWN_PACKAGE] + [
-        contents.site_packages(home.apps / MOORAGE / "versions" / build) / "moorage_launcher"
-        for build in builds
-    ]
-    installed = launcher_copy.revision(home)
-    return next((p for p in packages if launcher_copy.revision_of(p) == installed), packages[0])
 
 
 def _launcher(home: Home) -> Iterator[Finding]:
     if not any(app.active for app in App.all(home)):
         return
-    source = launcher_source(home)
-    if launcher_copy.revision_of(source) < launcher_copy.revision(home):
-        return  # its version is gone, so there is nothing to compare it with
-    for path, content in launcher_copy.files_of(home, source).items():
+    if launcher_copy.revision(home) not in (0, LAUNCHER_REVISION):
+        return  # it is another Moorage's, so there is nothing to compare it with
+    for path, content in launcher_copy.files(home).items():
         if not path.exists() or path.read_bytes() != content:
             yield Finding("launcher", f"the launcher is damaged or outdated: {path}")
             return
-    python = interpreter.choose(home, None).path
-    if ownership.is_own(home) and launcher_copy.compile_for(home, python).returncode:
+    if ownership.is_own(home) and not launcher_copy.loads(home, Path(sys.executable).resolve()):
         yield Finding("launcher", "the launcher's bytecode is damaged")
 
 
@@ -84,14 +67,14 @@ def _app(app: App, hashes: contents.Hashes) -> Iterator[Finding]:
     elif app.active and app.active not in manifests:
         manifests[app.active] = {}
     for build, manifest in not_replaced(manifests).items():
-        if former := moves.former_home(app, build, manifest):
+        if former := moves.former_home(app, manifest):
             yield _moved(app, build, former)
             continue
         for check, problem in _build(app.versions / build, manifest, hashes):
             yield Finding(check, f"{app.name} {build}: {problem}", app.name, build)
 
     active = manifests.get(app.active or "")
-    has_moved = active and moves.former_home(app, app.active or "", active)
+    has_moved = active and moves.former_home(app, active)
     if active and not has_moved and launcher_copy.revision(app.home):
         yield from _commands(app, state, active)
 
@@ -102,7 +85,7 @@ def _app(app: App, hashes: contents.Hashes) -> Iterator[Finding]:
         elif pin.wanted and not pin.lapsed and not pin.builds:
             problem = f"{pin.label} pins {app.name} {pin.wanted}, which is not installed"
             yield Finding("pins", f"{problem}\n  {_how_to_install(app, pin)}", app.name)
-    if leftovers := _leftovers(app, state["history"]):
+    if leftovers := _leftovers(app):
         yield Finding("leftovers", f"{app.name}: left by an interrupted run: {leftovers}", app.name)
 
 
@@ -117,6 +100,8 @@ def _moved(app: App, build: str, former: Path) -> Finding:
 
 def _commands(app: App, state: State, manifest: Manifest) -> Iterator[Finding]:
     folder, names = stubs.bin_folder(app, state), stubs.names_of(manifest)
+    for path in list(command_files.outdated_start_files(app))[:1]:
+        yield Finding("commands", f"{path} is missing or outdated", app.name)
     foreign = stubs.in_the_way(app, folder, names)
     for path in (folder / name for name in names):
         if path in foreign:
@@ -135,34 +120,26 @@ def _build(path: Path, manifest: Manifest, hashes: contents.Hashes) -> Iterator[
     if damaged := contents.damaged_in(path, hashes) or bytecode.unloadable(path):
         first = os.path.relpath(damaged[0].path, path)
         yield "files", f"{counted(len(damaged), 'file')} missing or changed, such as {first}"
-    elif locks.are_refused(path / "lease") and "home" not in manifest:
-        yield "files", "an older Moorage built it, so it starts with errors where locks do not work"
     if added := additions.in_build(path):
         problem = f"added since it was built, and lost at the next update: {', '.join(added)}"
         if packages := additions.packages(path):
             problem += f"\n  keep it:  {additions.command_to_keep(path.parts[-3], packages)}"
         yield "added", problem
-    found = interpreter.version_at(path / "bin/python")
-    if found != manifest["python"]:
-        fate = f"has changed from {manifest['python']} to {found}" if found else "is gone"
+    if fate := faults.of_its_python(path, manifest["python"]):
         yield "python", f"its base Python, {json.loads(manifest['base'])}, {fate}"
 
 
 def _how_to_install(app: App, pin: pins.Pin) -> str:
-    from moorage_launcher.choose import install_command
-
-    if os.path.exists(lock_file.beside(pin.owner, app.name)):
-        return f"install it:  (cd {shlex.quote(os.path.dirname(pin.owner))} && moorage sync)"
-    return f"install it:  {install_command(app.name, pin.wanted)}"
+    if os.path.exists(lock_beside(pin.owner, app.name)):
+        return f"install it:  {missing.sync_command(pin.owner)}"
+    return "\n  ".join(missing.how_to_get(app, pin.wanted))
 
 
-def _leftovers(app: App, entries: list[dict[str, str]]) -> str:
+def _leftovers(app: App) -> str:
     """An update that is at work right now has a folder with no manifest too."""
     try:
-        with app.lock(wait=False):
-            names = set(prune.leftovers(app)) - prune.recently_deactivated(entries)
+        with app.lock(wait=False) if prune.leftovers(app) else contextlib.nullcontext():
+            names = prune.leftovers(app)
     except (OSError, Failure):
         return ""
-    return ", ".join(
-        sorted(version_of(n) or n for n in names if not leases.is_held(app.versions / n))
-    )
+    return ", ".join(version_of(n) or n for n in names if not leases.is_held(app.versions / n))

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 FIXABLE = {
-    "owner",
     "launcher",
     "state",
     "moved",
@@ -16,7 +15,7 @@ FIXABLE = {
 
 
 class Finding(NamedTuple):
-    check: str  # one of FIXABLE, or settings, format, ownership, locks, path or pins
+    check: str  # one of FIXABLE, or settings, format, locks, path or pins
     problem: str
     app: str = ""
     build: str = ""

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from moorage_versions.base.messages import notice
-from moorage_versions.install import launcher_copy, stubs
+from moorage_versions.install import command_files, launcher_copy, stubs
 from moorage_versions.store import pins
 from moorage_versions.store.apps import App, State
 from moorage_versions.store.moves import Moves, is_still_there
@@ -40,7 +40,7 @@ def _bin_folder(remembered: str, moves: Moves) -> Path:
 
 def _take_from_former_home(app: App, state: State, old: Path, new: Path, moves: Moves) -> None:
     def former_home(path: Path) -> Path | None:
-        found = stubs.origin(path)
+        found = command_files.origin(path)
         return (
             found.home if found and found.app == app.name and found.home in moves.former else None
         )

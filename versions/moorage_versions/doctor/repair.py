@@ -7,22 +7,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from moorage_launcher import history
-from moorage_launcher.builds import version_of
 from moorage_versions.base import ownership
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.messages import Failure, Kind, notice
+from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import StoreSettings, sound_settings
-from moorage_versions.build import additions, builder, environment
-from moorage_versions.doctor import checks, reclaim, relocate
+from moorage_versions.build import additions, environment
+from moorage_versions.doctor import checks, relocate
 from moorage_versions.doctor.finding import Finding
-from moorage_versions.install import after_switch, launcher_copy, stubs
+from moorage_versions.install import after_switch, launcher_copy, resolving, stubs
+from moorage_versions.install.building import build
+from moorage_versions.install.committing import commit
+from moorage_versions.install.decisions import Goal, Resolved, Switch
 from moorage_versions.sources import interpreter, other_pythons, pylock
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import WheelList
-from moorage_versions.sources.resolve import NO_CHOICES, Choices, resolve
+from moorage_versions.sources.pylock import Offer, WheelList
+from moorage_versions.sources.resolve import NO_CHOICES, Choices
 from moorage_versions.sources.spec import WHEEL, Source
-from moorage_versions.store import cache, moves, prune
+from moorage_versions.store import cache, history, moves, prune
 from moorage_versions.store.apps import App, State, require_known_format
 
 
@@ -31,11 +33,8 @@ def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
     ownership.require_own(home)
     require_known_format(home)
     stand_in = interpreter.choose(home, python) if python else None
-    if any(finding.check == "owner" for finding in findings):
-        reclaim.reclaim(home)
-        findings = checks.examine(home)
     if any(finding.check == "launcher" for finding in findings):
-        launcher_copy.upgrade(home, checks.launcher_source(home), repair=True)
+        launcher_copy.upgrade(home, force=True)
         notice("Rewrote the launcher")
     # For all apps before any is rebuilt, since they may share the name of a command.
     for app in App.all(home):
@@ -46,14 +45,15 @@ def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
     for app in App.all(home):
         broken = {finding.build for finding in findings if finding.app == app.name} - {""}
         with _reporting(), cache.in_use(home), app.lock():
-            state = _state(app)
+            _state(app)
             # The active one first: it is the one that the user is waiting for.
             for old in sorted(broken, key=lambda name: (name != app.active, name)):
                 with _reporting():
-                    _rebuild(app, state, old, settings, stand_in)
+                    _rebuild(app, old, settings, stand_in)
             prune.remove_unless_running(app, _replaced(app))
             prune.sweep(app)
             if app.active:
+                stubs.renew(app)
                 stubs.sync(app)
         after_switch.run(app)
     cache.trim(home)
@@ -69,8 +69,7 @@ def after_a_move(home: Home, python: str | None = None) -> None:
 def before_an_update(home: Home) -> None:
     """Mend a home that has moved. A copy takes the original's commands only when it is told to."""
     for app in App.all(home):
-        active = app.active or ""
-        former = moves.former_home(app, active, app.builds().get(active, {}))
+        former = moves.former_home(app, app.active_manifest)
         if former and not moves.is_still_there(app, former):
             return after_a_move(home)
     return None
@@ -88,9 +87,7 @@ def _state(app: App) -> State:
     try:
         state = app.state()
     except Failure:
-        name = "damaged" if os.access(app.path / "state.json", os.R_OK) else "unreadable"
-        aside = app.path / f"{ownership.SET_ASIDE * (name != 'damaged')}state.json.{name}"
-        (app.path / "state.json").replace(aside)
+        (app.path / "state.json").replace(aside := app.path / "state.json.damaged")
         notice(
             f"Set {aside} aside. Name the source again:  moorage update {app.name} --from SOURCE"
         )
@@ -103,22 +100,19 @@ def _state(app: App) -> State:
     return state
 
 
-def _rebuild(
-    app: App, state: State, old: str, settings: StoreSettings, stand_in: Interpreter | None
-) -> None:
+def _rebuild(app: App, old: str, settings: StoreSettings, stand_in: Interpreter | None) -> None:
     manifest = app.builds().get(old, {})
     if not manifest and old != app.active:
         raise Failure(f"{app.name} {old} was removed in the meantime")
     marks = {"replaces": f"{old} {manifest.get('replaces', '')}".strip()}
     marks["lock"] = manifest.get("lock", "")
     failures = []
-    for python in _pythons_for(app, state, old, stand_in):
+    for python in _pythons_for(app, app.state(), old, stand_in):
         try:
-            wheels = _wheels_for(app, state, old, python)
-            new = builder.build(app, wheels, python, settings, marks, manifest)
+            new, resolved = build(app, _resolve(app, old, python), settings, marks=marks)
             break
         except Failure as failure:
-            if getattr(failure, "kind", "") in ("network", "disk"):
+            if failure.kind in (Kind.NETWORK, Kind.DISK):
                 raise
             failures.append(failure)
     else:
@@ -127,14 +121,13 @@ def _rebuild(
     remarks = [f"on Python {python.version}"] * (python.version != manifest.get("python"))
     remarks += [f"without {name}" for name in additions.in_build(app.versions / old)]
     notice(", ".join([f"Rebuilt {app.name} {old} as {new}", *remarks]))
-    state.get("rejected", {}).pop(wheels.digest, None)
     if old == app.active:
-        state["python"] = python.path
-        has_moved = moves.former_home(app, old, manifest)
+        has_moved = moves.former_home(app, manifest)
         cause = "its home had moved" if has_moved else "it was damaged, or its Python was"
-        app.switch(state, new, "repair", broken=old, cause=cause)
+        commit(app, new, resolved, settings, Switch.REPAIR, broken=old, cause=cause)
     else:
         # So that a rollback reaches the repair, and prune keeps it, as they would have the old.
+        (state := app.state()).get("rejected", {}).pop(resolved.offer.wheels.digest, None)
         for entry in state["history"]:
             entry["build"] = new if entry["build"] == old else entry["build"]
         app.save(state)
@@ -166,10 +159,11 @@ def _no_python(app: App, old: str) -> Failure:
     )
 
 
-def _wheels_for(app: App, state: State, old: str, python: Interpreter) -> WheelList:
+def _resolve(app: App, old: str, python: Interpreter) -> Resolved:
     """The same wheels where they fit and are at hand; else the same version, resolved anew."""
     path, manifest = app.versions / old, app.builds().get(old, {})
     own_wheel = environment.restore_wheels(app.home, path)
+    source = Source.remembered_in(app.state())
     extras: tuple[str, ...] = ()
     choices = NO_CHOICES
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
@@ -185,18 +179,11 @@ def _wheels_for(app: App, state: State, old: str, python: Interpreter) -> WheelL
         at_hand = all(Path(file["path"]).exists() for file in files if "path" in file)
         same = manifest.get("python") == python.version and manifest.get("wheels") == wheels.digest
         if at_hand and same:
-            return wheels
-    source = Source.remembered_in(state)
+            return Resolved(known := source or Source("", ""), python, Offer(wheels, known))
     if own_wheel and not (source and source.is_signed):
         source = Source(WHEEL, str(own_wheel), extras)
-    if source is None:
-        raise Failure(
-            f"cannot rebuild {app.name} {old}: where it came from is not known",
-            f"say it:  moorage update {app.name} --from SOURCE",
-        )
-    offer = resolve(app.home, source, python, version_of(old), choices)
-    offer.download()
-    return offer.wheels
+    goal = Goal(source, version_of(old), python=python.path, choices=choices)
+    return resolving.resolve(app, goal)
 
 
 def _with_paths_followed(value: Any, moved: moves.Moves) -> Any:

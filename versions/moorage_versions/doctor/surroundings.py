@@ -1,14 +1,12 @@
-"""Checks of the home as a whole: its settings, its owner and its file system."""
+"""Checks of the home as a whole: its settings, its format and its file system."""
 
-import fcntl
 from collections.abc import Iterator
 
-from moorage_versions.base import claims, config, ownership
+from moorage_versions.base import claims, config, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import are_refused
-from moorage_versions.base.messages import Failure, counted
+from moorage_versions.base.messages import Failure
 from moorage_versions.base.settings import StoreSettings
-from moorage_versions.doctor import reclaim
 from moorage_versions.doctor.finding import Finding
 from moorage_versions.store.apps import require_known_format
 
@@ -30,18 +28,6 @@ def store_format(home: Home) -> Iterator[Finding]:
         require_known_format(home)
     except Failure as failure:
         yield Finding("format", str(failure))
-
-
-def owners(home: Home) -> Iterator[Finding]:
-    if not (found := ownership.left_by_others(home)):
-        return
-    who = ownership.user_name(found[0].lstat().st_uid)
-    problem = f"{who} has left {counted(len(found), 'file')} in this home, such as {found[0]}"
-    in_reach = [path for path in found if reclaim.is_within_reach(home, path)]
-    advice = list(ownership.ways_to_reclaim(home)[: 2 if in_reach else 1])
-    if any(path.name == "state.json" for path in in_reach):
-        advice.append("that way an app forgets its source and its history, so prefer the first")
-    yield Finding("owner" if in_reach else "ownership", str(Failure(problem, *advice)))
 
 
 def locks(home: Home) -> Iterator[Finding]:
@@ -66,8 +52,6 @@ def _are_ignored(home: Home) -> bool:
     file = home.root / "format"
     try:
         with open(file, "rb") as first, open(file, "r+b") as second:
-            fcntl.flock(first, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            fcntl.flock(second, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return system.flock(first.fileno(), shared=True) and system.flock(second.fileno())
     except OSError:
         return False
-    return True

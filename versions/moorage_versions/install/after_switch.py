@@ -2,16 +2,14 @@
 
 import contextlib
 import os
-import signal
 import subprocess
 import tempfile
 
-from moorage_launcher.builds import version_of
-from moorage_launcher.history import SWITCHED_FROM
-from moorage_versions.base import ownership
+from moorage_versions.base import ownership, system
 from moorage_versions.base.messages import notice
+from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import AppSettings, sound_settings
-from moorage_versions.store.apps import App
+from moorage_versions.store.apps import SWITCHED_FROM, App
 
 SHOWN_BYTES = 2000
 
@@ -33,7 +31,7 @@ def run(app: App) -> str:
         "MOORAGE_NEW_VERSION": version_of(after),
     }
     words = (
-        ["/bin/sh", "-c", own.after_switch]
+        system.in_a_shell(own.after_switch)
         if isinstance(own.after_switch, str)
         else own.after_switch
     )
@@ -59,20 +57,19 @@ def _execute(words: list[str], variables: dict[str, str], seconds: float) -> tup
     """Its output goes to a file, since a daemon that it starts would keep a pipe open."""
     try:
         with tempfile.TemporaryFile() as output:
-            process = subprocess.Popen(
+            process = system.start_group(
                 words,
                 cwd="/",
                 env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                start_new_session=True,
             )
             try:
                 status = process.wait(seconds)
                 problem = f"ended with status {status}" if status else ""
             except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
+                system.signal_group(process.pid)
                 process.wait()
                 problem = f"was stopped after {seconds:g} s"
             output.seek(max(0, output.seek(0, os.SEEK_END) - SHOWN_BYTES))

@@ -1,17 +1,16 @@
 """The check that a launch starts in the background when one is due."""
 
 import contextlib
-import fcntl
 import os
 import time
 
-from moorage_launcher.builds import version_of
 from moorage_versions.base import ownership
 from moorage_versions.base.locks import locked
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.messages import Failure, Kind, notice
+from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import load_settings
-from moorage_versions.build.trial import TrialFailure
 from moorage_versions.install import after_switch, decisions, passwords, schedule, summary, update
+from moorage_versions.install.decisions import Goal, Switch
 from moorage_versions.store import news
 from moorage_versions.store.apps import App
 
@@ -20,7 +19,7 @@ def check(app: App) -> None:
     """One at a time in a home. Whoever finds another at work leaves it to a later launch."""
     ownership.require_own(app.home)
     one_at_a_time = app.home.root / "locks" / ".automatic"
-    with contextlib.suppress(BlockingIOError), locked(one_at_a_time, fcntl.LOCK_EX | fcntl.LOCK_NB):
+    with contextlib.suppress(BlockingIOError), locked(one_at_a_time, wait=False):
         settings, stamp = load_settings(app.home), app.path / "last-check"
         interval = settings.updates.interval_hours * 3600
         # Launches of the same instant all find the check due.
@@ -45,15 +44,13 @@ def after_a_switch(app: App) -> None:
 
 def _update(app: App, mode: str) -> None:
     try:
-        outcome = update.update(
-            app, decisions.UpdateOptions(automatic=True, check=mode == "notify")
-        )
+        outcome = update.update(app, Goal(), Switch.AUTOMATIC, check=mode == "notify")
     except Failure as failure:
-        if isinstance(failure, TrialFailure):
+        if failure.kind == Kind.BROKEN:
             stays = f"{version_of(app.active or '')} stays active"
             news.leave(app, f"{failure.what}; {stays}")
         # Being offline is no news, and a yank has a warning of its own.
-        elif getattr(failure, "kind", "") not in ("network", "withdrawn"):
+        elif failure.kind not in (Kind.NETWORK, Kind.WITHDRAWN):
             news.leave(app, f"{app.name} could not update itself: {failure.what}")
         raise
     summary.show(outcome)

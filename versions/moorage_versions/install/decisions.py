@@ -1,39 +1,49 @@
 """What an update is asked to do, what it decides, and what came of it. No I/O."""
 
-from collections.abc import Callable
+import enum
 from typing import NamedTuple
 
 from packaging.version import Version
 
-from moorage_launcher import history
-from moorage_launcher.builds import version_of
 from moorage_versions.base.messages import WrongCall
+from moorage_versions.base.names import version_of
+from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
 from moorage_versions.sources.spec import Source
-from moorage_versions.store.apps import App, Manifest, State
+from moorage_versions.store import history
+from moorage_versions.store.apps import App, State
 
 # What came of an update.
 SWITCHED, ADDED, CURRENT = "switched", "added", "current"
 AVAILABLE, BEHIND, HELD, REJECTED = "available", "behind", "held", "rejected"
 
 
-class UpdateOptions(NamedTuple):
-    """With no source, the app's own is used."""
+class Goal(NamedTuple):
+    """What is asked for. Whatever is left out, the app remembers."""
 
     source: Source | None = None
     version: str | None = None
     channel: str | None = None
     fingerprint: str | None = None
     python: str | None = None
-    switch: bool = True
-    hold: bool = False
-    force: bool = False
-    check: bool = False
-    automatic: bool = False
     choices: Choices = NO_CHOICES
-    marks: Manifest | None = None  # further keys for a new build's manifest
-    on_built: Callable[[str], None] | None = None  # is given the build before a prune can take it
+
+
+class Switch(enum.Enum):
+    """Whether and how a new build becomes active. The value is its reason in the history."""
+
+    NO = ""  # unless the app has no other
+    YES = "update"
+    HOLD = "use"
+    AUTOMATIC = "automatic"
+    REPAIR = "repair"
+
+
+class Resolved(NamedTuple):
+    source: Source
+    python: Interpreter
+    offer: Offer
 
 
 class Outcome(NamedTuple):
@@ -45,33 +55,40 @@ class Outcome(NamedTuple):
     build: str = ""  # that was made, or found to be there
 
 
-def source_to_use(options: UpdateOptions, state: State) -> Source:
+def source_to_use(goal: Goal, state: State) -> Source:
     """An app's trusted root and its channel outlast a move to another address."""
     known = Source.remembered_in(state) or Source("", "")
-    source = options.source or known
+    source = goal.source or known
     if source.is_signed:
         return source._replace(
-            channel=options.channel or known.channel,
-            fingerprint=options.fingerprint or known.fingerprint,
+            channel=goal.channel or known.channel,
+            fingerprint=goal.fingerprint or known.fingerprint,
         )
-    if options.channel or options.fingerprint:
+    if goal.channel or goal.fingerprint:
         raise WrongCall(f"only a release repository has channels and a fingerprint, not {source}")
     return source
 
 
+def is_behind(goal: Goal, offer: Offer, active: str | None) -> bool:
+    """Whether taking the offer would go down, though nobody asked for that."""
+    if not active or goal.source or goal.version or goal.choices.exclude_newer:
+        return False
+    version = version_of(active)
+    return Version(offer.wheels.version) < Version(version) and version not in offer.yanked
+
+
 def reason_to_stay(
-    options: UpdateOptions, offer: Offer, active: str, is_same: bool, state: State
+    offer: Offer, state: State, switch: Switch, *, check: bool, is_same: bool
 ) -> str:
     """Why nothing is to be built or switched, if so."""
-    version = version_of(active)
-    is_behind = Version(offer.wheels.version) < Version(version)
-    may_go_down = options.source or options.version or options.choices.exclude_newer
-    if is_behind and version not in offer.yanked and not may_go_down:
-        return BEHIND
-    if options.automatic and history.is_held(state["history"]):
+    if switch == Switch.AUTOMATIC and history.is_held(state["history"]):
         return HELD
-    if options.automatic and not is_same and offer.wheels.digest in state.get("rejected", {}):
+    if (
+        switch == Switch.AUTOMATIC
+        and not is_same
+        and offer.wheels.digest in state.get("rejected", {})
+    ):
         return REJECTED
-    if options.check:
+    if check:
         return CURRENT if is_same else AVAILABLE
     return ""

@@ -4,38 +4,36 @@ Each revision has a folder of its own that never changes, and renaming `launcher
 """
 
 import contextlib
-import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import moorage_launcher
-from moorage_versions.base import shell
+from moorage_launcher import LAUNCHER_REVISION
+from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, remove, replace_file
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import notice
-from moorage_versions.build import contents
 from moorage_versions.store.apps import App
 
-if TYPE_CHECKING:  # a rollback needs none of the sources, which are slow to load
-    from moorage_versions.sources.interpreter import Interpreter
+_ENTRY = """\
+# Moorage launcher, revision {0}. Python compiles this file at each start, so it is short.
+if __name__ == "__main__":
+    import sys
 
-OWN_PACKAGE = Path(moorage_launcher.__file__).parent
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, __file__.rpartition("/")[0])
+    __import__("launcher_r{0}.other_starts").other_starts.as_a_script()
+    sys.exit()
 
-_SILENT_FROM = 5  # the first revision whose stub can put LC_ALL back
+from launcher_r{0}.launch import start
 
-_IMPORT_ALL = """
-import importlib, os, sys
-home, package = os.path.split(sys.argv[1])
-sys.path.insert(0, home)
-for name in os.listdir(sys.argv[1]):
-    if name.endswith(".py") and name != "__init__.py":
-        importlib.import_module(package + "." + name[:-3])
+
+def enter(app):
+    __import__("launcher_r{0}.other_starts").other_starts.as_a_subinterpreter(app)
 """
-_COMPILE = """
+_LOAD_ALL = """
 import sys
 from importlib.machinery import SourceFileLoader
 for path in sys.argv[1:]:
@@ -44,7 +42,7 @@ for path in sys.argv[1:]:
 
 
 def lock(home: Home) -> contextlib.AbstractContextManager[None]:
-    """Guards the launcher and every stub. Take it after an app's lock, never before."""
+    """Guards the launcher and every command. Take it after an app's lock, never before."""
     return locked(home.root / "locks" / ".launcher")
 
 
@@ -60,102 +58,67 @@ def folder(home: Home, number: int) -> Path:
     return home.root / f"launcher_r{number}"
 
 
-def revision_of(package: Path) -> int:
-    with contextlib.suppress(FileNotFoundError):
-        if found := re.search(rb"^REVISION = (\d+)", (package / "__init__.py").read_bytes(), re.M):
-            return int(found[1])
-    return 0
+def files(home: Home) -> dict[Path, bytes]:
+    """What the home holds once it has our launcher. `launcher.py` comes last."""
+    sources = sorted(Path(moorage_launcher.__file__).parent.glob("*.py"))
+    copies = {folder(home, LAUNCHER_REVISION) / path.name: path.read_bytes() for path in sources}
+    copies[home.root / "repair.sh"] = Path(__file__).with_name("repair.sh").read_bytes()
+    return copies | {home.launcher: _ENTRY.format(LAUNCHER_REVISION).encode()}
 
 
-def files_of(home: Home, package: Path) -> dict[Path, bytes]:
-    """What the home holds once `package` is its launcher. `launcher.py` comes last."""
-    number = revision_of(package)
-    sources = sorted(path for path in package.iterdir() if path.is_file())
-    files = {folder(home, number) / path.name: path.read_bytes() for path in sources}
-    entry = (package / "entry.py.in").read_bytes().replace(b"@REVISION@", b"%d" % number)
-    return files | {home.launcher: entry}
-
-
-def upgrade(home: Home, package: Path, *, repair: bool = False) -> None:
-    """Take `package` as the launcher if it is newer and passes its trial."""
+def upgrade(home: Home, *, force: bool = False) -> None:
+    """Take ours if it is newer and passes its trial. With `force`, unless the home's is newer."""
     with lock(home):
-        installed, number = revision(home), revision_of(package)
-        if number <= installed and not (repair and number == installed):
+        installed = revision(home)
+        if installed > LAUNCHER_REVISION or (installed == LAUNCHER_REVISION and not force):
             return
-        *files, (_, entry) = files_of(home, package).items()
-        make_folder(folder(home, number))
-        remove(folder(home, number) / "__pycache__")
-        for path, content in files:
+        *modules, (_, entry) = files(home).items()
+        make_folder(package := folder(home, LAUNCHER_REVISION))
+        remove(package / "__pycache__")
+        for path, content in modules:
             replace_file(path, content)
-        if number > installed > 0 and (problem := _try(home, number, entry)):
-            remove(folder(home, number))
+        if installed and not force and (problem := _try(home, entry)):
+            remove(package)
             notice(f"warning: the new launcher failed its trial, so the old one stays: {problem}")
             return
         replace_file(home.launcher, entry)
+        for app in App.all(home):
+            ensure_compiled(app)
 
 
-def stub(
-    home: Home, app: str, command: str, number: int = 0, launcher: Path | None = None
-) -> bytes:
-    number = number or revision(home)
-    # Moorage 0.1 takes any other first line for damage, so it gets its own while it is active.
-    active = contents.site_packages(home.apps / MOORAGE / "current") / "moorage_launcher"
-    is_plain = number < _SILENT_FROM or 0 < revision_of(active) < _SILENT_FROM
-    values = {
-        "HOME": shlex.quote(str(home.root)),
-        "LAUNCHER": shlex.quote(str(launcher or home.launcher)),
-        "REPAIR": shlex.quote(shlex.quote(str(folder(home, number) / "repair.sh"))),
-        "APP": app,
-        "COMMAND": shlex.quote(command),
-        "REVISION": str(number),
-        "SHELL": shell.PLAIN if is_plain else shell.silent(),
-    }
-    template = (folder(home, number) / "stub.sh.in").read_text()
-    return os.fsencode(re.sub("@([A-Z]+)@", lambda name: values[name[1]], template))
+def ensure_compiled(app: App) -> None:
+    """A launch writes no bytecode until it knows that it is the owner's."""
+    package = folder(app.home, revision(app.home))
+    version = app.active_manifest.get("python", "").replace(".", "")
+    if version and not any(package.glob(f"__pycache__/unix.*{version}.pyc")):
+        loads(app.home, system.python(app.path / "current").resolve())
 
 
-def either_stub(home: Home, app: str, command: str) -> list[bytes]:
-    """With today's first line, and with the one that Moorage 0.1 writes."""
-    rest = (text := stub(home, app, command)).partition(b"\n")[2]
-    return [text, b"#!%s\n%s" % (shell.PLAIN.encode(), rest)]
+def loads(home: Home, python: Path) -> bool:
+    """Whether each module of the launcher compiles, or has bytecode that is whole."""
+    modules = sorted(folder(home, revision(home)).glob("*.py"))
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        return not _run([python, "-IS", "-c", _LOAD_ALL, *modules]).returncode
+    return False
 
 
-def compile_for(home: Home, python: str, number: int = 0) -> subprocess.CompletedProcess[str]:
-    """Load each module of the launcher once."""
-    return _run([python, "-I", "-c", _IMPORT_ALL, str(folder(home, number or revision(home)))])
-
-
-def ensure_compiled(home: Home, python: "Interpreter") -> None:
-    """For a home that becomes read-only."""
-    package = folder(home, revision(home))
-    wanted = (f"__pycache__/{file.stem}.{python.cache_tag}.pyc" for file in package.glob("*.py"))
-    if not all((package / name).exists() for name in wanted):
-        _run([python.path, "-I", "-S", "-c", _COMPILE, *map(str, package.glob("*.py"))])
-
-
-def _try(home: Home, number: int, entry: bytes) -> str:
-    """What went wrong: on some app's Python, or on the whole way from a stub into Moorage."""
-    apps = [app for app in App.all(home) if app.active]
-    pythons = {os.path.realpath(app.path / "current/bin/python") for app in apps}
-    candidate = home.root / "launcher-on-trial.py"
+def _try(home: Home, entry: bytes) -> str:
+    """What went wrong on the whole way into Moorage."""
+    moorage, candidate = App(home, MOORAGE), home.root / "launcher-on-trial.py"
+    if not moorage.active:
+        return ""
     try:
-        runs = [compile_for(home, python, number) for python in filter(os.path.exists, pythons)]
-        if App(home, MOORAGE).active:
-            candidate.write_bytes(entry)
-            script = os.fsdecode(stub(home, MOORAGE, MOORAGE, number, candidate))
-            first_line = script.partition("\n")[0][2:].split(" ", 1)
-            runs.append(_run([*first_line, "-c", script, MOORAGE, "+current", "--version"]))
-            if not runs[-1].returncode and not runs[-1].stdout.startswith(MOORAGE):
-                return "it did not start Moorage"
-    except (OSError, KeyError, subprocess.TimeoutExpired) as error:
-        return repr(error)
+        candidate.write_bytes(entry)
+        words = [MOORAGE, MOORAGE, "+current", "--version"]
+        said = _run([system.python(moorage.path / "start"), "-I", candidate, *words]).stdout
+    except (OSError, subprocess.TimeoutExpired) as error:
+        said = repr(error)
     finally:
         remove(candidate)
-    failed = (run for run in runs if run.returncode)
-    return next((run.stdout.strip().rpartition("\n")[2] or "it failed" for run in failed), "")
+    return "" if said.startswith(MOORAGE) else said.strip().rpartition("\n")[2] or "it said nothing"
 
 
-def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
+def _run(command: list[str | Path]) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command,
         stdin=subprocess.DEVNULL,

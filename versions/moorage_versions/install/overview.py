@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from moorage_launcher import choose, history
-from moorage_launcher.builds import version_of
-from moorage_launcher.launch import ACTIVE, ARGUMENT, Refusal
+from moorage_versions.base import advice, system
 from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.names import version_of
 from moorage_versions.install import stubs
 from moorage_versions.sources.spec import Source
-from moorage_versions.store import leases, listing, news, processes
+from moorage_versions.store import choice, history, leases, news, processes
 from moorage_versions.store.apps import App, plugins_of
 
 
@@ -72,24 +71,14 @@ def of(app: App) -> AppSummary:
 
 def start_of(home: Home, command: str, plus: str | None) -> Start:
     app = _app_with(home, command)
-    wanted = plus and plus.removeprefix("+")
-    try:
-        request = None if wanted else choose.request_here(app.name)
-    except Refusal as refusal:
-        raise Failure(str(refusal)) from None
-    if wanted and wanted != "current":
-        build, rule, why = app.require(wanted), ARGUMENT, f"+{wanted} asks for it"
-    else:
-        found, why = listing.applies_here(app) if request else (app.active, listing.IS_ACTIVE)
-        if not found:
-            raise Failure(why if request else f"{app.name} has no active version")
-        build, rule = found, request.reason if request else ACTIVE
+    plus = f"+{plus.removeprefix('+')}" if plus else ""
+    build, rule, why, _ = choice.choose(app, plus, words=[command])
     if command not in stubs.names_of(app.builds().get(build, {})):
         raise Failure(
             f"{app.name} {build} has no command {command}, and applies here since {why}",
-            f"see the other versions:  moorage versions {app.name}",
+            f"see the other versions:  {advice.command('versions', app.name)}",
         )
-    path = app.versions / build / "bin" / command
+    path = system.scripts(app.versions / build) / command
     return Start(app.name, version_of(build), build, str(path), rule, why)
 
 

@@ -1,9 +1,10 @@
-"""Keep other users out of the files that may hold a password, also those of older versions."""
+"""Keep other users out of the files that may hold a password."""
 
 import contextlib
 import stat
 from pathlib import Path
 
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.sources import pylock
 
@@ -11,7 +12,7 @@ from moorage_versions.sources import pylock
 def exposed(home: Home) -> list[Path]:
     found = []
     for listed in filter(_holds_a_key, home.apps.glob("*/versions/*/pylock.toml")):
-        notes = listed.parent.glob("lib/*/site-packages/*.dist-info/direct_url.json")
+        notes = system.site_packages(listed.parent).glob("*.dist-info/direct_url.json")
         found += [listed, *filter(_holds_a_key, notes)]
     return [path for path in found if _is_open(path)]
 

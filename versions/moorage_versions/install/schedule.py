@@ -1,6 +1,5 @@
 """Whether an app is updated automatically, and when the next check is due."""
 
-import contextlib
 import os
 import time
 
@@ -24,9 +23,8 @@ def mode(app: App, settings: StoreSettings, kind: str) -> str:
 
 
 def plan_next_check(app: App, settings: StoreSettings) -> None:
-    """The time is the file's own, which costs a launch one stat. A stub can only read it."""
+    """The time is the file's own, which costs a launch one stat."""
     share = int.from_bytes(os.urandom(2)) / 65535
     due = time.time() + settings.updates.interval_hours * 3600 * (1 + JITTER * share)
-    with contextlib.suppress(OSError):  # a full disk
-        (app.path / "next-check").write_text(f"{due:.0f}\n")
+    (app.path / "next-check").touch()
     os.utime(app.path / "next-check", (due, due))

@@ -1,6 +1,6 @@
 """The commands in the bin folder. A file that is not ours is never overwritten unasked.
 
-A command is a stub, which starts the launcher, or a link to a file that a shell must source.
+A command is a stub, which calls the launcher, or a link to a file that a shell must source.
 Where several apps have one name, it stays with the app whose file is there until the user says.
 """
 
@@ -11,20 +11,15 @@ import re
 import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
+from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, names_in, replace_file, replace_link
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import Failure, notice
-from moorage_versions.install import launcher_copy
+from moorage_versions.install import command_files, launcher_copy
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 
 ASIDE = ".before-moorage"  # ends the name of a file that gave way; then a number, if need be
-
-
-class Origin(NamedTuple):
-    home: Path
-    app: str
 
 
 def bin_folder(app: App, state: State) -> Path:
@@ -42,26 +37,9 @@ def default_folder() -> Path:
     return platformdirs.user_bin_path()
 
 
-def origin(path: Path) -> Origin | None:
-    """Whose command `path` is, if some home of Moorage wrote it."""
-    with contextlib.suppress(OSError, ValueError):
-        if path.is_symlink():
-            link = rf"(.+)/apps/([a-z0-9-]+)/current/bin/{re.escape(path.name)}"
-            found = re.fullmatch(link, os.readlink(path), re.S)
-            return Origin(Path(found[1]), found[2]) if found else None
-        if path.is_file():
-            with open(path, "rb") as file:
-                text = os.fsdecode(file.read(65536))
-            app = re.match(r"#!.*\n# Written by Moorage.* of the app ([a-z0-9-]+)\.\n", text)
-            quoted = r"(?:'[^']*'|\"'\")+|[\w@%+=:,./-]+"
-            if app and (home := re.search(rf" ({quoted})/apps/{app[1]}/", text)):
-                return Origin(Path(shlex.split(home[1])[0]), app[1])
-    return None
-
-
 def owner(home: Home, path: Path) -> str | None:
     """The app of this home whose command `path` is."""
-    found = origin(path)
+    found = command_files.origin(path)
     return found.app if found and os.path.realpath(found.home) == str(home.root) else None
 
 
@@ -184,35 +162,39 @@ def set_aside(path: Path) -> list[Path]:
     return [path.with_name(name) for name in sorted(names, key=len)]
 
 
-def renew_all(home: Home) -> None:
-    """Bring every stub up to the launcher's revision. Older ones work in the meantime."""
-    with launcher_copy.lock(home):
-        for app, state in readable(home):
-            for command in state.get("commands", []):
-                if owner(home, Path(state["bin"], command)) == app.name:
-                    write(app, state, Path(state["bin"], command))
+def renew(app: App) -> None:
+    """After a switch: `start/` follows the active build, and so does a command of another kind."""
+    command_files.renew_start(app)
+    launcher_copy.ensure_compiled(app)
+    with launcher_copy.lock(app.home):
+        state = app.state_if_readable()
+        for path in (Path(state["bin"], name) for name in state.get("commands", [])):
+            if owner(app.home, path) == app.name:
+                write(app, state, path)
 
 
 def is_current(app: App, state: State, path: Path) -> bool:
     if path.name in state.get("links", []):
-        return path.is_symlink() and os.readlink(path) == _link_target(app, path)
-    expected = launcher_copy.either_stub(app.home, app.name, path.name)
-    return os.access(path, os.X_OK) and path.read_bytes() in expected
+        return path.is_symlink() and os.readlink(path) == command_files.link_target(app, path.name)
+    return os.access(path, os.X_OK) and path.read_bytes() == _content(app, path.name)
 
 
 def write(app: App, state: State, path: Path) -> None:
-    make_folder(path.parent)
-    if path.name in state.get("links", []):
-        if not is_current(app, state, path):
-            replace_link(path, _link_target(app, path))
-        return
-    text = launcher_copy.stub(app.home, app.name, path.name)
-    if not (os.access(path, os.X_OK) and path.read_bytes() == text):
-        replace_file(path, text, 0o777)
+    if not is_current(app, state, path):
+        make_folder(path.parent)
+        if path.name in state.get("links", []):
+            replace_link(path, command_files.link_target(app, path.name))
+        else:
+            replace_file(path, _content(app, path.name), 0o777)
 
 
-def _link_target(app: App, path: Path) -> str:
-    return str(app.path / "current/bin" / path.name)
+def _content(app: App, command: str) -> bytes:
+    """For the command as the active build has it, or else the newest that does."""
+    manifests = app.builds()
+    targets = {build: commands_of(manifests[build]).get(command, "") for build in manifests}
+    build = next((b for b in [app.active or "", *reversed(manifests)] if targets.get(b)), "")
+    script = system.scripts(app.versions / build) / command
+    return command_files.command_file(app, script, targets.get(build, ""))
 
 
 def _rivals(app: App, path: Path) -> list[App]:

@@ -1,13 +1,15 @@
 """The plain words that end an install or an update."""
 
+import os
 import textwrap
 from collections.abc import Callable
 
 from packaging.version import Version
 
-from moorage_launcher.builds import version_of
+from moorage_versions.base import advice
 from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import notice, result
+from moorage_versions.base.names import version_of
 from moorage_versions.install import decisions, stubs
 from moorage_versions.install.decisions import Outcome
 from moorage_versions.sources.pylock import WheelList, identity
@@ -64,9 +66,9 @@ def headline(outcome: Outcome) -> str:
     return {
         decisions.CURRENT: f"{name} {old} " + ("stays" if offer.held_back else "is up to date"),
         decisions.ADDED: f"Added {name} {new}; {old} stays active. "
-        f"To switch:  moorage use {new if app.find(new) == build else build} --app {name}",
+        f"To switch:  {advice.use(name, new if app.find(new) == build else build)}",
         decisions.BEHIND: f"{name} {old} is ahead of its source, which has {new}, and stays. "
-        f"To go down:  moorage update {name} --to {new}",
+        f"To go down:  {advice.command('update', name)} --to {new}",
         decisions.HELD: f"{name} {old} is held until the next manual update",
         decisions.REJECTED: f"{name} {new} could not start before, "
         "and is not tried again by itself",
@@ -93,10 +95,10 @@ def _still_running(app: App, active: str) -> list[str]:
     # Asking the locks first spares a look at every process in the usual case.
     paths = [app.versions / build for build in app.builds() if build != active]
     held = [path.name for path in paths if leases.is_held(path)]
+    caller = os.getppid() if advice.has_own_commands(app.name) else None  # it only waits for us
     return [
-        f"Still running on {version_of(build)}: {processes.describe(holders)}"
-        for build, holders in (
-            processes.holders_to_show(app.versions, held) if held else {}
-        ).items()
-        if holders or app.versions / build != own_build()
+        f"Still running on {version_of(build)}: {processes.describe(others)}"
+        for build, holders in processes.holders_to_show(app.versions, held).items()
+        if (others := [holder for holder in holders if holder.pid != caller])
+        or not (holders or app.versions / build == own_build())
     ]

@@ -1,15 +1,17 @@
 """With the user's consent, clear the place of a command that something else has taken."""
 
+import contextlib
 import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.messages import Failure, confirm, notice
-from moorage_versions.install import stubs
+from moorage_versions.install import command_files, stubs
 from moorage_versions.sources import uv
 from moorage_versions.store import prune
 from moorage_versions.store.apps import App
@@ -23,7 +25,16 @@ class Installer(NamedTuple):
     environment: dict[str, str]
 
 
-def ask(app: App, build: str, force: bool) -> list[Path]:
+@contextlib.contextmanager
+def making_room(app: App, build: str, *, force: bool) -> Iterator[None]:
+    """Ask before the block that commits `build`, and write the app's commands after it."""
+    in_the_way = _ask(app, build, force)
+    yield
+    _clear(app, in_the_way)
+    stubs.sync(app)
+
+
+def _ask(app: App, build: str, force: bool) -> list[Path]:
     """The files that must give way, be they another app's commands or no app's.
 
     Once an app has its commands, only --force asks about foreign files again. Which of two apps
@@ -55,7 +66,7 @@ def _require_consent(app: App, paths: list[Path], force: bool) -> None:
             remedy = f"have {installer.name} uninstall that copy"
         else:
             what = f"{', '.join(map(str, paths))} exists and is not Moorage's"
-            if elsewhere := stubs.origin(path):
+            if elsewhere := command_files.origin(path):
                 what = f"{path} starts {elsewhere.app} from another home, {elsewhere.home}"
             remedy = f"rename it to end in {stubs.ASIDE}"
         if not (force or confirm(f"{what}. Shall Moorage {remedy}?")):
@@ -66,7 +77,7 @@ def _require_consent(app: App, paths: list[Path], force: bool) -> None:
             )
 
 
-def clear(app: App, paths: list[Path]) -> None:
+def _clear(app: App, paths: list[Path]) -> None:
     """This may delete the copy that is running, so nothing is imported after it."""
     for path in paths:
         if other := stubs.owner(app.home, path):

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from moorage_versions.base import locks
 from moorage_versions.base.files import flush, remove
-from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import Failure, confirm
 from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.store import cache, leases, processes, prune
@@ -37,13 +36,14 @@ def others(app: App) -> list[str]:
 def _require_idle(app: App, builds: list[str], held: contextlib.ExitStack, unasked: bool) -> None:
     """Nothing can start until `held` ends."""
     holders = processes.holders_to_show(app.versions, builds)
-    if (own := own_build()) and own.parent == app.versions:
-        leases.release_own(own)
+    leases.release_own(app.path)
     no_locks = locks.are_refused(app.home.root / "format")
     busy = [
         f"{build}: {processes.describe(holders[build])}"
         for build in builds
-        if not (no_locks or held.enter_context(leases.exclusive(app.versions / build)))
+        if not (
+            no_locks or held.enter_context(leases.exclusive(app.versions / build)) == leases.FREE
+        )
         or holders[build]
     ]
     if busy:

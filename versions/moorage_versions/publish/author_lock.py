@@ -15,15 +15,13 @@ from packaging.pylock import (
 )
 from packaging.version import Version
 
-from moorage_launcher import lock_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.publish import targets
 from moorage_versions.sources import pylock, uv
 from moorage_versions.sources.pylock import Package
 from moorage_versions.sources.wheel_search import Wanted
-from moorage_versions.store import cache
-from moorage_versions.store.folder_pins import refusals_as_failures
+from moorage_versions.store import cache, lock_file
 
 
 class AuthorLock(NamedTuple):
@@ -75,9 +73,8 @@ _LEAVE_OUT = "lock a wheel for it, or leave that target out with --platform and 
 
 
 def read(home: Home, path: Path, wanted: Wanted) -> AuthorLock:
-    with refusals_as_failures():
-        if (document := lock_file.read(str(path))) is None:
-            raise Failure(f"{path} does not exist", "name a pylock.toml or a uv.lock")
+    if (document := lock_file.read(str(path))) is None:
+        raise Failure(f"{path} does not exist", "name a pylock.toml or a uv.lock")
     if "lock-version" not in document and isinstance(document.get("package"), list):
         own = _own(document["package"], wanted.name)
         document = tomllib.loads(_export(home, path, wanted))

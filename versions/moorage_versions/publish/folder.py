@@ -6,7 +6,6 @@ comes last, and is the one step that makes a change visible.
 
 import contextlib
 import datetime
-import fcntl
 import hashlib
 import os
 import shlex
@@ -29,6 +28,7 @@ from tuf.api.metadata import (
     Timestamp,
 )
 
+from moorage_versions.base import system
 from moorage_versions.base.files import flush, make_folder, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
@@ -73,7 +73,7 @@ def opened(home: Home, path: Path, keys: Path | None) -> Iterator["Folder"]:
         )
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        system.flock(descriptor, wait=True)
         yield Folder(home, path, keys)
     except (RepositoryError, msgspec.DecodeError) as error:
         raise Failure(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
 from moorage_versions.publish import targets
@@ -27,11 +27,15 @@ def run(home: Home, lists: Mapping[str, WheelList]) -> list[str]:
             app = App.named(Home(folder), wheels.app)
             try:
                 with cache.in_use(app.home), app.lock():
-                    builder.build(app, wheels, python, settings)
+                    builder.build(
+                        builder.Recipe(app, wheels, python, settings, {}, {}, needs_proof=True)
+                    )
             except Failure as failure:
-                failure.what = f"nothing was published, since on {target} {failure.what}".replace(
-                    " and was not activated", ""
-                )
-                raise
+                what = f"{app.name} {wheels.version} failed its trial start"
+                is_of_a_trial = failure.kind in (Kind.BROKEN, Kind.IN_DOUBT)
+                why = f"{what}: {failure.cause}" if is_of_a_trial else failure.what
+                raise Failure(
+                    f"nothing was published, since on {target} {why}", *failure.advice
+                ) from None
             tried.append(target)
     return tried

@@ -98,7 +98,7 @@ def all_steps(catalog: Catalog, channel: str, yanked: dict[str, str]) -> list[St
 
 
 def steps_on(offered: dict[str, list[Step]], channel: str) -> list[Step]:
-    """A client joins the channels too, since Moorage 0.1.0 publishes each by itself."""
+    """A client joins the channels too, since a repository may list each by itself."""
     if channel not in offered:
         return []
     return _newest(step for name in feeding(channel) for step in offered.get(name, []))

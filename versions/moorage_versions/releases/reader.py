@@ -1,7 +1,6 @@
 """Read files from a web server, a folder or a bundle, with breaks mended and sizes bounded."""
 
 import contextlib
-import fcntl
 import os
 import re
 import time
@@ -15,7 +14,7 @@ from urllib.parse import quote
 from moorage_versions.base import index_settings, network_settings, urls
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.locks import locked
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.store import cache
 
 if TYPE_CHECKING:
@@ -31,13 +30,13 @@ class Absent(Failure):
 
 
 class Interrupted(Failure):
-    kind = "network"
+    kind = Kind.NETWORK
 
 
 class Unreachable(Failure):
     """Trying again at once would not help."""
 
-    kind = "network"
+    kind = Kind.NETWORK
 
 
 class Reader:
@@ -83,7 +82,7 @@ class Reader:
     ) -> None:
         """Leave exactly these bytes at `target`, going on from where an earlier try broke off."""
         partial = target.with_name(target.name + ".part")
-        with locked(target.with_name(".lock"), fcntl.LOCK_EX):
+        with locked(target.with_name(".lock")):
             if target.exists() and cache.digest(target) == sha256:
                 return
             # What an earlier run left may be the wrong part, so that earns one fresh start.

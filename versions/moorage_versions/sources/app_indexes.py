@@ -1,7 +1,7 @@
 """The indexes of one app: those just given, then those that it remembers, then the user's.
 
 They are kept in state.json under `indexes`, beside `origins`, which says where each package came
-from. Both are keys of their own, since older versions rewrite `source` with the fields they know.
+from.
 """
 
 import contextlib
@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from moorage_versions.base import index_settings, urls
+from moorage_versions.base import advice, index_settings, urls
 from moorage_versions.base.index_settings import DEFAULT, EXTRA, LINKS, Index, Indexes
 from moorage_versions.base.messages import Failure
 from moorage_versions.sources import provenance
 from moorage_versions.sources.provenance import Origins
 from moorage_versions.sources.pylock import Package, WheelList
-from moorage_versions.sources.spec import INDEX
 from moorage_versions.store.apps import App
 
 OPTIONS = {EXTRA: "--index", DEFAULT: "--default-index"}
@@ -68,8 +67,6 @@ def of(app: App | None, options: IndexOptions = NO_OPTIONS) -> AppIndexes:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             active = WheelList.read(app.versions / app.active / "pylock.toml")
             packages = {package["name"]: package for package in active.packages}
-            if "origins" not in state:
-                origins = _shown_by(app, active, state.get("source", {}).get("kind") == INDEX)
     if remembered and settings.default:
         remembered = _without_an_unused_default(remembered, origins)
     return combine(given, remembered, settings)._replace(origins=origins, active=packages)
@@ -145,7 +142,9 @@ def overruled(chosen: AppIndexes, app: str) -> str:
 
 
 def forget_advice(app: str) -> str:
-    return f"to go by your present settings alone:  moorage update {app} --forget-indexes"
+    return (
+        f"to go by your present settings alone:  {advice.command('update', app)} --forget-indexes"
+    )
 
 
 def _given(text: str, role: str, settings: Indexes) -> Index:
@@ -192,12 +191,3 @@ def _refreshed(index: Index, settings: Indexes) -> Index:
     """Passwords are rotated, so today's settings for the same address come first."""
     blank = replace(index, url=urls.bare(index.url), name="", options={})
     return _filled(blank, [*settings.all, index])
-
-
-def _shown_by(app: App, active: WheelList, is_from_an_index: bool) -> Origins:
-    """For an app that remembers nothing, since an older Moorage installed it."""
-    return {
-        name: origin
-        for name, origin in provenance.origins(active).items()
-        if (is_from_an_index or name != app.name) and "/cache/wheels" not in origin
-    }

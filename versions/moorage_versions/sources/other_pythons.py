@@ -10,8 +10,9 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from moorage_launcher.pin_file import normalize
+from moorage_versions.base import system
 from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import normalize
 from moorage_versions.sources import interpreter, python_downloads
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.store.apps import App
@@ -54,7 +55,7 @@ def fitting(app: App, build: str, base: str | None) -> Iterator[Interpreter]:
 def requires_python(app: App, build: str) -> SpecifierSet:
     import email.parser
 
-    for file in (app.versions / build).glob("lib/*/site-packages/*.dist-info/METADATA"):
+    for file in system.site_packages(app.versions / build).glob("*.dist-info/METADATA"):
         if normalize(file.parent.name.partition("-")[0]) == app.name:
             with contextlib.suppress(OSError, InvalidSpecifier):
                 fields = email.parser.HeaderParser().parsestr(file.read_text("utf-8", "replace"))

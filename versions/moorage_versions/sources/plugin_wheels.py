@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from moorage_versions.base import advice
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, notice
@@ -22,13 +23,8 @@ KEPT_WHEELS = "plugin-wheels"  # the folder of a build that has those which no i
 
 def remembered(app: App, state: State) -> Plugins:
     """Those of the active build. state.json has a copy, for when that build cannot say."""
-    build = app.versions / (app.active or "-")
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        listed = WheelList.read(build / "pylock.toml")
-        # An update by Moorage 0.1 leaves them out. A rollback to one of its builds means it.
-        created = app.builds()[build.name].get("created", "")
-        if listed.plugins or listed.knows_plugins or created < state.get("plugins-since", ""):
-            return listed.plugins
+        return WheelList.read(app.path / "current/pylock.toml").plugins
     with contextlib.suppress(ValueError):
         return plugins.from_data(state.get("plugins", []))
     return ()
@@ -48,7 +44,8 @@ def requirements(
         if plugin.name == app.name:
             raise Failure(
                 f"{app.name} cannot be its own plugin",
-                f"to change its extras or range:  moorage update {app.name} --from SOURCE",
+                "to change its extras or range:  "
+                f"{advice.command('update', app.name)} --from SOURCE",
             )
         added.append(plugin)
     listed = plugins.merged(known, tuple(added))
@@ -81,7 +78,9 @@ def _again(app: App, plugin: Plugin, python: Interpreter, indexes: Indexes) -> s
     try:
         return _fetch(app.home, plugin, python, indexes)[1]
     except Failure as failure:
-        failure.advice += (f"or drop it:  moorage update {app.name} --without {plugin.name}",)
+        failure.advice += (
+            f"or drop it:  {advice.command('update', app.name)} --without {plugin.name}",
+        )
         raise
 
 
@@ -91,7 +90,7 @@ def _fetch(home: Home, plugin: Plugin, python: Interpreter, indexes: Indexes) ->
         from moorage_versions.sources import signed
 
         offer = signed.offer(home, source, python, None)
-        offer.download()
+        signed.download(home, offer.signed)
         source, url = offer.source, Path(pylock.file_of(offer.wheels.own)["path"]).as_uri()
     else:
         url = local_wheel.url_of(home, source, python, None, indexes)

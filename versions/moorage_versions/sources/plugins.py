@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from moorage_launcher.pin_file import normalize
 from moorage_versions.base import urls
 from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import normalize
 from moorage_versions.sources import spec
 from moorage_versions.sources.spec import INDEX, Source
 

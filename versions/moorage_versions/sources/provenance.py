@@ -9,9 +9,9 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote, urlsplit
 
-from moorage_launcher.pin_file import normalize
 from moorage_versions.base import urls
 from moorage_versions.base.index_settings import LINKS, Index, Indexes
+from moorage_versions.base.names import normalize
 from moorage_versions.sources import pylock
 from moorage_versions.sources.pylock import Package, WheelList
 

@@ -4,17 +4,21 @@ import hashlib
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.sources import plugins
 from moorage_versions.sources.plugins import Plugins
 from moorage_versions.sources.spec import Source
+
+if TYPE_CHECKING:
+    from moorage_versions.releases.documents import Blob
+    from moorage_versions.releases.reader import Reader
 
 Package = dict[str, Any]  # one [[packages]] table of a pylock.toml
 
@@ -25,12 +29,11 @@ class WheelList(NamedTuple):
     packages: list[Package]
     plugins: Plugins = ()
     exclude_newer: str = ""  # the date that it was resolved as of
-    knows_plugins: bool = True  # a list of Moorage 0.1 does not
     # Known only to a list that has just been resolved:
     released: datetime | None = None  # when the app's own file was uploaded
     direct: frozenset[str] = frozenset()  # the packages that were named by a URL or a path
     indexes: Indexes | None = None  # they hold the logins for its URLs
-    inspect: Callable[[Path], None] | None = None  # may refuse the build before any of it runs
+    expected_code: Mapping[str, str] | None = None  # the hashes that the app's modules must have
 
     @property
     def own(self) -> Package:
@@ -70,20 +73,25 @@ class WheelList(NamedTuple):
     @classmethod
     def of_request(cls, table: dict[str, Any], packages: list[Package]) -> "WheelList":
         listed, dated = plugins.from_data(table.get("plugins", [])), table.get("exclude-newer", "")
-        return cls(
-            table["app"], tuple(table["extras"]), packages, listed, dated, "plugins" in table
-        )
+        return cls(table["app"], tuple(table["extras"]), packages, listed, dated)
+
+
+class Signed(NamedTuple):
+    """Wheels of a release, and where to download them."""
+
+    reader: "Reader"
+    wheels: "list[Blob]"
 
 
 class Offer(NamedTuple):
-    """What a source has. Nothing large is fetched until `download` is called."""
+    """What a source has. Nothing large is fetched until it is to be built."""
 
     wheels: WheelList
     source: Source  # as it is to be remembered
     remarks: tuple[str, ...] = ()
     notes: str = ""
     yanked: Mapping[str, str] = MappingProxyType({})
-    download: Callable[[], None] = lambda: None
+    signed: "Signed | None" = None
     to_remember: Mapping[str, Any] = MappingProxyType({})  # further keys for state.json
     places: tuple[str, ...] = ()  # says which index gave what
     held_back: str = ""  # says why a newer version was passed over

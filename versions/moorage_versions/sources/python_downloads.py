@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from moorage_versions.base import ownership, urls, uv_config
-from moorage_versions.base.files import flush_tree, make_folder, remove
+from moorage_versions.base import ownership, system, urls, uv_config
+from moorage_versions.base.files import make_folder, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, notice
@@ -53,4 +53,4 @@ def fetch(home: Home, versions: str) -> None:
                 *said,
                 "install it, give --python its path, or name a mirror in UV_PYTHON_INSTALL_MIRROR",
             ) from None
-        flush_tree(place)
+        system.flush_tree(place)

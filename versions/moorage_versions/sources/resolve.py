@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from moorage_launcher.pin_file import normalize
+from moorage_versions.base import advice
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import EXTRA, Indexes
-from moorage_versions.base.messages import Failure, WrongCall, notice
+from moorage_versions.base.messages import Failure, Kind, WrongCall, notice
+from moorage_versions.base.names import normalize
 from moorage_versions.sources import (
     app_indexes,
     held_back,
@@ -81,6 +82,14 @@ def resolve(
     return _from_indexes(home, wanted, choices, look_ahead=source.kind == INDEX and not exact)
 
 
+def download(home: Home, offer: Offer) -> None:
+    """Bring a release's wheels into the cache. uv fetches all others as it installs them."""
+    if offer.signed:
+        from moorage_versions.sources import signed
+
+        signed.download(home, offer.signed)
+
+
 def _from_releases(
     home: Home, source: Source, python: Interpreter, exact: Version | None, choices: Choices
 ) -> Offer:
@@ -91,7 +100,7 @@ def _from_releases(
     if not (choices.plugins.add or _known_plugins(App.named(home, release.wheels.app), choices)):
         plugins.without(release.wheels.app, (), choices.plugins.drop)
         return release
-    release.download()
+    download(home, release)
     extras = Source("", "", release.wheels.extras).extras_text
     lines = {
         name: f"{name}{extras * (name == release.wheels.app)} @ {Path(file['path']).as_uri()}"
@@ -203,7 +212,7 @@ def _offer(home: Home, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) 
             lift += ["--exclude-newer", "false"]
         remark = (
             f"{name} {newest} is held back by {' and '.join(limits)}; "
-            f"lift it with:  moorage update {name} {shlex.join(lift)}"
+            f"lift it with:  {advice.command('update', name)} {shlex.join(lift)}"
         )
         offer = offer._replace(remarks=(*offer.remarks, remark))
     return offer
@@ -219,35 +228,35 @@ def _with_reason(home: Home, wanted: Wanted, offer: Offer, newer: Version) -> Of
     except uv.UvFailure as failure:
         held = f"{wanted.name} {newer} is held back"
         if needed := held_back.python_needed(failure):
-            advice = held_back.python_advice(home, needed, f"moorage update {wanted.name}")
+            mend = held_back.python_advice(home, needed, advice.command("update", wanted.name))
             why = f"it needs Python {needed}, and runs on {wanted.python.version} here"
-            return offer._replace(held_back=f"{held}: {why}\n  {advice}", python_needed=needed)
+            return offer._replace(held_back=f"{held}: {why}\n  {mend}", python_needed=needed)
         return offer._replace(held_back=f"{held}. uv says: {held_back.reason(failure)}")
     return offer
 
 
 def _advice_on_indexes(name: str, chosen: AppIndexes, failure: uv.UvFailure) -> tuple[str, ...]:
-    if failure.kind not in ("network", "login", "missing"):
+    if failure.kind not in (Kind.NETWORK, Kind.LOGIN, Kind.MISSING):
         return ()
     if chosen.remembered and (own := [i for i in chosen.remembered.all if not i.folder]):
         index = next((i for i in own if str(i) in failure.output), own[0])
         option = app_indexes.OPTIONS.get(index.role, "--index")
         return (
             f"{name} remembers {', '.join(map(str, own))}",
-            f"for a new address or password:  moorage update {name} {option} URL",
+            f"for a new address or password:  {advice.command('update', name)} {option} URL",
             app_indexes.forget_advice(name),
         )
-    if failure.kind == "missing" and chosen.origins and not chosen.remembered:
-        return (f"if it is on a private index:  moorage update {name} --index URL",)
+    if failure.kind == Kind.MISSING and chosen.origins and not chosen.remembered:
+        return (f"if it is on a private index:  {advice.command('update', name)} --index URL",)
     return ()
 
 
 def _advice_on_plugins(name: str, known: Plugins, failure: uv.UvFailure) -> tuple[str, ...]:
     named = set(re.findall(r"[\w-]+", failure.output))
     blamed = [plugin.name for plugin in known if plugin.name in named]
-    if failure.kind in ("network", "login", "disk") or not blamed:
+    if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK) or not blamed:
         return ()
-    return (f"or drop {blamed[0]}:  moorage update {name} --without {blamed[0]}",)
+    return (f"or drop {blamed[0]}:  {advice.command('update', name)} --without {blamed[0]}",)
 
 
 def _wanted(

@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
+from moorage_versions.base import advice
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Index
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.sources import provenance, pylock, uv, wheel_search
 from moorage_versions.sources.app_indexes import AppIndexes
 from moorage_versions.sources.pylock import Package, WheelList
@@ -17,7 +18,8 @@ def keep(
     home: Home, wanted: Wanted, chosen: AppIndexes, wheels: WheelList
 ) -> tuple[WheelList, list[str]]:
     """`wheels`, or a list without the strangers in it, and words on what was passed over."""
-    accept = f"only if that is the same project:  moorage update {wanted.name} --forget-indexes"
+    update = advice.command("update", wanted.name)
+    accept = f"only if that is the same project:  {update} --forget-indexes"
     pins: dict[str, Index] = {}
     remarks = []
     while strangers := _strangers(home, wanted, chosen, wheels):
@@ -28,7 +30,7 @@ def keep(
             other = f"{_named(wheels, name)['version']} from {now}"
             refusal = Failure(
                 f"{name} came from {before}, so {name} {other} was refused",
-                f"name the index that has it:        moorage update {wanted.name} --index URL",
+                f"name the index that has it:        {update} --index URL",
                 accept,
             )
             if name in pins or not (index := _own_index(chosen, name)):
@@ -38,7 +40,7 @@ def keep(
         try:
             wheels = wheel_search.find(home, wanted, chosen.indexes, pins=pins)
         except uv.UvFailure as failure:
-            if failure.kind in ("network", "login", "disk"):
+            if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK):
                 raise
             raise refusal from None
     return wheels, [*remarks, f"  {accept}"] if remarks else []

@@ -12,26 +12,19 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from moorage_launcher.builds import version_of
-from moorage_versions.base import urls
+from moorage_versions.base import advice, urls
 from moorage_versions.base.files import replace_file
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, counted, notice
+from moorage_versions.base.messages import Failure, Kind, counted, notice
+from moorage_versions.base.names import version_of
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Blob, Catalog, Channels, Release, Step
-from moorage_versions.releases.reader import Reader
 from moorage_versions.releases.repository import Repository
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import Offer, Package, WheelList
+from moorage_versions.sources.pylock import Offer, Package, Signed, WheelList
 from moorage_versions.sources.spec import BUNDLE, Source
 from moorage_versions.store import cache, news
 from moorage_versions.store.apps import App
-
-
-class Withdrawn(Failure):
-    """Every release that would do is yanked."""
-
-    kind = "withdrawn"
 
 
 def offer(home: Home, source: Source, python: Interpreter, wanted: Version | None) -> Offer:
@@ -67,16 +60,16 @@ def _offer(
     platform = documents.own_platform()
     if (target := f"{platform}-{python.version}") not in release.wheels:
         pythons = [t.rpartition("-")[2] for t in release.wheels if t.rpartition("-")[0] == platform]
-        advice = "ask the publisher"
+        mend = "ask the publisher"
         if pythons:
-            advice = "take another Python with --python"
+            mend = "take another Python with --python"
             if not (wanted or source.installer):
                 again = _command(app, source, python=max(pythons, key=Version))
-                advice = f"take another Python:  {again}"
+                mend = f"take another Python:  {again}"
         raise Failure(
             f"{release.app} {release.version} was not published for {target}",
             f"it is there for {', '.join(release.wheels)}",
-            advice,
+            mend,
         )
     wheels = repository.read(release.wheels[target], list[Blob])
     return Offer(
@@ -85,7 +78,7 @@ def _offer(
         tuple(remarks),
         release.notes,
         {} if source.installer else repository.channels.yanked,
-        functools.partial(download, home, repository.reader, wheels),
+        Signed(repository.reader, wheels),
     )
 
 
@@ -136,7 +129,7 @@ def _choose(
     if newest not in (step.version, version_of(app.active or "")):
         remarks.append(
             f"{app.name} {newest} is being rolled out and has not reached this machine; "
-            f"take it now, and hold it, with:  moorage update {app.name} --to {newest}"
+            f"take it now, and hold it, with:  {advice.command('update', app.name)} --to {newest}"
         )
     return step.release, remarks
 
@@ -148,17 +141,17 @@ def _reached(home: Home, steps: list[Step]) -> Step:
 
 def _nothing_offered(app: App, channels: Channels, source: Source, channel: str) -> Failure:
     others = [name for name in channels.offers if documents.steps_on(channels.offers, name)]
-    advice = ["ask the publisher"]
+    ways = ["ask the publisher"]
     if others:
         other = documents.DEFAULT_CHANNEL if documents.DEFAULT_CHANNEL in others else others[0]
-        advice = [
+        ways = [
             f"choose one with --channel: {', '.join(others)}",
             f"for {other}:  {_command(app, source._replace(channel=other))}",
         ]
     what = f"{source} offers nothing on the channel {channel}"
     if channel in channels.offers:
-        return Withdrawn(f"{what}: all of its releases are yanked", *advice)
-    return Failure(what, *advice)
+        return Failure(what, *ways, kind=Kind.WITHDRAWN, cause="all of its releases are yanked")
+    return Failure(what, *ways)
 
 
 def _known_source(app: App) -> Source:
@@ -169,14 +162,15 @@ def _command(app: App, source: Source, python: str = "", lift_range: bool = Fals
     """The command that gets the app from `source`. It says only what is not remembered."""
     known = _known_source(app)
     place = source.location if urls.masked(source.location) == source.location else "URL"
-    words = ["update", app.name] if known.location else ["install", place]
+    words = [] if known.location else [place]
     if known.location and (known.location != source.location or lift_range):
         words += ["--from", place]
     if source.channel and source.channel != known.channel:
         words += ["--channel", source.channel]
     if source.fingerprint and source.fingerprint != known.fingerprint:
         words += ["--fingerprint", source.fingerprint]
-    return shlex.join(["moorage", *words, *["--python", python] * bool(python)])
+    start = advice.command("update", app.name) if known.location else "moorage install"
+    return " ".join([start, *map(shlex.quote, [*words, *["--python", python] * bool(python)])])
 
 
 def _by_version(repository: Repository, version: str) -> Blob:
@@ -207,8 +201,10 @@ def _package(home: Home, wheel: Blob) -> Package:
     return {"name": name, "version": str(version), "wheels": [file]}
 
 
-def download(home: Home, reader: Reader, wheels: list[Blob]) -> None:
+def download(home: Home, release: Signed | None) -> None:
     """Bring what the cache lacks into it."""
+    assert release
+    reader, wheels = release
 
     def place(wheel: Blob) -> Path:
         return cache.wheel_path(home, wheel.sha256, wheel.name)

@@ -12,61 +12,68 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from moorage_versions.base import full_disk, index_settings, network_settings, urls, uv_config
+from moorage_versions.base import (
+    full_disk,
+    index_settings,
+    network_settings,
+    system,
+    urls,
+    uv_config,
+)
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.sources import child_settings
 from moorage_versions.store.cache import for_uv
 
 _PIPE_BYTES = 4096  # what any pipe holds with no reader
 _CAUSES = [
     (
-        "option",
+        Kind.OPTION,
         "invalid value .* for '--exclude-newer",
         "--exclude-newer was not understood",
         "give a date like 2026-01-31, a duration like '7 days', or false",
     ),
-    ("disk", "No space left|quota exceeded", "the disk is full", full_disk.FREE_SPACE),
+    (Kind.DISK, "No space left|quota exceeded", "the disk is full", full_disk.FREE_SPACE),
     (
-        "network",
+        Kind.NETWORK,
         "(?i)CertificateRequired|certificate required",
         "the server wants a client certificate",
         "name a PEM file with the certificate and its key in SSL_CLIENT_CERT",
     ),
     (
-        "network",
+        Kind.NETWORK,
         "(?i)invalid peer certificate|certificate verif|UnknownIssuer|SSL certificate",
         "the server's certificate is not trusted",
         "add its authority to the system's store, or name it in SSL_CERT_FILE",
     ),
     (
-        "login",
+        Kind.LOGIN,
         r"\b40[13]\b.*(Unauthorized|Forbidden)|Missing credentials",
         "the index refused the request",
         "check the credentials in your index settings",
     ),
     (
-        "network",
+        Kind.NETWORK,
         "network was disabled|connectivity is disabled",
         "it is not in the cache, and your settings for uv say offline",
         "to go online, run the command with UV_OFFLINE=0",
     ),
     (
-        "network",
+        Kind.NETWORK,
         "error sending request|Request failed after|timed out|HTTP status",
         "the index cannot be reached",
         "check the network and your index and proxy settings, then try again",
     ),
     (
-        "python",
+        Kind.PYTHON,
         r"Python version \(.*\) does not satisfy|requires Python|matching Python (ABI|impl)",
         "it does not fit this Python",
         "choose another with --python",
     ),
-    ("missing", "not found in the", "there is no such package", "check the name and the index"),
+    (Kind.MISSING, "not found in the", "there is no such package", "check the name and the index"),
     (
-        "missing",
+        Kind.MISSING,
         "no version of|only \\S+ is available",
         "there is no such version",
         "ask for one that the index has",
@@ -78,16 +85,17 @@ class UvFailure(Failure):
     def __init__(self, doing: str, output: str) -> None:
         self.output = urls.masked(output)
         text = " ".join(output.split())
-        self.kind, _, cause, advice = next(
+        kind, _, cause, advice = next(
             (row for row in _CAUSES if re.search(row[1], text)),
-            ("other", "", "uv says", "mend the source or choose another, then try again"),
+            (Kind.OTHER, "", "uv says", "mend the source or choose another, then try again"),
         )
         lines = self.output.strip().splitlines()[-30:]
-        super().__init__(f"cannot {doing}: {cause}", *(f"| {line}" for line in lines), advice)
+        said = (f"| {line}" for line in lines)
+        super().__init__(f"cannot {doing}", *said, advice, kind=kind, cause=cause)
 
 
 def binary() -> str:
-    beside = Path(sys.prefix, "bin", "uv")
+    beside = system.scripts(Path(sys.prefix)) / "uv"
     if beside.exists():
         return str(beside)
     from uv import find_uv_bin

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import EXTRA, LINKS, Index, Indexes
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.sources import child_settings, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import WheelList
@@ -79,7 +79,7 @@ def list_files(
     try:
         return ask(without_spare(indexes))
     except uv.UvFailure as failure:
-        if not child_settings.spare(indexes) or failure.kind == "login":
+        if not child_settings.spare(indexes) or failure.kind == Kind.LOGIN:
             raise
         return ask(_spare_last(indexes))
 

@@ -1,27 +1,33 @@
 """One app's folder in the store: its builds, its active link, its state and its lock."""
 
 import contextlib
-import fcntl
 import json
+import os
 import re
 import shlex
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorage_launcher import STORE_FORMAT, builds, history
-from moorage_launcher.fallback import store_format
-from moorage_launcher.launch import active_build
-from moorage_launcher.pin_file import normalize
-from moorage_versions.base import ownership
-from moorage_versions.base.files import names_in, replace_file
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_launcher import STORE_FORMAT
+from moorage_launcher import system as launcher
+from moorage_launcher.store import read_manifest
+from moorage_versions.base import advice, ownership, system
+from moorage_versions.base.files import TEMPORARY, flush, names_in, remove, replace_file
+from moorage_versions.base.home import MOORAGE, Home, own_build
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, without_passwords
+from moorage_versions.base.names import normalize
+from moorage_versions.store import builds, history
 
-Manifest = dict[str, str]
+Manifest = builds.Manifest
 State = dict[str, Any]
+
+MAX_HISTORY = 1000
+MAX_REJECTED = 50
+SWITCHED_FROM = "switched-from"
 
 _NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,126}[a-z0-9])?")
 
@@ -58,7 +64,11 @@ class App(NamedTuple):
 
     @property
     def active(self) -> str | None:
-        return active_build(str(self.path))
+        return launcher.active_build(str(self.path))
+
+    @property
+    def active_manifest(self) -> Manifest:
+        return self.builds().get(self.active or "", {})
 
     @property
     def is_managed(self) -> bool:
@@ -77,94 +87,141 @@ class App(NamedTuple):
         """The committed builds, oldest first."""
         # Any other error may pass, and a build that was taken for absent would lose its commands.
         lasting = FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError
-        return builds.committed(str(self.path), skip=lasting)
+        found = {}
+        for name in names_in(self.versions):
+            with contextlib.suppress(*lasting):
+                found[name] = read_manifest(str(self.versions / name))
+        return dict(sorted(found.items(), key=lambda item: (item[1].get("created", ""), item[0])))
+
+    def select(self, wanted: str) -> str | None:
+        """Raises ValueError for text that is no version."""
+        return builds.select(self.builds(), self.recently_active(), wanted)
 
     def find(self, wanted: str) -> str | None:
         try:
-            return builds.select(self.builds(), self.active, wanted.strip().removeprefix("+"))
+            return self.select(wanted.strip().removeprefix("+"))
         except ValueError:
-            raise Failure(f"{wanted[:200]!r} is not a version", self._see_versions) from None
+            raise Failure(f"{wanted[:200]!r} is not a version", self.see_versions) from None
 
-    def require(self, wanted: str) -> str:
-        if build := self.find(wanted):
-            return build
-        from moorage_launcher.missing import how_to_get
-
-        raise Failure(
-            f"{self.name} {wanted} is not installed",
-            *how_to_get(str(self.path), wanted.strip().removeprefix("+")),
-            self._see_versions,
-        )
+    def recently_active(self) -> list[str]:
+        """The active build first."""
+        earlier = history.recently_active(self.state_if_readable()["history"])
+        return list(dict.fromkeys([self.active or "", *earlier]))
 
     def state(self) -> State:
+        """Keys that this code does not know are kept."""
+        file, state = self.path / "state.json", {}
         try:
-            return history.load(str(self.path))
-        except ValueError as error:
-            raise Failure(
-                f"cannot read {self.path / 'state.json'}: {error}",
-                "set it aside:  moorage doctor --fix",
-            ) from None
+            with contextlib.suppress(FileNotFoundError):
+                state = json.loads(file.read_bytes())
+            entries = history.without_unfinished_switch(state.get("history", []), self.active)
+            if all(isinstance(entry["build"] + entry["reason"], str) for entry in entries):
+                return state | {"history": entries}
         except PermissionError:
             ownership.require_own(self.home)
-            raise Failure(
-                f"cannot read {self.path / 'state.json'}, one of the files that another user left",
-                *ownership.ways_to_reclaim(self.home),
-            ) from None
+            mend = f"take it back:  {ownership.chown_command(self.home)}"
+            raise Failure(f"cannot read {file}", mend, cause="another user left it") from None
+        except (ValueError, AttributeError, KeyError, TypeError):
+            pass
+        mend = "set it aside:  moorage doctor --fix"
+        raise Failure(f"cannot read {file}", mend, cause="it is damaged")
+
+    def state_if_readable(self) -> State:
+        """For whoever can do without: it may be damaged, or another user's."""
+        with contextlib.suppress(Failure):
+            return self.state()
+        return {"history": []}
 
     def save(self, state: State) -> None:
-        history.save(str(self.path), state)
+        content = json.dumps(state, indent=1).encode() + b"\n"
+        replace_file(self.path / "state.json", content, 0o600)  # a URL may hold a password
+
+    def reject(self, wheels: str, cause: str) -> None:
+        """So that automatic updates do not try the wheels with this digest again."""
+        rejected = (state := self.state()).get("rejected", {}) | {wheels: cause}
+        self.save(state | {"rejected": dict(list(rejected.items())[-MAX_REJECTED:])})
 
     def switch(self, state: State, build: str, reason: str, **details: str) -> None:
-        history.switch(str(self.path), state, build, reason, **details)
+        """Make `build` active. The caller holds the lock."""
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        entry = {"time": now, "build": build, "reason": reason, **details}
+        state["history"] = [*state["history"], entry][-MAX_HISTORY:]
+        if before := self.active:
+            # Kept until the user's after_switch command has had its turn, also if we are killed.
+            with contextlib.suppress(OSError):
+                os.symlink(before, self.path / SWITCHED_FROM)
+        self.save(state)
+        system.set_active(self.path, build)
 
     @contextlib.contextmanager
     def lock(self, *, wait: bool = True) -> Iterator[None]:
-        """Whatever changes this app holds this. It lives outside what uninstall deletes."""
+        """Whatever changes this app holds this. No answer to a launch is kept meanwhile."""
         ownership.require_own(self.home)
         require_known_format(self.home)
-        lock = locked(
-            self.home.root / "locks" / self.name,
-            fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB,
-            f"another command that is changing {self.name}",
-        )
-        with ownership.explaining_denials(self.home), lock:
+        other = f"another command that is changing {self.name}"
+        with locked(self.home.root / "locks" / self.name, wait=wait, waiting_for=other):
             require_known_format(self.home)  # the holder before may have raised it
-            if not (self.home.root / "format").exists():
-                replace_file(self.home.root / "format", b"%d\n" % STORE_FORMAT)
-            yield
+            note_format(self.home)
+            answers, dropped = self.path / "answers", self.path / f"answers{TEMPORARY}"
+            if answers.exists():
+                remove(dropped)
+                answers.rename(dropped)
+                flush(self.path)
+                remove(dropped)
+            try:
+                yield
+            finally:
+                with contextlib.suppress(OSError):  # the app may be gone
+                    answers.mkdir()
 
     @property
-    def _see_versions(self) -> str:
-        return f"see what is:  moorage versions {self.name}"
+    def see_versions(self) -> str:
+        return f"see what is:  {advice.command('versions', self.name)}"
 
 
 _SEE_APPS = "see the apps:  moorage list"
 
 
-def require_known_format(home: Home) -> None:
-    """Older code may run in a newer store, but never changes it."""
+def store_format(home: Home) -> int:
     try:
-        found = store_format(str(home.root))
+        return int((home.root / "format").read_bytes())
+    except FileNotFoundError:
+        return STORE_FORMAT
     except ValueError:
         raise Failure(
             f"{home.root / 'format'} does not hold a number",
             f"if no newer Moorage has used this home:  rm {shlex.quote(str(home.root / 'format'))}",
         ) from None
-    if found > STORE_FORMAT:
-        able = [
-            build
-            for build, manifest in App(home, MOORAGE).builds().items()
-            if int(manifest.get("store-format", 0)) >= found
-        ]
-        raise Failure(
-            f"the store has format {found}, and this version only changes format {STORE_FORMAT}",
-            _run_again_on(able[-1]) if able else "use a newer Moorage",
-        )
 
 
-def _run_again_on(build: str) -> str:
-    again = shlex.join(["moorage", f"+{build}", *sys.argv[1:]])
-    return f"run the command as:  {without_passwords(again)}"
+def note_format(home: Home) -> None:
+    """Also where this copy of Moorage is, if no build of the home is it, for launches to ask."""
+    files = {"format": b"%d\n" % STORE_FORMAT}
+    if not ((own := own_build()) and own.is_relative_to(home.root)):
+        script = system.scripts(Path(sys.prefix)) / MOORAGE
+        script = script if script.exists() else Path(sys.argv[0]).absolute()
+        files["installer"] = os.fsencode(f"{sys.executable}\0{script}")
+    for name, content in files.items():
+        if not (file := home.root / name).exists() or file.read_bytes() != content:
+            replace_file(file, content)
+
+
+def able_to_manage(moorage: App, format: int = STORE_FORMAT) -> list[str]:
+    """The builds of Moorage that can change a store of that format, oldest first."""
+    return [b for b, m in moorage.builds().items() if int(m.get("store-format", 0)) >= format]
+
+
+def require_known_format(home: Home) -> None:
+    """Other code may run in a store, but never changes it."""
+    if (found := store_format(home)) == STORE_FORMAT:
+        return
+    mend = "use a newer Moorage" if found > STORE_FORMAT else "use the home's own moorage command"
+    if able := able_to_manage(App(home, MOORAGE), found):
+        again = shlex.join(["moorage", f"+{able[-1]}", *sys.argv[1:]])
+        mend = f"run the command as:  {without_passwords(again)}"
+    raise Failure(
+        f"the store has format {found}, and this version only changes format {STORE_FORMAT}", mend
+    )
 
 
 def commands_of(manifest: Manifest) -> dict[str, str]:

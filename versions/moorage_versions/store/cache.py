@@ -11,7 +11,6 @@ An entry stays for as long as a version uses it, so the cache adds little to the
 
 import atexit
 import contextlib
-import fcntl
 import functools
 import os
 import re
@@ -23,7 +22,7 @@ from moorage_versions.base import locks, ownership
 from moorage_versions.base.files import names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.store import moves
 from moorage_versions.store.apps import App
 
@@ -34,7 +33,7 @@ PARTIAL_SECONDS = 7 * 86400
 @contextlib.contextmanager
 def in_use(home: Home) -> Iterator[None]:
     ownership.require_own(home)
-    with ownership.explaining_denials(home), locked(_lock(home), fcntl.LOCK_SH):
+    with locked(_lock(home), shared=True):
         yield
 
 
@@ -68,7 +67,8 @@ def in_use_then_trimmed(home: Home) -> Iterator[None]:
         with in_use(home):
             yield
     except BaseException as error:
-        cut_short = isinstance(error, KeyboardInterrupt) or getattr(error, "kind", "") == "network"
+        is_offline = isinstance(error, Failure) and error.kind == Kind.NETWORK
+        cut_short = is_offline or isinstance(error, KeyboardInterrupt)
         raise
     finally:
         if not cut_short:
@@ -127,7 +127,7 @@ def trim(home: Home) -> None:
     """Drop what no version uses. If the cache is in use, whoever uses it trims afterwards."""
     if not ownership.is_own(home):
         return
-    with contextlib.suppress(OSError), locked(_lock(home), fcntl.LOCK_EX | fcntl.LOCK_NB):
+    with contextlib.suppress(OSError), locked(_lock(home), wait=False):
         if not _has_moved(home):
             evict_unlinked(home)
         evict_unlinked_bytecode(home)
@@ -151,8 +151,7 @@ def trim(home: Home) -> None:
 
 def _has_moved(home: Home) -> bool:
     """A copy may have lost its hard links, and its builds are yet to be made anew from here."""
-    active = ((app, app.active or "") for app in App.all(home))
-    return any(moves.former_home(app, name, app.builds().get(name, {})) for app, name in active)
+    return any(moves.former_home(app, app.active_manifest) for app in App.all(home))
 
 
 def evict_unlinked(home: Home) -> None:

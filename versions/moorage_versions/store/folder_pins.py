@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorage_launcher import builds, choose, lock_file, pin_file, shortcuts
-from moorage_launcher.launch import PIN_FILE, Refusal, pin_files
-from moorage_versions.base.files import make_folder, remove, replace_file
+from moorage_launcher.store import PIN_FILE, lock_beside, pin_files
+from moorage_versions.base import ownership
+from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import pins
+from moorage_versions.base.names import normalize, version_of
+from moorage_versions.store import choice, lock_file, pin_file, pins
 from moorage_versions.store.apps import App
 
 WHEELS = ".moorage-wheels"  # beside a lock: the wheels that no server has
@@ -28,8 +29,8 @@ def pin(app: App, wanted: str | None) -> Written:
     path = Path.cwd() / PIN_FILE
     # The lock keeps prune from finding the record before the file agrees with it.
     with app.lock():
-        wanted = (wanted or builds.version_of(app.active or "")).strip().removeprefix("+")
-        build = app.require(wanted)
+        wanted = (wanted or version_of(app.active or "")).strip().removeprefix("+")
+        build = choice.require(app, wanted)
         text = edited(path, app.name, wanted)
         pins.add(app, path, build)
         remove_lock(app, path)
@@ -39,7 +40,7 @@ def pin(app: App, wanted: str | None) -> Written:
 
 def unpin(app: App) -> Path:
     """Take the app out of the nearest file that pins it."""
-    if (request := request_for(app)) is None:
+    if (request := choice.folder_request(app)) is None:
         raise Failure(f"no {PIN_FILE} here or above pins {app.name}")
     path = Path(request.origin)
     text = edited(path, app.name, None)
@@ -48,35 +49,25 @@ def unpin(app: App) -> Path:
     else:
         replace_file(path.resolve(), text)
     remove_lock(app, path)
-    pins.remove(app.home, path, app.name)
+    if app.is_managed and ownership.is_own(app.home):
+        with app.lock():
+            pins.remove(app, path)
     return path
 
 
-def request_for(app: App) -> choose.VersionRequest | None:
-    with refusals_as_failures():
-        return choose.folder_request(app.name)
-
-
 def nearest() -> tuple[Path | None, dict[str, str]]:
-    with refusals_as_failures():
-        return next(((Path(path), pin_file.read(path)) for path in pin_files()), (None, {}))
+    return next(((Path(path), pin_file.read(path)) for path in pin_files()), (None, {}))
 
 
 def register_nearest(app: App) -> None:
     """Let the working folder's pin protect its version, as a launch from here would."""
-    with contextlib.suppress(Refusal, Failure, OSError):
-        if request := choose.folder_request(app.name):
-            register(app, Path(request.origin), choose.resolve(str(app.path), request))
-
-
-def register(app: App, path: Path, build: str) -> None:
-    pins.add(app, path, build)
-    if (lock := lock_of(app, path)).exists():
-        pins.add(app, lock, build)  # for Moorage 0.1, which would take any build of the version
+    with contextlib.suppress(Failure, OSError):
+        if request := choice.folder_request(app):
+            pins.add(app, Path(request.origin), choice.resolve(app, request).build)
 
 
 def lock_of(app: App, path: Path) -> Path:
-    return Path(lock_file.beside(str(path), app.name))
+    return Path(lock_beside(str(path), app.name))
 
 
 def lock_here(app: App) -> Path:
@@ -85,17 +76,15 @@ def lock_here(app: App) -> Path:
 
 def note_locked(app: App, document: dict[str, Any], build: str) -> None:
     """From now on, launches take `build` for this lock. The caller holds the app's lock."""
-    note = Path(lock_file.note_path(str(app.path), document))
+    note = lock_file.note_path(app, document)
     make_folder(note.parent)
     replace_file(note, build.encode() + b"\n")
-    remove(app.path / shortcuts.FOLDER)
 
 
 def remove_lock(app: App, path: Path) -> None:
     if os.path.lexists(lock := lock_of(app, path)):
         lock.unlink()
         remove_wheels(app, path)
-        pins.remove(app.home, lock, app.name)
 
 
 def remove_wheels(app: App, path: Path, but: Collection[Path] = ()) -> None:
@@ -113,24 +102,15 @@ def wheel_folder(app: App, path: Path) -> Path:
     return folder
 
 
-@contextlib.contextmanager
-def refusals_as_failures() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise Failure(str(refusal)) from None
-
-
 def edited(path: Path, app: str, wanted: str | None) -> bytes:
     import tomlkit
 
     document = tomlkit.document()
     if path.exists():
-        with refusals_as_failures():
-            pin_file.read(str(path))
+        pin_file.read(str(path))
         document = tomlkit.parse(path.read_text("utf-8-sig"))
     table = document.setdefault("versions", tomlkit.table())
-    key = next((key for key in table if pin_file.normalize(key) == app), app)
+    key = next((key for key in table if normalize(key) == app), app)
     if wanted:
         table[key] = wanted
     else:

@@ -4,23 +4,26 @@ from pathlib import Path
 
 import moorage_launcher
 
-MODULE = "_moorage_hook"
-# site runs .pth files in order of name, so this comes before any code of the version.
-PTH = "!moorage-lease.pth"
+# site runs .pth files in order of name, so this comes before any code of the version. The hook
+# allows bytecode again if this is the owner: its own import comes too early to ask.
+_PTH = (
+    'import sys; hasattr(sys, "_moorage_lease") or '
+    '(setattr(sys, "dont_write_bytecode", True), __import__("_moorage.hook").hook.prepare())\n'
+)
 
 
 def files(site_packages: Path) -> dict[Path, bytes]:
-    source = Path(moorage_launcher.__file__).with_name("hook.py").read_bytes()
-    # The hook allows bytecode again if this is the owner. Its own import comes too early to ask.
-    call = f"import sys; sys.dont_write_bytecode = True; import {MODULE} as m; m.prepare()\n"
-    return {site_packages / f"{MODULE}.py": source, site_packages / PTH: call.encode()}
+    package = Path(moorage_launcher.__file__).parent
+    sources = package / "__init__.py", package / "hook.py", Path(moorage_launcher.system.__file__)
+    copies = {site_packages / "_moorage" / source.name: source.read_bytes() for source in sources}
+    return copies | {site_packages / "!moorage-lease.pth": _PTH.encode()}
 
 
 def guard_files(site_packages: Path) -> dict[Path, bytes]:
-    """The launcher's `guard.py`, for a build that has the means to install into itself."""
+    """`guard.py`, for a build that has the means to install into itself."""
     if not any((site_packages / name).is_dir() for name in ("pip", "installer")):
         return {}
-    source = Path(moorage_launcher.__file__).with_name("guard.py").read_bytes()
+    source = Path(__file__).with_name("guard.py").read_bytes()
     call = b"import _moorage_guard; _moorage_guard.prepare()\n"
     return {site_packages / "_moorage_guard.py": source, site_packages / "moorage-guard.pth": call}
 

@@ -1,56 +1,38 @@
 """Whether a build is running. Each of its processes holds a shared lock on its `lease` file."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from moorage_launcher import system as launcher
+from moorage_versions.base import system
+
+FREE, HELD, UNKNOWN = "free", "held", "unknown"  # the last where the lease cannot be locked
+
 
 @contextlib.contextmanager
-def exclusive(build: Path) -> Iterator[bool]:
-    """Whether it is sure that nothing holds the lease. If so, nothing can until the block ends."""
+def exclusive(build: Path) -> Iterator[str]:
+    """If the lease is free, nothing can take it until the block ends."""
     with contextlib.ExitStack() as stack:
-        yield _take(build, stack) is None
+        try:
+            # For writing where that is allowed, since NFS gives an exclusive lock to no other.
+            mode = "r+b" if os.access(build / "lease", os.W_OK) else "rb"
+            file = stack.enter_context(open(build / "lease", mode))
+            found = FREE if system.flock(file.fileno()) else UNKNOWN
+        except (FileNotFoundError, NotADirectoryError):
+            found = FREE
+        except OSError as error:
+            found = HELD if isinstance(error, BlockingIOError) else UNKNOWN
+        yield found
 
 
 def is_held(build: Path) -> bool:
-    with contextlib.ExitStack() as stack:
-        return isinstance(_take(build, stack), BlockingIOError)
+    with exclusive(build) as found:
+        return found == HELD
 
 
-def lock_problem(build: Path) -> str:
-    """Why the lease cannot tell whether the build is running, if so."""
-    with contextlib.ExitStack() as stack:
-        error = _take(build, stack)
-    return "" if error is None or isinstance(error, BlockingIOError) else str(error.strerror)
-
-
-def release_own(build: Path) -> None:
-    """Drop this process's own lease, so that the lock tells of the others alone."""
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        with contextlib.suppress(OSError):
-            if os.path.samestat(os.fstat(descriptor), (build / "lease").stat()):
-                # Not LOCK_UN: another process may share the descriptor.
-                os.close(descriptor)
-
-
-def _take(build: Path, stack: contextlib.ExitStack) -> OSError | None:
-    try:
-        descriptor = _open(build / "lease")
-        stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        return error
-    return None
-
-
-def _open(lease: Path) -> int:
-    """For writing where that is allowed, since NFS gives an exclusive lock to no other."""
-    with contextlib.suppress(OSError):
-        if not os.access(lease, os.W_OK):  # Moorage 0.1 made it read-only
-            lease.chmod(lease.stat().st_mode | 0o200)
-        return os.open(lease, os.O_RDWR)
-    return os.open(lease, os.O_RDONLY)
+def release_own(app: Path) -> None:
+    """Drop this process's own leases, so that the locks tell of the others alone."""
+    for lease in launcher.open_leases(str(app)):
+        os.close(lease)  # and not unlock, since another process may share the descriptor

@@ -1,16 +1,12 @@
 """Every installed build, and why it is still here."""
 
-import os
 from typing import NamedTuple
 
-from moorage_launcher import choose, history, lock_file
-from moorage_launcher.builds import version_of
-from moorage_launcher.launch import FOLDER, Refusal
 from moorage_versions.base.home import own_build
-from moorage_versions.store import leases, news, pins, processes, prune
+from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import version_of
+from moorage_versions.store import choice, history, leases, news, pins, processes, prune
 from moorage_versions.store.apps import App, plugins_of
-
-IS_ACTIVE = "it is the active version"
 
 
 class Row(NamedTuple):
@@ -35,6 +31,7 @@ def rows(app: App, keep: int) -> list[Row]:
     pinned = pins.by_build(pins.read(app, manifests))
     holders = processes.holders_to_show(app.versions, manifests)
     recent = prune.kept_for_rollback(entries, set(manifests) - {active}, keep)
+    manager = prune.kept_to_manage(app)
     here, here_why = applies_here(app)
     found = []
     for build in reversed(manifests):
@@ -46,7 +43,7 @@ def rows(app: App, keep: int) -> list[Row]:
             why.append(f"running: {processes.describe(holders[build])}")
         why += [f"pinned by {p.label}" + (f", which {p.trouble}" * bool(p.trouble)) for p in owners]
         why += ["recently active, kept for a rollback"] * (build in recent)
-        yanked = news.yank_warning(app, version_of(build)).partition(" was ")[2]
+        why += ["it manages the versions, which the active one cannot"] * (build == manager)
         found.append(
             Row(
                 app.name,
@@ -60,7 +57,7 @@ def rows(app: App, keep: int) -> list[Row]:
                 [pin.owner for pin in owners],
                 here_why if build == here else None,
                 why or ["not needed: the next prune removes it"],
-                yanked or None,
+                news.why_yanked(app, version_of(build)),
                 plugins_of(manifests[build]),
             )
         )
@@ -70,12 +67,7 @@ def rows(app: App, keep: int) -> list[Row]:
 def applies_here(app: App, folder: str = "") -> tuple[str | None, str]:
     """The build that would start here, or in `folder`, and why. Or None, and why not."""
     try:
-        if request := choose.request_here(app.name, folder):
-            why = f"{request.origin} asks for {request.wanted}"
-            lock = lock_file.beside(request.origin, app.name)
-            if request.reason == FOLDER and os.path.exists(lock):
-                why += f", and {os.path.basename(lock)} locks this build"
-            return choose.resolve(str(app.path), request), why
-    except Refusal as refusal:
-        return None, str(refusal)
-    return app.active, IS_ACTIVE
+        chosen = choice.choose(app, folder=folder)
+    except Failure as failure:
+        return None, str(failure)
+    return chosen.build, chosen.why

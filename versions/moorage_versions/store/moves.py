@@ -3,11 +3,9 @@
 A build's scripts name their interpreter, so a build belongs to the place where it was made.
 """
 
-import ast
 import contextlib
 import json
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,19 +34,14 @@ class Moves(NamedTuple):
 
 
 def of(app: App, manifests: dict[str, Manifest]) -> Moves:
-    found = (former_home(app, build, manifest) for build, manifest in manifests.items())
+    found = (former_home(app, manifest) for manifest in manifests.values())
     return Moves(app.home.root, tuple(dict.fromkeys(filter(None, found))))
 
 
-def former_home(app: App, build: str, manifest: Manifest) -> Path | None:
+def former_home(app: App, manifest: Manifest) -> Path | None:
     """None for a build that was made where it is."""
-    with contextlib.suppress(OSError, ValueError, TypeError, SyntaxError, IndexError):
-        if "home" in manifest:
-            made_in = Path(json.loads(manifest["home"]))
-        else:  # An older build names its lease file by its whole path.
-            [hook] = (app.versions / build).glob("lib/*/site-packages/!moorage-lease.pth")
-            lease = re.findall(r"os\.open\((.*), 0\)", hook.read_text())[0]
-            made_in = Path(ast.literal_eval(lease)).parents[4]
+    with contextlib.suppress(KeyError, ValueError, TypeError):
+        made_in = Path(json.loads(manifest["home"]))
         return made_in if made_in != app.home.root else None
     return None
 

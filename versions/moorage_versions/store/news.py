@@ -3,12 +3,9 @@
 import contextlib
 from collections.abc import Mapping
 
-from packaging.version import Version
-
-from moorage_launcher import notices
-from moorage_launcher.builds import version_of
 from moorage_versions.base.files import make_folder, names_in, remove, replace_file
 from moorage_versions.base.messages import inert
+from moorage_versions.base.names import version_of
 from moorage_versions.store.apps import App
 
 
@@ -35,6 +32,8 @@ def note_newest(app: App, version: str | None, *, is_active: bool = False) -> No
 
 def known_update(app: App) -> str | None:
     """A higher version, or the active one if it has newer dependencies."""
+    from packaging.version import Version
+
     with contextlib.suppress(OSError, ValueError):
         version, instead_of = (app.path / "newest").read_text().split()
         if instead_of == app.active or Version(version) > Version(version_of(app.active or "")):
@@ -51,11 +50,21 @@ def record_yanked(app: App, yanked: Mapping[str, str]) -> None:
     for version in installed:
         reason = f": {yanked[version]}" if yanked[version] else ""
         make_folder(folder)
-        line = inert(f"warning: {app.name} {version} was yanked by its publisher{reason}")
+        line = inert(f"{_about(app, version)}yanked by its publisher{reason}")
         replace_file(folder / version, f"{line}\n".encode())
     with contextlib.suppress(OSError):
         folder.rmdir()
 
 
 def yank_warning(app: App, version: str) -> str:
-    return notices.yank_warning(str(app.path), version).strip()
+    with contextlib.suppress(OSError):
+        return (app.path / "yanked" / version).read_text("utf-8", "replace").strip()
+    return ""
+
+
+def why_yanked(app: App, version: str) -> str | None:
+    return yank_warning(app, version).removeprefix(_about(app, version)) or None
+
+
+def _about(app: App, version: str) -> str:
+    return f"warning: {app.name} {version} was "

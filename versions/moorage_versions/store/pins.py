@@ -1,24 +1,25 @@
 """Who else needs a build: sessions, background agents and folders.
 
-The launcher's `pin_records` writes them, for the agent and for `import moorage` alike.
+Each has a small record in the app's `pins/` folder, which lapses when its owner is gone.
 """
 
 import contextlib
 import functools
 import json
 import os
+import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import builds, lock_file, pin_file, pin_records
-from moorage_launcher.launch import PIN_FILE, Refusal
+from moorage_launcher import system as launcher
+from moorage_launcher.store import PIN_FILE, lock_beside, read_manifest, record_of
 from moorage_versions.base import ownership
-from moorage_versions.base.files import names_in
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.files import make_folder, names_in, replace_file
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import moves
+from moorage_versions.base.names import is_build_id, version_of
+from moorage_versions.store import builds, choice, lock_file, missing, moves, pin_file
 from moorage_versions.store.apps import App, Manifest
 
 
@@ -32,27 +33,45 @@ class Pin(NamedTuple):
     wanted: str = ""
 
 
-def add_for_moorage(home: Home, owner: Path, version: str, label: str) -> str:
-    """Keep a build of Moorage for as long as the file `owner` exists. Returns the build's id."""
-    return add(App.managed(home, MOORAGE), owner, version, label)
-
-
 def add(app: App, owner: Path, version: str, label: str = "") -> str:
+    """Keep a build for as long as `owner` exists, and give its id.
+
+    Prune reads the pins again under the exclusive lease, so this never waits for an update.
+    """
     ownership.require_own(app.home)
-    build = app.require(version)
+    path = str(app.versions / (build := choice.require(app, version)))
     try:
-        pin_records.hold(str(app.path), _canonical(owner), build, label)
+        with open(launcher.take_lease(path), "rb"):
+            fields = {"build": build, "label": label, "wheels": read_manifest(path).get("wheels")}
+            _write(app, _canonical(owner), fields)
     except FileNotFoundError:
         raise Failure(
             f"{app.name} {build} was pruned just now",
-            f"install it again:  moorage install {app.name}=={builds.version_of(build)}",
+            f"install it again:  moorage install {app.name}=={version_of(build)}",
         ) from None
     return build
 
 
-def remove(home: Home, owner: Path, app: str = MOORAGE) -> None:
-    if ownership.is_own(home):  # or else the record lapses by itself
-        Path(_record(App(home, app), _canonical(owner))).unlink(missing_ok=True)
+def remove(app: App, owner: Path) -> None:
+    if ownership.is_own(app.home):  # or else the record lapses by itself
+        _record(app, _canonical(owner)).unlink(missing_ok=True)
+
+
+def build_for(app: App, owner: Path) -> str:
+    """What a program's session is pinned to. Never a substitute."""
+    record = _record(app, str(owner))
+    pin, drop = _reader(app, app.builds())(record), f"rm {shlex.quote(str(record))}"
+    if pin.trouble:
+        raise Failure(f"the pin of {owner} {pin.trouble}", f"drop it:  {drop}")
+    if pin.builds:
+        return pin.builds[0]
+    what, old = f"{owner} is pinned to {app.name} {pin.wanted}", version_of(pin.wanted)
+    if not app.find(old):
+        raise Failure(f"{what}, which is not installed", *missing.how_to_get(app, old))
+    raise Failure(
+        f"{what}, which is not installed; the {old} that is has other wheels",
+        f"drop the pin:  {drop}",
+    )
 
 
 def read(app: App, manifests: dict[str, Manifest]) -> list[Pin]:
@@ -75,33 +94,34 @@ def drop_lapsed(app: App) -> None:
         if pin.lapsed and _age(pin.record) > 60 and _reader(app, manifests)(pin.record).lapsed:
             pin.record.unlink(missing_ok=True)
     for note in app.path.glob("locked/*"):
-        noted = note.read_text("ascii", "replace").strip()
-        if not (builds.is_build_id(noted) and builds.select(manifests, None, noted)):
+        if not builds.by_id(manifests, note.read_text("ascii", "replace").strip()):
             note.unlink()
 
 
 def follow_move(app: App) -> None:
     """File each pin under the path that its owner has now."""
     for pin in read(app, app.builds()):
-        if pin.owner and str(pin.record) not in (pin.owner, _record(app, pin.owner)):
-            fields = json.loads(pin.record.read_bytes())
-            pin_records.write(
-                str(app.path),
-                pin.owner,
-                fields["build"],
-                fields.get("label", ""),
-                fields.get("wheels", ""),
-            )
+        if pin.owner and pin.record not in (Path(pin.owner), _record(app, pin.owner)):
+            _write(app, pin.owner, json.loads(pin.record.read_bytes()))
             pin.record.unlink()
 
 
-def _record(app: App, owner: str) -> str:
-    return pin_records.path_of(str(app.path), owner)
+def _record(app: App, owner: str) -> Path:
+    return Path(record_of(str(app.path), owner))
+
+
+def _write(app: App, owner: str, fields: dict[str, str | None]) -> None:
+    # The mount point tells an owner that was deleted from one whose disk is away.
+    mount = str(next(filter(os.path.ismount, Path(owner).parents)))
+    content = json.dumps(fields | {"owner": owner, "mount": mount}).encode() + b"\n"
+    if not (record := _record(app, owner)).exists() or record.read_bytes() != content:
+        make_folder(record.parent)
+        replace_file(record, content)
 
 
 def _reader(app: App, manifests: dict[str, Manifest]) -> Callable[[Path], Pin]:
     # Many pins ask for the same, and each search goes through every build.
-    select = functools.cache(functools.partial(builds.select, manifests, app.active))
+    select = functools.cache(functools.partial(builds.select, manifests, app.recently_active()))
     # Or the first prune in a home that has moved would find every session's pin lapsed.
     moved = moves.of(app, manifests)
     return functools.partial(_read_one, app, manifests, select, moved)
@@ -120,7 +140,7 @@ def _read_one(
         owner = moved.follow(owner) if moved.former else owner
         pin = Pin(record, owner, str(fields.get("label") or owner), ())
         mount = os.fspath(fields["mount"])
-        if not builds.is_build_id(recorded):
+        if not is_build_id(recorded):
             raise ValueError(recorded)
     except FileNotFoundError:
         return Pin(record, "", "", (), lapsed=True)
@@ -134,24 +154,20 @@ def _read_one(
 
     try:
         os.stat(owner)
-        file = os.path.join(os.path.dirname(owner), PIN_FILE)
-        if owner not in (file, lock := lock_file.beside(file, app.name)):
-            same = select(recorded) or pin_records.build_for(fields, manifests)
-            return protecting(same or recorded)
-        os.stat(file)
-        if not (wanted := pin_file.read(file).get(app.name)):
+        if os.path.basename(owner) != PIN_FILE:  # A build of the very same wheels will do too.
+            same = (b for b, m in manifests.items() if m.get("wheels", "") == fields.get("wheels"))
+            return protecting(select(recorded) or next(same, recorded))
+        if not (wanted := pin_file.read(owner).get(app.name)):
             return pin._replace(lapsed=True)
-        if owner == lock:  # The pin file's own record speaks for both.
-            return pin
-        if (document := lock_file.read(lock)) is None:
+        if (document := lock_file.read(lock_beside(owner, app.name))) is None:
             return protecting(wanted)
-        noted = lock_file.noted_build(str(app.path), document)
-        return (protecting(noted) if builds.is_build_id(noted) else pin)._replace(wanted=wanted)
+        noted = lock_file.noted_build(app, document)
+        return (protecting(noted) if is_build_id(noted) else pin)._replace(wanted=wanted)
     except (FileNotFoundError, NotADirectoryError):
         if os.path.ismount(mount):
             return pin._replace(lapsed=True)
         trouble = "is on a disk that is not mounted"
-    except (OSError, Refusal, ValueError):
+    except (OSError, Failure, ValueError):
         trouble = "cannot be read"
     return protecting(recorded, trouble)
 

@@ -24,11 +24,13 @@ class Holder(NamedTuple):
 
 def holders(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
     """The other processes whose program, arguments or mapped files are in each build."""
+    found: dict[str, list[Holder]] = {build: [] for build in builds}
+    if not found:
+        return found
     import psutil
 
-    found: dict[str, list[Holder]] = {build: [] for build in builds}
     pattern = re.compile(re.escape(f"{versions}/") + r"([^/\s]+)/")
-    for pid in psutil.pids() if found else ():
+    for pid in psutil.pids():
         with contextlib.suppress(psutil.Error):
             if pid != os.getpid():
                 words = (process := psutil.Process(pid)).cmdline()
@@ -39,20 +41,24 @@ def holders(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
 
 def holders_to_show(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
     """Also looks through open files, which is slow, for a lease that is not yet explained."""
-    import psutil
-
     found = holders(versions, builds)
     unexplained = {
         str(versions / build / "lease"): build
         for build in found
         if not found[build] and leases.is_held(versions / build)
     }
-    for pid in psutil.pids() if unexplained else ():
+    if not unexplained:
+        return found
+    import psutil
+
+    for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
             if pid != os.getpid():
                 process = psutil.Process(pid)
                 for path in unexplained.keys() & {file.path for file in process.open_files()}:
-                    found[unexplained[path]].append(Holder(pid, process.name()))
+                    found[unexplained[path]].append(
+                        Holder(pid, _command(process, process.cmdline(), versions))
+                    )
     return found
 
 
@@ -75,9 +81,11 @@ def _traces(process: "psutil.Process", words: list[str]) -> str:
 
 
 def _command(process: "psutil.Process", words: list[str], versions: Path) -> str:
-    app = versions.parent.name
-    for index, word in enumerate(words[:3]):
-        if word.endswith("/launcher.py") and app in words[index:-1]:
-            return words[words.index(app, index) + 1]
+    """A command's interpreter is that of the app's `start/`, or that of one of its builds."""
+    app, script = versions.parent.name, next((word for word in words[1:3] if word[:1] != "-"), "")
+    if script.endswith("/launcher.py") and app in words[:-1]:
+        return words[words.index(app) + 1]
+    if "/start/" in "".join(words[:1]) and script:
+        return os.path.basename(script)
     named = [word for word in words[:2] if word.startswith(f"{versions}/")]
     return os.path.basename(named[-1]) if named else process.name()

@@ -1,24 +1,15 @@
 """Remove the builds that nothing needs, and what interrupted runs left behind."""
 
 import contextlib
-import itertools
-import os
-import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import history, shortcuts
-from moorage_launcher.durable import TEMPORARY
-from moorage_versions.base.files import flush, names_in, remove
-from moorage_versions.base.home import Home
+from moorage_versions.base.files import TEMPORARY, flush, names_in, remove
+from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import notice
-from moorage_versions.store import leases, pins, processes, saved_paths
-from moorage_versions.store.apps import App
-
-# A stub that read `current` just before a switch still has to start that build's interpreter.
-# So a build that was active this recently stays a husk, and only later becomes a link.
-GRACE_SECONDS = 60
+from moorage_versions.store import history, leases, pins, processes, saved_paths
+from moorage_versions.store.apps import App, able_to_manage
 
 
 class Pruned(NamedTuple):
@@ -37,18 +28,24 @@ def unneeded(
     builds: Collection[str],
     active: str | None,
     entries: list[history.Entry],
-    pinned: Collection[str],
+    kept: Collection[str],
     keep: int,
 ) -> list[str]:
-    needed = {active, *pinned, *kept_for_rollback(entries, set(builds) - {active}, keep)}
+    needed = {active, *kept, *kept_for_rollback(entries, set(builds) - {active}, keep)}
     return [build for build in builds if build not in needed]
+
+
+def kept_to_manage(app: App) -> str | None:
+    """After a rollback to a Moorage that cannot change this store, the newest one that can."""
+    able = able_to_manage(app) if app.name == MOORAGE else []
+    return able[-1] if able and app.active not in able else None
 
 
 def prune(app: App, keep: int, *, dry_run: bool = False) -> Pruned:
     """The caller holds the app's lock."""
     manifests = app.builds()
-    pinned = pins.by_build(pins.read(app, manifests))
-    candidates = unneeded(manifests, app.active, app.state()["history"], pinned, keep)
+    kept = {*pins.by_build(pins.read(app, manifests)), kept_to_manage(app) or ""}
+    candidates = unneeded(manifests, app.active, app.state()["history"], kept, keep)
     pruned = remove_unless_running(app, candidates, dry_run=dry_run)
     if not dry_run:
         sweep(app)
@@ -57,31 +54,30 @@ def prune(app: App, keep: int, *, dry_run: bool = False) -> Pruned:
 
 
 def remove_unless_running(app: App, candidates: list[str], *, dry_run: bool = False) -> Pruned:
-    pruned = Pruned([], {})
-    # What root has built here only root can delete. Doctor tells the owner.
-    candidates = [build for build in candidates if os.access(app.versions / build, os.W_OK)]
     with contextlib.ExitStack() as held:
-        free = {b for b in candidates if held.enter_context(leases.exclusive(app.versions / b))}
-        # Only now can no launch or pin slip in, so only now do these two looks count.
-        holders = processes.holders(app.versions, free) if free else {}
-        pinned = pins.by_build(pins.read(app, app.builds())) if free else {}
-        idle = [build for build in candidates if build in free and not holders[build]]
-        pruned.removed.extend(build for build in idle if build not in pinned)
-        for build in [] if dry_run else pruned.removed:
-            if app.active:
-                with contextlib.suppress(OSError):  # a full disk must not keep prune from helping
-                    saved_paths.prepare(app)
+        found, idle = _lock_out(app, candidates, held)
+        # Only now can no pin slip in, so only now does this look count.
+        pinned = pins.by_build(pins.read(app, app.builds())) if idle else {}
+        removed = [build for build in idle if build not in pinned]
+        for build in [] if dry_run else removed:
+            saved_paths.prepare(app)
             uncommit(app.versions / build)
-    problems = {b: leases.lock_problem(app.versions / b) for b in candidates if b not in free}
-    for build, problem in problems.items():
-        if problem:
-            notice(
-                f"warning: kept {app.name} {build}: its lease cannot be locked here ({problem}), "
-                "so nothing proves that it is not running"
-            )
-    if busy := [build for build in candidates if build not in idle and not problems.get(build)]:
-        pruned.running.update(processes.holders_to_show(app.versions, busy))
-    return pruned
+    for build in (build for build in candidates if found[build] == leases.UNKNOWN):
+        notice(
+            f"warning: kept {app.name} {build}: its lease cannot be locked here, "
+            "so nothing proves that it is not running"
+        )
+    busy = [build for build in candidates if build not in idle and found[build] != leases.UNKNOWN]
+    return Pruned(removed, processes.holders_to_show(app.versions, busy))
+
+
+def _lock_out(
+    app: App, names: list[str], held: contextlib.ExitStack
+) -> tuple[dict[str, str], list[str]]:
+    """The state of each lease, and the builds that nothing runs from or can until `held` ends."""
+    found = {name: held.enter_context(leases.exclusive(app.versions / name)) for name in names}
+    holders = processes.holders(app.versions, [n for n in names if found[n] == leases.FREE])
+    return found, [name for name in holders if not holders[name]]
 
 
 def uncommit(build: Path) -> None:
@@ -90,38 +86,25 @@ def uncommit(build: Path) -> None:
     # On disk before any file goes, or a power cut could leave half a version committed.
     flush(build)
     with contextlib.suppress(OSError):
-        saved_paths.retire(build)
+        (build / saved_paths.RETIRED).touch()
 
 
 def sweep(app: App) -> None:
-    """Empty every folder that has no manifest. The caller holds the app's lock."""
-    entries = app.state()["history"]
-    in_flight, once_active = recently_deactivated(entries), history.recently_active(entries)
-    names = [
-        n
-        for n in _uncommitted(app)
-        if n not in in_flight or not saved_paths.is_husk(app.versions / n)
-    ]
+    """Remove every folder that has no manifest. The caller holds the app's lock."""
+    once_active = history.recently_active(app.state()["history"])
     with contextlib.ExitStack() as held:
-        free = [name for name in names if held.enter_context(leases.exclusive(app.versions / name))]
-        # An interpreter may have started there by a saved path, just before it was retired.
-        holders = processes.holders(app.versions, free) if free else {}
-        for name in (name for name in free if not holders[name]):
+        for name in _lock_out(app, leftovers(app), held)[1]:
             build = app.versions / name
-            has_run = name in once_active or saved_paths.is_retired(build)
-            with contextlib.suppress(OSError):
-                if not (app.active and has_run) or name.endswith(saved_paths.ASIDE):
-                    remove(build)
-                elif name in in_flight:
-                    saved_paths.make_husk(build)
-                else:
-                    saved_paths.make_link(build)
+            has_run = name in once_active or (build / saved_paths.RETIRED).exists()
+            if app.active and has_run and not name.endswith(saved_paths.ASIDE):
+                saved_paths.make_link(build)
+            else:
+                remove(build)
     if app.active and set(once_active) - app.builds().keys():
-        with contextlib.suppress(OSError):
-            saved_paths.prepare(app)
-            saved_paths.renew_links(app, once_active)
+        saved_paths.prepare(app)
+        saved_paths.renew_links(app, once_active)
     for name in names_in(app.path):
-        if name.endswith(TEMPORARY) or name == shortcuts.FOLDER:  # launches write those anew
+        if name.endswith(TEMPORARY):
             remove(app.path / name)
     if not app.is_managed and all(path.is_symlink() for path in app.versions.glob("*")):
         remove(app.path)
@@ -138,15 +121,5 @@ def sweep_unfinished(home: Home) -> None:
 
 def leftovers(app: App) -> list[str]:
     """What an interrupted run left behind."""
-    return [name for name in _uncommitted(app) if not saved_paths.is_husk(app.versions / name)]
-
-
-def _uncommitted(app: App) -> list[str]:
     folders = (name for name in names_in(app.versions) if not (app.versions / name).is_symlink())
     return [n for n in folders if n != app.active and "manifest" not in names_in(app.versions / n)]
-
-
-def recently_deactivated(entries: list[history.Entry]) -> set[str]:
-    since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - GRACE_SECONDS))
-    pairs = itertools.pairwise(entries)
-    return {before["build"] for before, after in pairs if after.get("time", "") >= since}

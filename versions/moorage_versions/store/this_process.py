@@ -3,20 +3,27 @@
 import sys
 from typing import Any
 
-from moorage_launcher.launch import ARGUMENT, active_build
-from moorage_versions.base.home import MOORAGE, Home, own_build
+from moorage_launcher import handover
+from moorage_launcher import system as launcher
+from moorage_launcher.store import ARGUMENT, RESUMED
+from moorage_versions.base.home import MOORAGE, Home
 
 
-def launcher_command(home: Home, version: str | None = None) -> list[str]:
-    """Arguments that start Moorage through the launcher, on `version` or on its own choice."""
-    app = home.apps / MOORAGE
-    active = active_build(str(app))
-    if active is None or not home.launcher.exists():
-        return [sys.executable, "-I", "-m", "moorage_runtime"]
-    # The launcher moves on to the right interpreter. Ours is the one that cannot be pruned.
-    python = sys.executable if own_build() else str(app / "versions" / active / "bin" / "python")
-    command = [python, "-I", str(home.launcher), MOORAGE, MOORAGE]
-    return [*command, f"+{version}"] if version else command
+def launcher_command(home: Home, *arguments: str) -> list[str]:
+    """The command line of a new start, which the launcher gives its version."""
+    if not launcher.active_build(app := str(home.apps / MOORAGE)):
+        return [sys.executable, "-I", "-m", "moorage_runtime", *arguments]
+    return handover.new_start(app, MOORAGE, list(arguments))
+
+
+def restart(home: Home, arguments: list[str]) -> None:
+    """As `moorage.restart` does for any app."""
+    handover.replace_process(str(home.apps / MOORAGE), launcher_command(home, *arguments))
+
+
+def resume_on(home: Home, build: str, arguments: list[str]) -> None:
+    """As `moorage.resume` does for any app."""
+    handover.become(str(home.apps / MOORAGE), build, RESUMED, MOORAGE, arguments)
 
 
 def was_launched() -> bool:

@@ -14,9 +14,9 @@ from packaging import markers, tags
 from packaging.pylock import Pylock, PylockSelectError, PylockValidationError
 from packaging.requirements import Requirement
 
-from moorage_launcher.pin_file import normalize
 from moorage_versions.base import urls
 from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import normalize
 from moorage_versions.sources import pylock
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package

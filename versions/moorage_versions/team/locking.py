@@ -15,19 +15,19 @@ import msgspec
 import tomlkit
 from packaging.version import Version
 
-from moorage_launcher import builds, choose
-from moorage_launcher.launch import FOLDER, PIN_FILE, Refusal
+from moorage_launcher.store import FOLDER, PIN_FILE
 from moorage_versions.base import urls
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.names import is_build_id, version_of
 from moorage_versions.build import environment
 from moorage_versions.releases.reader import Reader
 from moorage_versions.sources import app_indexes, interpreter, pylock, wheel_search
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, Source
-from moorage_versions.store import cache, folder_pins
+from moorage_versions.store import cache, choice, folder_pins, pins
 from moorage_versions.store.apps import App
 from moorage_versions.store.folder_pins import Written
 from moorage_versions.team import lock_format
@@ -49,7 +49,7 @@ def lock(app: App, version: str | None, *, as_it_applies: bool) -> Written:
         document, copies = _document(app, build, path)
         text = _HEADER + tomlkit.dumps(document)
         folder_pins.note_locked(app, tomllib.loads(text), build)
-        folder_pins.register(app, path, build)
+        pins.add(app, path, build)
         for target, wheel in copies.items():
             make_folder(target.parent)
             replace_file(target, wheel.read_bytes())
@@ -57,7 +57,6 @@ def lock(app: App, version: str | None, *, as_it_applies: bool) -> Written:
             lock_path.unlink(missing_ok=True)
             replace_file(path.resolve(), pin_text)
         replace_file(lock_path, text.encode())
-        folder_pins.register(app, path, build)
         folder_pins.remove_wheels(app, path, but=copies)
     return Written(path, wanted, build, (lock_path.name, *[folder_pins.WHEELS] * bool(copies)))
 
@@ -66,17 +65,16 @@ def _what_to_lock(app: App, version: str | None, as_it_applies: bool) -> tuple[P
     """The pin file, what it is to ask for, and the build. A build's id means nothing elsewhere."""
     path, request = Path.cwd() / PIN_FILE, None
     if not version and as_it_applies:
-        with folder_pins.refusals_as_failures():
-            request = choose.request_here(app.name)
+        request = choice.request_here(app)
     if request:
         path, version = Path(request.origin) if request.reason == FOLDER else path, request.wanted
     wanted = (version or app.active or "").strip().removeprefix("+")
-    with contextlib.suppress(Refusal):  # a lock that is broken or out of date is being replaced
-        if request and not builds.is_build_id(wanted):
-            return path, wanted, choose.resolve(str(app.path), request)
-    build = app.require(wanted)
-    is_id = builds.is_build_id(wanted) and builds.version_of(build) != wanted
-    return path, builds.version_of(build) if is_id else wanted, build
+    with contextlib.suppress(Failure):  # a lock that is broken or out of date is being replaced
+        if request and not is_build_id(wanted):
+            return path, wanted, choice.resolve(app, request).build
+    build = choice.require(app, wanted)
+    is_id = is_build_id(wanted) and version_of(build) != wanted
+    return path, version_of(build) if is_id else wanted, build
 
 
 def _document(app: App, build: str, pin: Path) -> tuple[dict[str, Any], dict[Path, Path]]:
@@ -123,7 +121,9 @@ def _released(app: App, source: Source, wheels: WheelList, python: Interpreter) 
         return []
     from moorage_versions.sources import signed
 
-    signed.offer(app.home, source, python, Version(wheels.version)).download()
+    signed.download(
+        app.home, signed.offer(app.home, source, python, Version(wheels.version)).signed
+    )
     return (
         signed.for_all_targets(app.home, source, wheels.version) if source.kind == RELEASES else []
     )

@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from moorage_versions.base import urls
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.sources import provenance, pylock, uv, wheel_search
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer, Package, WheelList
@@ -94,7 +94,8 @@ def _on_indexes(app: App, packages: list[Package], python: Interpreter, indexes:
             printed = wheel_search.list_files(app.home, wanted, indexes, "--no-deps")
         except uv.UvFailure as failure:
             is_remote = any("url" in pylock.file_of(package) for package in some)
-            if failure.kind == "disk" or (failure.kind in ("network", "login") and is_remote):
+            is_unreached = failure.kind in (Kind.NETWORK, Kind.LOGIN)
+            if failure.kind == Kind.DISK or (is_unreached and is_remote):
                 raise
             return None
         return _files_of(tomllib.loads(printed).get("packages", []))

@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import builds, choose, lock_file, missing, specifiers
-from moorage_launcher.launch import FOLDER, PIN_FILE, Refusal
+from moorage_launcher.store import FOLDER, PIN_FILE
 from moorage_versions.base import urls
 from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.messages import Failure, can_ask, confirm, notice
+from moorage_versions.base.names import is_build_id
+from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
-from moorage_versions.install import stubs, update
-from moorage_versions.install.decisions import UpdateOptions
-from moorage_versions.install.update import Resolved
+from moorage_versions.install import resolving, stubs, takeover
+from moorage_versions.install.building import build
+from moorage_versions.install.committing import commit
+from moorage_versions.install.decisions import Goal, Resolved, Switch
 from moorage_versions.sources import app_indexes, interpreter, other_pythons, pylock, spec
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugins import Plugin
 from moorage_versions.sources.pylock import Offer, Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, WHEEL, Source
-from moorage_versions.store import cache, folder_pins
+from moorage_versions.store import builds, cache, choice, folder_pins, lock_file, missing, pins
 from moorage_versions.store.apps import App
 from moorage_versions.team import own_sources
 from moorage_versions.team.lock_format import Asked, Lock, Unfit
@@ -31,29 +33,28 @@ class Pinned(NamedTuple):
     file: Path
 
     @property
-    def request(self) -> choose.VersionRequest:
-        return choose.VersionRequest(self.wanted, FOLDER, str(self.file))
+    def request(self) -> choice.Request:
+        return choice.Request(self.wanted, FOLDER, str(self.file))
 
     def installed(self) -> str | None:
         """The build that a launch would take."""
-        with contextlib.suppress(Refusal):
-            return self.app.active and choose.resolve(str(self.app.path), self.request)
+        with contextlib.suppress(Failure):
+            return self.app.active and choice.resolve(self.app, self.request).build
         return None
 
 
 def pins_here() -> tuple[Path, dict[str, str]]:
-    file, pins = folder_pins.nearest()
+    file, pinned = folder_pins.nearest()
     if not file:
         raise Failure(
             f"there is no {PIN_FILE} here or above", "write one:  moorage pin --lock --app NAME"
         )
-    return file, pins
+    return file, pinned
 
 
 def require(pinned: Pinned) -> str:
     app = pinned.app
-    with folder_pins.refusals_as_failures():
-        build = choose.resolve(str(app.path), pinned.request)
+    build = choice.resolve(app, pinned.request).build
     state = app.state()
     names = stubs.names_of(app.builds()[build])
     if not app.active or not all((stubs.bin_folder(app, state) / n).exists() for n in names):
@@ -64,30 +65,25 @@ def require(pinned: Pinned) -> str:
 def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
     """Gives the build. `yes` accepts foreign sources."""
     app, path = pinned.app, folder_pins.lock_of(pinned.app, pinned.file)
-    with app.lock() if app.active else contextlib.nullcontext():
-        if build := pinned.installed():
-            folder_pins.register(app, pinned.file, build)
+    with cache.in_use_then_trimmed(app.home), app.lock():
+        if there := pinned.installed():
+            pins.add(app, pinned.file, there)
             stubs.sync(app)  # an earlier run may have been cut short
-            return build
-    with folder_pins.refusals_as_failures():
-        document = lock_file.read(str(path))
-
-    def keep(build: str) -> None:
-        folder_pins.register(app, pinned.file, build)
-        if document is not None:
-            folder_pins.note_locked(app, document, build)
-
-    options = UpdateOptions(switch=False, force=force, on_built=keep)
-    with cache.in_use_then_trimmed(app.home):
-        if document is None:
-            known = _by_version(pinned)
+            return there
+        if (document := lock_file.read(str(path))) is None:
+            resolved, marks = _by_version(pinned), {}
         else:
-            known = _from_lock(pinned, Lock.of(path, document, app.name), yes)
-            options = options._replace(marks={"lock": "yes"})
-        options = options._replace(
-            source=known.source, version=known.offer.wheels.version, python=known.python.path
-        )
-        outcome = update.update(app, options, known)
+            resolved, marks = (
+                _from_lock(pinned, Lock.of(path, document, app.name), yes),
+                {"lock": "yes"},
+            )
+        settings, goal = load_settings(app.home), Goal(version=resolved.offer.wheels.version)
+        new, resolved = build(app, resolved, settings, goal, marks)
+        with takeover.making_room(app, new, force=force):
+            pins.add(app, pinned.file, new)
+            if document is not None:
+                folder_pins.note_locked(app, document, new)
+            outcome = commit(app, new, resolved, settings, Switch.NO)
     for remark in outcome.offer.remarks:
         notice(remark)
     if not outcome.before:
@@ -99,27 +95,26 @@ def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
 def _by_version(pinned: Pinned) -> Resolved:
     """From the app's own source, or from the user's index if it is not installed."""
     app, wanted, state = pinned.app, pinned.wanted, pinned.app.state()
-    if builds.is_build_id(wanted) and not wanted.isdecimal():
+    if is_build_id(wanted) and not wanted.isdecimal():
         require(pinned)  # raises, since no install brings a build's id back
     if app.name == MOORAGE and "source" not in state:
         app.require_managed()
     try:
-        specifiers.matches("0", wanted)
+        allowed = builds.specifier(wanted)
     except ValueError:
         raise Failure(
             f"{pinned.file} asks for {app.name} {wanted!r}, which is not a version"
         ) from None
     remembered = Source.remembered_in(state) or Source(INDEX, app.name)
-    clauses = "".join(wanted.split()).split(",")
-    request = spec.parse(app.name + ",".join("==" * c[:1].isalnum() + c for c in clauses))
+    request = spec.parse(app.name + builds.with_operators(wanted))
     source = remembered._replace(range=request.source.range)
     if source.kind == WHEEL and (beside := missing.wheel_beside(state["source"], wanted)):
         source = spec.parse(beside).source
-    known = update.resolve_for(app, UpdateOptions(source, request.version, switch=False))
-    if not specifiers.matches(version := known.offer.wheels.version, wanted):
+    known = resolving.resolve(app, Goal(source, request.version))
+    if (version := known.offer.wheels.version) not in allowed:
         raise Failure(
             f"{pinned.file} asks for {app.name} {wanted}, but {remembered} holds {version}",
-            *missing.how_to_get(str(app.path), wanted),
+            *missing.how_to_get(app, wanted),
         )
     offer = known.offer._replace(source=remembered, remarks=())  # the pin's range is not the app's
     return Resolved(remembered, known.python, offer)
@@ -152,7 +147,7 @@ def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
     wheels = wheels._replace(packages=taken, plugins=listed, direct=frozenset(in_cache))
     offer = Offer(wheels, source, to_remember=app_indexes.to_remember(chosen, wheels))
     if found.release:
-        offer = offer._replace(download=found.release.download, yanked=found.release.yanked)
+        offer = offer._replace(signed=found.release.signed, yanked=found.release.yanked)
     return Resolved(source, python, offer)
 
 
@@ -176,7 +171,7 @@ def _python_for(app: App, lock: Lock) -> tuple[Interpreter, list[Package]]:
 
 def _require_agreement(pinned: Pinned, lock: Lock, version: str) -> None:
     with contextlib.suppress(ValueError):
-        if specifiers.matches(version, pinned.wanted):
+        if version in builds.specifier(pinned.wanted):
             return
     name = pinned.app.name
     raise Failure(

@@ -1,6 +1,5 @@
 """Take messages from a chat app, and hand each to its chat."""
 
-import fcntl
 import itertools
 import threading
 import time
@@ -28,7 +27,7 @@ def start(profile: Profile, apps: list[ChatApp]) -> None:
 def _run_with_lock(profile: Profile, app: ChatApp) -> None:
     other = f"the other `moorage serve` to end, which has {app.name}"
     try:
-        with locked(profile.serve_folder / f"{app.name}.lock", fcntl.LOCK_EX, other):
+        with locked(profile.serve_folder / f"{app.name}.lock", waiting_for=other):
             _run(profile, app, ProgressFile(profile.serve_folder / f"{app.name}.json"))
     except (Failure, OSError) as error:
         notice(f"error: {app.name} is off: {error}")

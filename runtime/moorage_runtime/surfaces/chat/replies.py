@@ -62,7 +62,7 @@ def listing(rows: Sequence[Row], current: str | None) -> Outgoing:
 
 def _question(question: r.Question) -> Outgoing:
     answers = {"Allow": YES}
-    answers |= {"Always allow": ALWAYS} if labels.offers_always(question) else {}
+    answers |= {"Always allow": ALWAYS} if question.always else {}
     answers |= {"Save for this project": SAVE} if question.rule else {}
     answers |= {"Refuse": NO}
     if question.kind != "permission":

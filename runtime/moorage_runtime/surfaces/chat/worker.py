@@ -117,9 +117,10 @@ class ChatWorker:
         session, is_queued = self._state.session or "", False
         if message.key in self._told_to_wait:
             return False
-        if live := connection.connect(self._profile, session, p.Attach(last=0)):
-            with contextlib.closing(live), contextlib.suppress(writer_lock.Busy):
-                is_queued = live.status.busy and live.steer(message.text, key=message.key).queued
+        with connection.attached(self._profile, session) as live:
+            if live and live.status.busy:
+                with contextlib.suppress(writer_lock.Busy):
+                    is_queued = live.send(message.text, is_busy=True, key=message.key).queued
         if is_queued:
             self._say(replies.STEERED)
         return is_queued
@@ -134,7 +135,9 @@ class ChatWorker:
                     link = commands.Link(self._profile, live.status, live.call, message.key)
                     outcome = commands.run(link, command, rest)
                 else:
-                    outcome = commands.Outcome(begun=live.steer(message.text, key=message.key))
+                    outcome = commands.Outcome(
+                        begun=live.send(message.text, is_busy=live.status.busy, key=message.key)
+                    )
             except writer_lock.Busy:  # With a turn of the terminal's or the page's.
                 self._start_following(live.status.seq, open_question(live.received()))
                 return False
@@ -164,10 +167,9 @@ class ChatWorker:
     def _switch(self, row: catalog.Row) -> None:
         with self._progress.update():
             self._state.session = row.id
-        if live := connection.connect(self._profile, row.id, p.Attach(last=0)):
-            with contextlib.closing(live):
-                if live.status.busy:
-                    self._start_following(live.status.seq, open_question(live.received()))
+        with connection.attached(self._profile, row.id) as live:
+            if live and live.status.busy:
+                self._start_following(live.status.seq, open_question(live.received()))
         self._say(f"Going on with: {row.title}\nin {row.directory or 'the workspace'}")
 
     def _answer(self, question: int, text: str) -> None:

@@ -188,7 +188,7 @@ class _EditorSession:
         if question := self._question:
             live.call(p.Answer(question=question.seq, text=resolve_choice(question, text)))
         else:
-            live.steer(text)
+            live.send(text, is_busy=live.status.busy)
         return None
 
     async def _send(self, update: Any) -> None:

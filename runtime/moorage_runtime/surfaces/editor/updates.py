@@ -41,7 +41,7 @@ def options_for(question: r.Question) -> list[schema.PermissionOption]:
     return [
         schema.PermissionOption(option_id=YES, name="Allow", kind="allow_once"),
         *[schema.PermissionOption(option_id=ALWAYS, name=always, kind="allow_always")]
-        * labels.offers_always(question),
+        * bool(question.always),
         schema.PermissionOption(option_id=NO, name="Refuse", kind="reject_once"),
     ]
 

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 import sys
-import termios
 import threading
 from collections.abc import Sequence
 
@@ -12,6 +11,7 @@ import msgspec
 
 from moorage_runtime import records as r
 from moorage_runtime.agent.conversation import Conversation
+from moorage_runtime.base import system
 from moorage_runtime.control import methods, protocol
 from moorage_runtime.control.server import Server
 from moorage_runtime.sessions.questions import resolve_choice
@@ -159,7 +159,7 @@ class _Printer:
                 notice(f"not sent: {labels.one_line(event.prompt, 160)}")
                 notice("  it is kept, and /resend takes it up again")
             case r.Question():
-                termios.tcflush(0, termios.TCIFLUSH)  # What was typed ahead is no answer.
+                system.discard_typed_input()  # What was typed ahead is no answer.
                 self._shown = event
                 terms = "".join(f"\n  {term}" for term in labels.permission_terms(event))
                 notice(f"{event.diff}{labels.question_text(event)}{terms}")

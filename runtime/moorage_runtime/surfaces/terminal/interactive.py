@@ -268,7 +268,7 @@ class Terminal:
         state = self._state
         if prompt:
             self._outbox.narrow_permissions()
-            state.client.steer(prompt, background=True)
+            state.client.send(prompt, is_busy=state.busy, background=True)
         elif not state.busy:
             raise Failure("no turn is running", "start one in the background:  /bg PROMPT")
         if state.busy:

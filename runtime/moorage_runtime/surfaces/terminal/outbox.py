@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable
 
 from moorage_runtime.control import protocol as p
-from moorage_runtime.control.rpc import NoSuchMethod
 from moorage_runtime.sessions.writer_lock import Busy
 from moorage_runtime.settings import MODES_BY_WIDTH, Options
 from moorage_runtime.surfaces.terminal.state import ConversationState
@@ -34,7 +33,7 @@ class Outbox:
     def send(self, text: str) -> None:
         self.narrow_permissions()
         try:
-            self.note(self._state.client.steer(text))
+            self.note(self._state.client.send(text, is_busy=self._state.busy))
         except Busy:
             self.held.append(text)
 
@@ -57,16 +56,8 @@ class Outbox:
         if not (limits and (ours := limits.permissions)):
             return
         is_wider = state.mode not in MODES_BY_WIDTH[: MODES_BY_WIDTH.index(ours) + 1]
-        try:
-            if is_wider or ours == "strict":
-                state.client.call(p.Permissions(mode=ours, only=limits.allow))
-        except NoSuchMethod:
-            if is_wider:
-                raise Failure(
-                    f"this conversation's permissions are {state.mode}, and on "
-                    f"{state.status.version} they cannot become this terminal's {ours}",
-                    f"to type here, attach with --permissions {state.mode}",
-                ) from None
+        if is_wider or ours == "strict":
+            state.client.call(p.Permissions(mode=ours, only=limits.allow))
         if is_wider:
             self._say(f"its permissions were {state.mode}, and are now this terminal's: {ours}")
         self.limits = None

@@ -27,7 +27,7 @@ def label(question: r.Question | None) -> str:
         return "> "
     if question.kind != "permission":
         return "answer: "
-    return "y/n" + "/a" * labels.offers_always(question) + "/s" * bool(question.rule) + ": "
+    return "y/n" + "/a" * bool(question.always) + "/s" * bool(question.rule) + ": "
 
 
 def status(state: ConversationState, question: r.Question | None, waiting: int, update: str) -> str:

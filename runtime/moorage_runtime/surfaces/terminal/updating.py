@@ -40,10 +40,6 @@ class Updating:
         loop.call_later(LOOK_SECONDS / 4, look)
 
     def ask(self) -> None:
-        if not self._state.status.build and self._state.status.version.startswith("0.1"):
-            raise Failure(
-                f"a conversation on {self._state.status.version} moves when you resume it"
-            )
         self._version, why = self._ready()
         if not self._version:
             raise Failure(f"no update is ready: {why}", "look for one in a shell:  moorage update")

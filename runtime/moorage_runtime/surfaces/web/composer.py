@@ -1,6 +1,5 @@
 """The routes behind the page's message box. Its text means the same as in a terminal."""
 
-import contextlib
 from typing import Annotated, Any
 
 import msgspec
@@ -73,7 +72,9 @@ def send(profile: Profile, body: Typed) -> Sent:
         elif typed := commands.shell_command(body.text):
             outcome = commands.Outcome(begun=live.call_for(p.Begun, p.Shell(command=typed)))
         else:
-            outcome = commands.Outcome(begun=live.steer(body.text, key=body.key))
+            outcome = commands.Outcome(
+                begun=live.send(body.text, is_busy=live.status.busy, key=body.key)
+            )
         files = [msgspec.structs.replace(file, diff=inert(file.diff)) for file in outcome.files]
         queued = bool(outcome.begun and outcome.begun.queued)
         notices = background_agents.notices(live) * (not queued)
@@ -81,8 +82,8 @@ def send(profile: Profile, body: Typed) -> Sent:
 
 
 def withdraw(profile: Profile, name: str, body: Withdraw) -> p.Withdrawn:
-    if live := connection.connect(profile, catalog.find(profile, name).id, p.Attach(last=0)):
-        with contextlib.closing(live):
+    with connection.attached(profile, catalog.find(profile, name).id) as live:
+        if live:
             return live.call_for(p.Withdrawn, p.Withdraw(queued=body.queued))
     raise Failure("no message is waiting; the model may have it already")
 
@@ -108,9 +109,9 @@ def completions(profile: Profile, query: Word) -> dict[str, list[dict[str, str]]
 
 def process(profile: Profile, name: str) -> dict[str, Any]:
     """What only a session's process knows. It starts none."""
-    if not (live := connection.connect(profile, catalog.find(profile, name).id, p.Attach(last=0))):
-        return {"pid": None, "permissions": None, "jobs": []}
-    with contextlib.closing(live):
+    with connection.attached(profile, catalog.find(profile, name).id) as live:
+        if not live:
+            return {"pid": None, "permissions": None, "jobs": []}
         jobs = live.call_for(p.JobList, p.Jobs()).jobs if live.status.jobs else []
     running = [job for job in jobs if job.state == "running"]
     return {"pid": live.status.pid, "permissions": live.status.permissions, "jobs": running}

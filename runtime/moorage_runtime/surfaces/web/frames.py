@@ -141,7 +141,7 @@ def _safe_to_show(question: r.Question) -> Frame:
         "text": inert(question.text),
         "diff": inert(question.diff),
         "terms": [inert(term) for term in labels.permission_terms(question)],
-        "offers_always": labels.offers_always(question),
+        "offers_always": bool(question.always),
     }
 
 

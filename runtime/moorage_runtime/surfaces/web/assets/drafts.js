@@ -46,9 +46,3 @@ export function setText(box, text) {
 }
 
 addEventListener("beforeunload", (event) => unstored.size && event.preventDefault());
-
-// The page of 0.1.0 kept these for the tab alone, and reloads itself when the server is updated.
-for (const [key, text] of Object.entries(sessionStorage)) {
-  if (text) write(key === "draft" ? "new " : key.replace("draft", "message"), { text });
-  sessionStorage.removeItem(key);
-}

@@ -1,9 +1,13 @@
 #!/bin/sh
 # Run `moorage doctor --fix` on this home without relying on any installed version's Python:
 # uv is a binary of its own, and each version of Moorage keeps the wheel that it was made from.
-MOORAGE_HOME=$(cd -P "$(dirname "$0")/.." && pwd) || exit
+MOORAGE_HOME=$(cd -P "$(dirname "$0")" && pwd) || exit
 export MOORAGE_HOME
+is_too_old() {
+    [ "$(sed -n 's/^store-format //p' "$1"/manifest)" -lt "$(cat "$MOORAGE_HOME"/format)" ]
+} 2>/dev/null
 for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/versions/*; do
+    is_too_old "$build" && continue
     "$build"/bin/python -I "$build"/bin/moorage --trial >/dev/null 2>&1 &&
         exec "$(cd -P "$build" && pwd)"/bin/python -I "$build"/bin/moorage doctor --fix
 done
@@ -14,6 +18,7 @@ for folder in "$MOORAGE_HOME"/cache/wheels/*; do
     [ -d "$folder" ] && set -- "$@" --find-links "$folder"
 done
 for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/versions/*; do
+    is_too_old "$build" && continue
     for wheel in "$build"/wheels/moorage-*.whl; do
         [ -f "$wheel" ] && "$build"/bin/uv --version >/dev/null 2>&1 || continue
         "$build"/bin/uv venv --quiet --no-cache --no-project --no-python-downloads \

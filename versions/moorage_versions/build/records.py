@@ -1,13 +1,14 @@
 """The files of a build, by the RECORD of each package, and their hashes."""
 
-from __future__ import annotations
-
 import base64
 import csv
-import glob
 import hashlib
 import os
+from pathlib import Path
 from typing import NamedTuple
+
+from moorage_versions.base import system
+from moorage_versions.base.names import normalize
 
 # Lists what Moorage itself adds to a build, in the format of a wheel's RECORD.
 OWN_RECORD = "RECORD"
@@ -18,9 +19,14 @@ class File(NamedTuple):
     hash: str  # `sha256=...`, as a RECORD has it
     package: str  # the name of its .dist-info folder; empty for what Moorage adds
 
+    @property
+    def name(self) -> str:
+        """Of its package."""
+        return normalize(self.package.partition("-")[0])
+
 
 def of_packages(build: str) -> list[File]:
-    infos = sorted(glob.glob(glob.escape(build) + "/lib/*/site-packages/*.dist-info"))
+    infos = sorted(map(str, system.site_packages(Path(build)).glob("*.dist-info")))
     return [file for info in infos for file in read(info + "/RECORD", *os.path.split(info))]
 
 

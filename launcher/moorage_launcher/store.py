@@ -1,0 +1,52 @@
+"""The little of the store that a launch reads."""
+
+import os
+
+PIN_FILE, MAX_PIN_BYTES = ".moorage.toml", 64 * 1024
+
+# Why a build was chosen.
+ACTIVE, ARGUMENT, VARIABLE, FOLDER = "active", "argument", "variable", "folder"
+REPEATED, RESUMED, FALLBACK = "repeated", "resumed", "fallback"
+
+
+class Refusal(Exception):
+    """No build can be started. The text says why, and what to do."""
+
+    def __str__(self) -> str:
+        return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in self.args[0])
+
+
+def read_manifest(build: str) -> "dict[str, str]":
+    with open(build + "/manifest", "rb", 0) as file:
+        lines = file.read().decode(errors="replace").split("\n")
+    return {key: value for key, _, value in (line.partition(" ") for line in lines if line)}
+
+
+def names_version(word: str) -> bool:
+    """`+1.2`, `+3fa9c2d1` and `+current` are ours. Any other `+word` is the program's."""
+    rest = word[1:]
+    is_build = len(rest) == 8 and not rest.strip("0123456789abcdef")
+    return word[:1] == "+" and (rest.lstrip("v")[:1].isdigit() or is_build or rest == "current")
+
+
+def pin_files(folder: str = "") -> "list[str]":
+    """The pin files of a folder, by default the working one, and those above it, nearest first."""
+    try:
+        folders = [folder or os.getcwd()]
+    except OSError:
+        return []
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    paths = [os.path.join(each, PIN_FILE) for each in folders]
+    return [path for path in paths if os.access(path, os.F_OK)]
+
+
+def lock_beside(pin_file: str, name: str) -> str:
+    return os.path.join(os.path.dirname(pin_file), f"pylock.moorage-{name}.toml")
+
+
+def record_of(app: str, owner: str) -> str:
+    """Where Moorage notes that the file `owner` pins a build."""
+    import hashlib
+
+    return f"{app}/pins/{hashlib.sha256(os.fsencode(owner)).hexdigest()[:32]}"

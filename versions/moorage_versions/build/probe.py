@@ -1,0 +1,146 @@
+"""Start a build's command away from the user's files, and say what came of it.
+
+The outcome follows from exit statuses and the types of exceptions, never from what was printed.
+"""
+
+import contextlib
+import enum
+import os
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from moorage_launcher import system as launcher
+from moorage_versions.base import system
+
+_MAX_OUTPUT = 1 << 16
+
+# Runs a script under the name that it is given, or only compiles it, and notes what it raises.
+_RUN = """
+import os, sys
+def _run(note, name, script, *arguments):
+    sys.argv, sys.path[0] = [script, *arguments], os.path.dirname(script)
+    sys.orig_argv = [sys.executable, *sys.argv]
+    globals().update(__name__=name, __file__=script)
+    try:
+        with open(script, "rb") as file:
+            code = compile(file.read(), script, "exec")
+        if name:
+            exec(code, globals())
+    except Exception as error:
+        with open(note, "w") as file:
+            file.write("UNLOADABLE" if isinstance(error, (ImportError, SyntaxError)) else "CRASHED")
+        raise
+_run(*sys.argv[1:])
+"""
+
+
+class Outcome(enum.Enum):
+    PASSED = enum.auto()
+    REFUSED = enum.auto()  # it ended with a status of its own choosing
+    CRASHED = enum.auto()  # by an exception or a signal
+    HUNG = enum.auto()
+    UNLOADABLE = enum.auto()  # by ImportError or SyntaxError, or it could not be run at all
+
+
+class Call(NamedTuple):
+    command: str
+    arguments: list[str] | None = None  # with None it is only loaded
+
+    def __str__(self) -> str:
+        if self.arguments is None:
+            return f"loading {self.command}"
+        return f"`{' '.join([self.command, *self.arguments])}`"
+
+
+class Result(NamedTuple):
+    call: Call
+    outcome: Outcome
+    problem: str = ""  # completes a sentence that begins with the call
+    output: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == Outcome.PASSED
+
+
+class Probe(NamedTuple):
+    build: Path
+    commands: dict[str, str]
+    seconds: float
+    folder: Path | None = None  # for scratch homes; by default the system's temporary one
+    as_the_user: bool = False  # with the real home and the caller's variables
+    writes_bytecode: bool = False
+
+    def run(self, call: Call) -> Result:
+        script, target = system.scripts(self.build) / call.command, self.commands[call.command]
+        with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as scratch:
+            note = Path(scratch, "note")
+            words: list[str | Path] = [script, *(call.arguments or [])]
+            if target != "binary":
+                loading = "loading" if ":" in target else ""  # which calls no entry point
+                name = loading if call.arguments is None else "__main__"
+                words = [system.python(self.build), "-c", _RUN, note, name, *words]
+            try:
+                script.stat()
+                if target == "binary" and call.arguments is None:
+                    return Result(call, Outcome.PASSED)
+                status, output = self._start(words, Path(scratch))
+            except OSError as error:
+                problem = f"could not be run ({error.strerror}: {error.filename})"
+                return Result(call, Outcome.UNLOADABLE, problem)
+            raised = note.read_text() if note.exists() else ""
+        if status is None:
+            return Result(call, Outcome.HUNG, f"had not ended after {self.seconds:g} s", output)
+        if status < 0:
+            return Result(call, Outcome.CRASHED, f"was killed by signal {-status}", output)
+        outcome = Outcome[raised or "REFUSED"] if status else Outcome.PASSED
+        return Result(call, outcome, f"ended with status {status}", output)
+
+    def is_only_for_sourcing(self, command: str) -> bool:
+        path = system.scripts(self.build) / command
+        is_text_file = (
+            self.commands[command] == "binary" and path.exists() and launcher.is_text(str(path))
+        )
+        return is_text_file and not path.read_bytes().startswith(b"#!")
+
+    def _start(self, words: list[str | Path], scratch: Path) -> tuple[int | None, str]:
+        (home := scratch / "home").mkdir()
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        }
+        process = system.start_group(words, cwd=home, env=self._environment(home), **streams)
+        tail = bytearray()
+        with system.group_ended_with_us(process.pid):
+            reader = threading.Thread(target=_read_tail, args=(process.stdout, tail), daemon=True)
+            waiter = threading.Thread(target=process.wait, daemon=True)  # wait(timeout) would poll
+            reader.start()
+            waiter.start()
+            waiter.join(self.seconds)
+            status = process.returncode
+        reader.join(1)
+        return status, bytes(tail).decode(errors="replace")
+
+    def _environment(self, home: Path) -> dict[str, str]:
+        user = system.user_name()
+        found = {"HOME": str(home), "USER": user, "LOGNAME": user, "PATH": system.SYSTEM_PATH}
+        found |= {"LANG": "C.UTF-8", "TERM": "xterm"}
+        if self.as_the_user:
+            found |= {key: value for key, value in os.environ.items() if key[:6] != "PYTHON"}
+        # A script may call the app's other commands by name. The build's Python is on no PATH.
+        (siblings := home.with_name("bin")).mkdir()
+        for name in self.commands:
+            (siblings / name).symlink_to(system.scripts(self.build) / name)
+        found["PATH"] = f"{siblings}{os.pathsep}{found['PATH']}"
+        return found if self.writes_bytecode else found | {"PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def _read_tail(stream: IO[bytes], tail: bytearray) -> None:
+    with contextlib.suppress(OSError), stream:
+        while block := os.read(stream.fileno(), _MAX_OUTPUT):
+            tail += block
+            del tail[:-_MAX_OUTPUT]
