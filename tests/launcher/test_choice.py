@@ -1,12 +1,8 @@
 """Which version starts."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
-from moorage_launcher import builds, history, specifiers
+from moorage_versions.store import builds, history
 
 
 @pytest.mark.slow
@@ -47,49 +43,47 @@ def test_other_plus_words_belong_to_the_program(machine, toy):
     assert machine.run("toy", "+current", "+5").stdout == "toy 1.0\n"
 
 
-def test_a_version_means_its_newest_build_and_a_range_prefers_the_active_one():
+def test_a_version_or_a_range_means_the_active_build_if_that_fits():
     manifests = {
         "1.9-aaaaaaaa": {},
         "1.10-bbbbbbbb": {},
         "1.9-cccccccc": {"replaces": "1.9-dddddddd"},
         "2.0-eeeeeeee": {},
     }
-    assert builds.select(manifests, "1.9-aaaaaaaa", "1.9.0") == "1.9-cccccccc"
-    assert builds.select(manifests, "1.9-aaaaaaaa", "<2") == "1.9-aaaaaaaa"
-    assert builds.select(manifests, "2.0-eeeeeeee", "<2") == "1.10-bbbbbbbb"
-    assert builds.select(manifests, None, "1.9-dddddddd") == "1.9-cccccccc"
-    assert builds.select(manifests, None, "1.9-ffffffff") is None
+    assert builds.select(manifests, ["1.9-aaaaaaaa"], "1.9.0") == "1.9-aaaaaaaa"
+    assert builds.select(manifests, ["1.9-aaaaaaaa"], "<2") == "1.9-aaaaaaaa"
+    assert builds.select(manifests, ["2.0-eeeeeeee"], "1.9.0") == "1.9-cccccccc"
+    assert builds.select(manifests, ["2.0-eeeeeeee"], "<2") == "1.10-bbbbbbbb"
+    assert builds.select(manifests, [], "1.9-dddddddd") == "1.9-cccccccc"
+    assert builds.select(manifests, [], "1.9-ffffffff") is None
 
 
-numbers = st.lists(st.integers(0, 2), min_size=1, max_size=3).map(lambda n: ".".join(map(str, n)))
-public = st.tuples(
-    st.sampled_from(["", "", "", "1!"]),
-    numbers,
-    st.sampled_from(["", "", "a1", "b0", "rc1", "rc2"]),
-    st.sampled_from(["", "", ".post0", ".post1"]),
-    st.sampled_from(["", "", ".dev0", ".dev1"]),
-).map("".join)
-clauses = st.one_of(
-    st.tuples(st.sampled_from(["==", "!=", "<", "<=", ">", ">="]), public),
-    st.tuples(st.sampled_from(["==", "!="]), numbers, st.just(".*")),
-    st.tuples(st.just("~="), numbers, st.just(".1")),
-).map("".join)
-
-
-@given(
-    st.lists(st.tuples(public, st.sampled_from(["", "+a.1"])).map("".join), min_size=30), clauses
-)
 @pytest.mark.slow
-def test_specifiers_agree_with_packaging(versions, clause):
-    for version in versions:
-        expected = SpecifierSet(clause).contains(version, prereleases=True)
-        assert specifiers.matches(version, clause) == expected, version
+def test_a_build_that_a_rollback_left_is_not_what_its_version_means(machine, toy):
+    machine.moorage("install", toy.wheel("1.0", files={"toy/data.txt": "first"}))
+    machine.moorage("update", "toy", "--from", toy.wheel("1.0", files={"toy/data.txt": "second"}))
+    machine.moorage("rollback", "toy")
+    machine.moorage("pin", "--app", "toy")
+    assert "first" in machine.run("toy", "all").stdout
+    assert "first" in machine.run("toy", "+1.0", "all", cwd=machine.user).stdout
+    toy.install("2.0")
+    assert "first" in machine.run("toy", "all").stdout
 
 
-@given(st.lists(public, min_size=20))
-@pytest.mark.slow
-def test_versions_sort_as_in_packaging(versions):
-    assert sorted(versions, key=specifiers.key) == sorted(versions, key=Version)
+@pytest.mark.parametrize("name", ["zest.releaser", "Zest_Releaser", "zest-releaser"])
+def test_the_variable_names_an_app_however_it_is_spelled(machine, toy, name):
+    for version in "1.0", "2.0":
+        toy.install(version, name="zest.releaser", commands={"toy": "toy:main"})
+    assert toy.version(env={"MOORAGE_VERSION": f"{name}@1.0"}) == "1.0"
+    which = machine.moorage("which", "toy", env={"MOORAGE_VERSION": f"{name}@1.0"})
+    assert "/versions/1.0-" in which.stdout
+
+
+@pytest.mark.parametrize("text", ["toy@", "@1.0", "toy@1.0 2.0", "toy@1@2"])
+def test_a_variable_that_cannot_be_read_is_not_passed_over(machine, toy, text):
+    toy.install("1.0")
+    done = machine.run("toy", env={"MOORAGE_VERSION": text}, status=1)
+    assert "cannot read MOORAGE_VERSION" in done.stderr
 
 
 @pytest.mark.parametrize(

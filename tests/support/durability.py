@@ -11,7 +11,7 @@ from support import strace
 
 # What may be lost: the cache, locks, and hints that are checked or made again before they count.
 EXPENDABLE = re.compile(
-    r"/(cache|locks|__pycache__|documents|root_history)(/|$)|/(next-check|news)$"
+    r"/(cache|locks|answers|__pycache__|documents|root_history)(/|$)|/(next-check|news)$"
     r"|/trust/\w+/(?!first-root)|\.moorage-new$|/lib\.pruned$"
 )
 

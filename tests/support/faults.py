@@ -1,9 +1,7 @@
 """The commands that change what is stored, and what must hold after each was broken midway."""
 
-import re
 import shutil
 import subprocess
-import time
 
 from support import strace, wheels
 from support.conversations import AUTO, only_session, sessions, shell
@@ -18,7 +16,6 @@ class Scenario:
 
     program = "moorage"
     old = new = None
-    seconds_since_switch = 0
 
     def __init__(self, machine):
         self.machine, self.toy = machine, Toy(machine)
@@ -39,8 +36,7 @@ class Scenario:
         for version in versions:
             self.machine.moorage("install", self.wheel(version))
         self.machine.moorage("pin", versions[0], "--app", "toy", cwd=self.machine.user)
-        time.sleep(0.03)
-        self.toy.version(cwd=self.machine.user)  # leaves a shortcut, which must never mislead
+        self.toy.version(cwd=self.machine.user)  # leaves an answer, which must never mislead
 
     def points(self):
         # A first run writes bytecode in the checkout, which would shift the count of later calls.
@@ -88,10 +84,6 @@ class Scenario:
             shutil.rmtree(folder)
         saved = [self.machine.root / "saved" / folder.name for folder in self.changing]
         subprocess.run(["cp", "-a", *saved, self.machine.root], check=True)
-        # What prune does depends on how long ago a build was left, so each run sees the same age.
-        then = time.strftime("%FT%TZ", time.gmtime(time.time() - self.seconds_since_switch))
-        for state in self.machine.home.glob("apps/*/state.json"):
-            state.write_text(re.sub('(?<="time": ")[^"]+', then, state.read_text()))
 
 
 class Install(Scenario):
@@ -155,10 +147,6 @@ class Prune(Scenario):
         super().check_tidy()
 
 
-class LatePrune(Prune):
-    seconds_since_switch = 3600
-
-
 class Pin(Scenario):
     old, new = "3.0", "2.0"
 
@@ -175,7 +163,7 @@ class Pin(Scenario):
 
 
 class PinnedLaunch(Scenario):
-    """The first launch under a pin, which records the pin and leaves a shortcut."""
+    """The first launch under a pin, which records the pin and leaves an answer."""
 
     program, new = "toy", "2.0"
 
@@ -295,5 +283,5 @@ class LaterTurn(FirstTurn):
         return ["-c", *arguments]
 
 
-SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, LatePrune, Pin, PinnedLaunch]
+SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, PinnedLaunch]
 SCENARIOS += [Lock, Sync, Adopt, FirstTurn, LaterTurn]

@@ -12,7 +12,6 @@ from types import SimpleNamespace
 import httpx
 import msgspec
 
-from moorage_versions.store import builds, pin_file
 from moorage_runtime import records as r
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.control import protocol, rpc
@@ -32,6 +31,7 @@ from moorage_runtime.tools.permissions import Permissions, rule_to_save
 from moorage_runtime.tools.view import View
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
+from moorage_versions.store import builds, pin_file
 from support.model_server import Raw, Reply, Request
 from support.model_streams import STREAMS
 from support.vendors import Vendor

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import runpy
 import subprocess
 import sys
@@ -56,7 +57,8 @@ def launcher_files(tree):
 
 
 def launcher_constant(tree, name):
-    return runpy.run_path(tree / "launcher/moorage_launcher/__init__.py")[name]
+    text = (tree / "launcher/moorage_launcher/__init__.py").read_text()
+    return int(re.search(rf"{name} = (\d+)", text)[1])
 
 
 def package(tree, machine, *, raise_revision=False):

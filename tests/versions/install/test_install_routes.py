@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from moorage_launcher import REVISION
+from moorage_launcher import LAUNCHER_REVISION
 from moorage_runtime import __version__
 from support import system, wheels
 from support.machine import BASE_PYTHON
@@ -103,7 +103,12 @@ def test_setup_from_a_copy_that_another_tool_installed(machine, checkout, tool, 
 
 def test_the_launcher_moves_forward_after_a_trial_and_never_back(machine, toy):
     def revision(number):
-        return {"moorage_launcher/__init__.py": (f"REVISION = {REVISION}", f"REVISION = {number}")}
+        return {
+            "moorage_launcher/__init__.py": (
+                f"REVISION = {LAUNCHER_REVISION}",
+                f"REVISION = {number}",
+            )
+        }
 
     def revisions():
         files = [machine.home / "launcher.py", machine.bin / "moorage", machine.bin / "toy"]
@@ -114,7 +119,7 @@ def test_the_launcher_moves_forward_after_a_trial_and_never_back(machine, toy):
     running = toy.hold()
     broken = {"moorage_launcher/entry.py.in": ("main(__file__)", "main()")}
     assert "the old one stays" in machine.install_moorage("1.1", revision(901) | broken).stderr
-    assert revisions() == {REVISION}
+    assert revisions() == {LAUNCHER_REVISION}
     machine.install_moorage("1.2", revision(902))
     assert revisions() == {902}
     machine.moorage("use", "1.0")

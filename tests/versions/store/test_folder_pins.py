@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from moorage_versions.store import pin_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import pins
+from moorage_versions.store import pin_file, pins
 from moorage_versions.store.apps import App
 from support import system
 

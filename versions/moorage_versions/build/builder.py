@@ -180,7 +180,12 @@ def _require_expected_code(path: Path, wheels: WheelList) -> None:
 
 def _files_as_installed(path: Path, fresh: Collection[str]) -> list[File]:
     """A package that was unpacked just now is what its wheel holds, whatever its RECORD says."""
-    files = records.of_packages(str(path))
+    files = []
+    for file in records.as_shipped(str(path)):
+        if file.is_cached_bytecode:  # it may be stale, and only the source says what should run
+            Path(file.path).unlink(missing_ok=True)
+        else:
+            files.append(file)
     unpacked = (file for file in files if file.package in fresh and file.hash != "unreadable")
     if not (stale := contents.damaged(unpacked)):
         return files

@@ -75,12 +75,11 @@ def from_cache(
     folder.mkdir(parents=True, exist_ok=True)
     cached = dict(name.partition(".")[::2] for name in os.listdir(folder))
     site = f"{system.site_packages(build)}/"
-    shipped = {file.path for file in files}
     added, missing, made = [], [], set()
     for source in {file.path: file for file in files}.values():
         parent, _, name = source.path.rpartition("/")
         target = f"{parent}/__pycache__/{name[:-3]}.{python.cache_tag}.pyc"
-        if not (name.endswith(".py") and source.path.startswith(site)) or target in shipped:
+        if not (name.endswith(".py") and source.path.startswith(site)):
             continue
         key = hashlib.sha256(os.fsencode(source.path[len(site) :] + source.hash)).hexdigest()[:32]
         if key in cached and parent not in made:

@@ -24,8 +24,17 @@ class File(NamedTuple):
         """Of its package."""
         return normalize(self.package.partition("-")[0])
 
+    @property
+    def is_cached_bytecode(self) -> bool:
+        return self.path.endswith(".pyc") and f"{os.sep}__pycache__{os.sep}" in self.path
+
 
 def of_packages(build: str) -> list[File]:
+    """Without the bytecode that a wheel ships, which Python replaces as it sees fit."""
+    return [file for file in as_shipped(build) if not file.is_cached_bytecode]
+
+
+def as_shipped(build: str) -> list[File]:
     infos = sorted(map(str, system.site_packages(Path(build)).glob("*.dist-info")))
     return [file for info in infos for file in read(info + "/RECORD", *os.path.split(info))]
 

@@ -1,9 +1,8 @@
-"""The stub repeats a choice only while all that it came from is as it was."""
+"""A launch repeats Moorage's choice only while all that it came from is as it was."""
 
 import json
 import os
 import re
-import time
 
 import pytest
 
@@ -21,15 +20,14 @@ def install_binary(machine, *versions):
 
 
 def learn(machine, app, *arguments, **options):
-    """Launch until a shortcut is left, which is not done in the instant after a change."""
-    time.sleep(0.03)
     machine.run(app, *arguments, **options)
-    assert any((machine.home / "apps" / app / "shortcuts").glob("*=*"))
+    assert any((machine.home / "apps" / app / "answers").iterdir())
 
 
 def pythons_started(machine, *command):
+    """The kernel starts the first, by the command's #! line."""
     trace = strace.run(machine, ["-f", "-e", "execve"], *command)[1]
-    return len(re.findall(r'execve\("[^"]*/python"', trace))
+    return 1 + len(re.findall(r'execve\("[^"]*/python"', trace))
 
 
 def pin(folder, text):
@@ -37,14 +35,14 @@ def pin(folder, text):
 
 
 @pytest.mark.system
-def test_a_pin_starts_python_once_and_a_binary_not_at_all(machine, toy):
+def test_once_it_is_answered_a_pin_starts_python_once(machine, toy):
     toy.install("1.0", "2.0"), install_binary(machine, "1.0", "2.0")
-    assert pythons_started(machine, "bin") == 0
+    assert pythons_started(machine, "bin") == 1
     pin(machine.work, 'toy = "1.0"\nbin = "1.0"')
     for arguments in [], ["+1.0"]:
         learn(machine, "toy", *arguments), learn(machine, "bin", *arguments)
         assert pythons_started(machine, "toy", *arguments) == 1
-        assert pythons_started(machine, "bin", *arguments) == 0
+        assert pythons_started(machine, "bin", *arguments) == 1
         assert machine.run("bin", *arguments, "a b", "").stdout == "1.0 a b \n"
 
 
@@ -85,14 +83,14 @@ def test_a_pruned_build_is_never_replaced_by_another(machine, toy):
     toy.install("1.0", "2.0"), install_binary(machine, "1.0", "2.0")
     for app in "toy", "bin":
         learn(machine, app, "+1.0")
-        shortcuts = machine.home / "apps" / app / "shortcuts"
-        machine.run("cp", "-a", shortcuts, machine.user / app)
+        answers = machine.home / "apps" / app / "answers"
+        machine.run("cp", "-a", answers, machine.user / app)
         machine.moorage("prune", "--app", app, "--keep", 0)
-        (machine.user / app).rename(shortcuts)  # as the first release would leave them
+        (machine.user / app).rename(answers)  # as a backup would bring them back
         assert "is not installed" in machine.run(app, "+1.0", status=1).stderr
 
 
-def test_a_shortcut_changes_nothing_that_the_program_sees(machine, toy):
+def test_a_kept_answer_changes_nothing_that_the_program_sees(machine, toy):
     toy.install("1.0", "2.0")
     (folder := machine.work / "a $(b) 'c' é").mkdir()
     (link := machine.user / "link").symlink_to(folder)
