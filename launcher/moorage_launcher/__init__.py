@@ -3,11 +3,8 @@
 The launcher decides nothing: for anything that is no lookup, `asking` calls on Moorage. A plain
 launch reads only `launch`, `store` and the module for its system. The home has a copy of this
 package under a name that carries its revision, so the modules import each other relatively.
+This file imports nothing, since `import moorage` runs it before the package can be found by name.
 """
-
-from . import unix as system
-
-__all__ = ["LAUNCHER_REVISION", "STORE_FORMAT", "system"]
 
 LAUNCHER_REVISION = 6  # raise it with any change here, since a home only takes a higher one
 STORE_FORMAT = 2

@@ -24,10 +24,10 @@ class Failed(NamedTuple):
     error: BaseException
 
     def before_its_work(self, arguments: list[str]) -> None:
-        """Start the last build that works, in place of this process. Or raise."""
+        """Start the last build that works, in place of this process, if this one is broken."""
         verdict, is_ours = self._judged(may_reload=True), isinstance(self.error, Refusal)
         if not (cause := verdict.get("cause") or (is_ours and str(self.error))):
-            raise self.error
+            return
         failure = f"{os.path.basename(self.app)} {self.build} cannot start: {cause}"
         if other := verdict.get("build"):
             self._warn(f"{failure}\n  going back to {other}")

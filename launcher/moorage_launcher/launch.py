@@ -129,10 +129,11 @@ class Launch:
             )
 
     def move_into_the_build(self) -> None:
+        built, found = self.manifest.get("python"), "{}.{}".format(*sys.version_info)
         is_inside = os.path.basename(sys.prefix) == self.build
         is_in_start = sys.modules.get("sitecustomize", False) is None  # its .pth file put that off
         # Asking Moorage loads modules that the program would not find loaded the next time.
-        can_enter = is_in_start and "subprocess" not in sys.modules
+        can_enter = is_in_start and built == found and "subprocess" not in sys.modules
         if not is_inside and not (can_enter and system.is_running(system.script(self.path))):
             from .handover import become
 
@@ -142,7 +143,6 @@ class Launch:
                 become(self.app, self.build, self.reason, self.command, self.arguments)
             except OSError as error:
                 self.cannot_start(Refusal(f"its Python cannot be run: {error.strerror}"))
-        built, found = self.manifest.get("python"), "{}.{}".format(*sys.version_info)
         if built != found:
             self.cannot_start(Refusal(f"its base Python has changed from {built} to {found}"))
         if not is_inside:
@@ -177,6 +177,7 @@ class Launch:
             work, arguments = self.load(main)
         except Exception as error:
             self.cannot_start(error)
+            raise
         try:
             sys.exit(work(*arguments))
         except BaseException as error:
@@ -196,14 +197,14 @@ class Launch:
             ]
         module, _, attributes = self.target.partition(":")
         name, *rest = attributes.split(".")
-        # As `from MODULE import NAME`, where the name may be a submodule.
-        entry = main[name] = getattr(__import__(module, fromlist=[name]), name)
+        exec(f"from {module} import {name}", main)
+        entry = main[name]
         for attribute in rest:
             entry = getattr(entry, attribute)
         return entry, []
 
     def cannot_start(self, error: BaseException, restart: bool = True) -> None:
-        """Start another build or raise. Once the work has begun, it is never restarted.
+        """Returns unless the build is broken. Once the work has begun, it is never restarted.
 
         A program that loads itself late may call this too, through `sys._moorage_launch`.
         """

@@ -26,6 +26,11 @@ def main() -> int:
             from moorage_versions.cli import questions
 
             app = questions.app_at(arguments[1])
+            if arguments[2] == "manage":
+                from moorage_runtime.cli import errors
+                from moorage_versions.cli import manage
+
+                return errors.reported(lambda: manage.run(app, *arguments[3:]), manages=True)
             if arguments[2] != "run":
                 return questions.answer(app, *arguments[2:])
             sys.argv[1:] = arguments = arguments[3:]

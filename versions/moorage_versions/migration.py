@@ -19,7 +19,7 @@ from moorage_versions.base.files import flush, names_in, remove, replace_file
 from moorage_versions.base.home import MIGRATING, MOORAGE, Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import notice
-from moorage_versions.build import records
+from moorage_versions.build import environment, records
 from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.sources import provenance
 from moorage_versions.sources.pylock import WheelList
@@ -50,6 +50,8 @@ def run(home: Home, *, is_setup: bool) -> None:
 def _convert(home: Home, mark: Path) -> None:
     replace_file(mark, b"")
     note_format(home)
+    with contextlib.suppress(FileNotFoundError):
+        home.cache.chmod(0o700)
     launcher_copy.upgrade(home, force=True)
     for app in App.all(home):
         _builds(app)
@@ -60,12 +62,13 @@ def _convert(home: Home, mark: Path) -> None:
 
 
 def _builds(app: App) -> None:
-    """Those of 0.1.0 are read-only, and name their home only in the line that takes the lease."""
+    """Those of 0.1.0 are read-only, show keys, and name their home only where they take a lease."""
     for name, manifest in app.builds().items():
         build = app.versions / name
         with contextlib.suppress(FileNotFoundError, PermissionError, IndexError):
             if "home" not in manifest:
                 line = (system.site_packages(build) / "!moorage-lease.pth").read_text()
+                environment.hide_keys(build)
                 lease = Path(ast.literal_eval(re.findall(r"os\.open\((.*), 0\)", line)[0]))
                 # The cache shares these files, and programs copy a template's mode.
                 for path in filter(os.path.exists, (f.path for f in records.of_build(str(build)))):
@@ -83,8 +86,9 @@ def _records(app: App) -> None:
                 record.unlink()
     state = app.state_if_readable()
     with contextlib.suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-        if "origins" not in state:  # 0.1.0 did not note where each package came from
-            found = provenance.origins(WheelList.read(app.path / "current/pylock.toml"))
+        # 0.1.0 did not note where each package came from.
+        if "origins" not in state and (wheels := WheelList.of_build(app.path / "current")):
+            found = provenance.origins(wheels)
             if state["source"]["kind"] != INDEX:
                 found.pop(app.name, None)
             origins = {name: at for name, at in found.items() if "/cache/wheels" not in at}

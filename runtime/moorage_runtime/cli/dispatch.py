@@ -7,9 +7,9 @@ import pkgutil
 import typer
 
 from moorage_runtime.cli import MODULES as AGENT_MODULES
+from moorage_runtime.cli import errors
 from moorage_versions.base.home import Home
 from moorage_versions.cli import MODULES as VERSION_MODULES
-from moorage_versions.cli import errors
 
 MODULES = {**AGENT_MODULES, **VERSION_MODULES, "doctor": "moorage_runtime.cli.doctor"}
 

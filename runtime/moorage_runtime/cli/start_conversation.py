@@ -10,13 +10,13 @@ import msgspec
 
 from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.agent.turn_start import MAX_PROMPT
+from moorage_runtime.base import this_process
 from moorage_runtime.models import selection
 from moorage_runtime.profile import Profile
 from moorage_runtime.records import storable
 from moorage_runtime.sessions import catalog, pinning
 from moorage_runtime.settings import Options
 from moorage_versions.base.messages import Failure, WrongCall, notice, result
-from moorage_versions.store import this_process
 
 
 class Flags(NamedTuple):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from moorage_runtime.base import this_process
 from moorage_runtime.profile import Profile
 from moorage_runtime.settings import HandedJob, Options
 from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.names import version_of
-from moorage_versions.store import this_process
 
 _VARIABLE = "_MOORAGE_HANDOVER"  # the number of an open file. Other versions read it too
 

@@ -3,6 +3,7 @@
 import contextlib
 
 from moorage_runtime import records as r
+from moorage_runtime.base import this_process
 from moorage_runtime.client import connection
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
@@ -11,7 +12,6 @@ from moorage_runtime.sessions.catalog import Row
 from moorage_runtime.sessions.session import Session
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import version_of
-from moorage_versions.store import this_process
 
 
 def pin(profile: Profile, row: Row, version: str | None) -> r.Pin:

@@ -10,13 +10,12 @@ from typing import Any, Literal
 
 import msgspec
 
-from moorage_runtime.base import system
+from moorage_runtime.base import system, this_process
 from moorage_runtime.client.connection import Client, Disconnected, Receiver, connect
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog, pinning, writer_lock
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import this_process
 
 # A session's own version is the one that it is held to, else the launcher's choice in its
 # directory. The explicit one is this process's, if `+VERSION` chose it.

@@ -7,12 +7,12 @@ import stat
 import msgspec
 
 from moorage_runtime.agent.conversation import Conversation
+from moorage_runtime.base import this_process
 from moorage_runtime.control import protocol, rpc
 from moorage_runtime.control.server import Connection, Server
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog
 from moorage_versions.base.messages import WrongCall, notice
-from moorage_versions.store import this_process
 
 
 def main(arguments: list[str]) -> int:

@@ -17,7 +17,7 @@ from moorage_versions.adopt.receipts import PIPX, UV, Copy
 from moorage_versions.base import system
 from moorage_versions.base.files import remove, replace_file, replace_link
 from moorage_versions.base.home import MOORAGE, Home
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import contents
 from moorage_versions.install import resolving, stubs, uninstall
@@ -35,11 +35,8 @@ from moorage_versions.store.apps import App
 
 def candidates(home: Home) -> list[Copy]:
     """Also those whose adoption was cut short. pipx comes last, since it removes the others."""
-    begun = [
-        Copy(state["adopting"]["tool"], Path(state["adopting"]["environment"]))
-        for _, state in stubs.readable(home)
-        if "adopting" in state
-    ]
+    noted = filter(None, (app.state_if_readable().get("adopting") for app in App.all(home)))
+    begun = [Copy(each["tool"], Path(each["environment"])) for each in noted]
     found = dict.fromkeys([*begun, *receipts.copies()])
     return sorted(found, key=lambda copy: (copy.name == PIPX, copy.name, not _has_commands(copy)))
 
@@ -159,10 +156,9 @@ def _have_it_removed(home: Home, copy: Copy) -> None:
     if not copy.receipt.exists():  # what a removal that was cut short has left
         remove(copy.environment)
     if copy.environment.exists():
-        said = [f"| {line}" for line in done.stderr.strip().splitlines()[-10:]]
         raise Failure(
             f"{copy.tool} did not remove its copy",
-            *said,
+            *quoted(done.stderr),
             f"mend that, then:  {shlex.join(['moorage', 'adopt', copy.name])}",
         )
 

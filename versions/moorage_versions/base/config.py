@@ -51,10 +51,8 @@ def load_what_is_sound(path: Path, schema: type[Schema]) -> Schema:
 
 
 def read_table(path: Path) -> dict[str, Any]:
-    if not (text := _read_text(path)):
-        return {}
     try:
-        return toml.load(text)
+        return toml.load(_read_text(path))
     except ValueError as error:
         raise _unreadable(path, error) from None
 
@@ -123,16 +121,7 @@ def _split(key: str) -> list[str]:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise _unreadable(path, "it is larger than 1 MiB")
-        return path.read_text("utf-8-sig")
-    except FileNotFoundError:
-        return ""
-    except UnicodeDecodeError:
-        raise _unreadable(path, "it is not saved as UTF-8") from None
-    except OSError as error:
-        raise Failure(f"cannot read {path}: {error.strerror}", "mend or delete it") from None
+    return toml.text_of(path, MAX_BYTES, "1 MiB", may_wait=True) if path.exists() else ""
 
 
 def _convert(table: dict[str, Any], schema: type[Schema]) -> Schema:

@@ -18,7 +18,7 @@ def flush(path: str | os.PathLike[str]) -> None:
 
 
 def replace_file(path: str | os.PathLike[str], content: bytes, mode: int = 0o666) -> None:
-    with _replacing(path) as temporary:
+    with replacing(path) as temporary:
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with open(descriptor, "wb") as file:
             file.write(content)
@@ -27,12 +27,13 @@ def replace_file(path: str | os.PathLike[str], content: bytes, mode: int = 0o666
 
 
 def replace_link(path: str | os.PathLike[str], target: str) -> None:
-    with _replacing(path) as temporary:
+    with replacing(path) as temporary:
         os.symlink(target, temporary)
 
 
 @contextlib.contextmanager
-def _replacing(path: str | os.PathLike[str]) -> Iterator[str]:
+def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
+    """Gives a temporary path beside `path`. What the block makes there then takes its place."""
     folder = os.path.dirname(path) or "."
     temporary = os.path.join(folder, f".{os.urandom(6).hex()}{TEMPORARY}")
     try:

@@ -2,30 +2,25 @@
 
 import base64
 import threading
-from collections.abc import Mapping
 
 import httpx
 
-from moorage_versions.base import credentials, network_settings, urls
+from moorage_versions.base import credentials, urls
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.network import Network
 from moorage_versions.base.transport import Routes
 
+STALL_SECONDS = 30  # there is no limit on a download's total time
 
-def client(
-    *,
-    timeout: float | httpx.Timeout,
-    headers: Mapping[str, str],
-    network: Network | None = None,
-    logins: Indexes | None = None,
-) -> httpx.Client:
-    """With `logins`, a server that refuses a request is offered the user's login for it."""
-    transport: httpx.BaseTransport = Routes(network or network_settings.read())
+
+def client(network: Network, logins: Indexes) -> httpx.Client:
+    """A server that refuses a request is offered the user's login for it."""
     return httpx.Client(
-        transport=transport if logins is None else _Logins(transport, logins),
+        transport=_Logins(Routes(network), logins),
         trust_env=False,
-        timeout=timeout,
-        headers=headers,
+        timeout=network.timeout or STALL_SECONDS,
+        # Nothing about this machine, and no compression that could outgrow a signed size.
+        headers={"User-Agent": "moorage", "Accept-Encoding": "identity"},
         follow_redirects=True,
     )
 

@@ -68,7 +68,10 @@ class Indexes(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def read() -> Indexes:
-    pip, files = pip_config.read(), uv_config.read()
+    return of(pip_config.read(), uv_config.read())
+
+
+def of(pip: PipConfig, files: list[UvFile]) -> Indexes:
     uvs, pips = list(_for_uv(files)), list(_for_pip(pip, files))
     uv_says_none = next((f.keys.no_index for f in files if f.keys.no_index is not None), False)
     no_index = uv_says_none or pip.is_on("no-index") or any(f.keys.pip.no_index for f in files)

@@ -52,8 +52,9 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def without_passwords(text: str) -> str:
-    return re.sub(r"(https?://)[^/\s]*@", r"\1****@", text)
+def quoted(output: str, lines: int = 10) -> list[str]:
+    """The end of what another program printed."""
+    return [f"| {line}" for line in output.strip().splitlines()[-lines:]]
 
 
 def counted(number: int, noun: str) -> str:

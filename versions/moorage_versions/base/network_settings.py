@@ -8,19 +8,18 @@ from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.network import Network
 
 
-class Offline(Failure):
-    kind = Kind.NETWORK
-
-    def __init__(self, what: str) -> None:
-        super().__init__(
-            f"cannot fetch {what}: your settings for uv say offline",
-            "to go online, run the command with UV_OFFLINE=0",
-        )
+def require_online(network: Network, to_fetch: object) -> None:
+    if network.offline:
+        what = f"cannot fetch {to_fetch}: your settings for uv say offline"
+        raise Failure(what, "to go online, run the command with UV_OFFLINE=0", kind=Kind.NETWORK)
 
 
 def read() -> Network:
-    pip, uv = pip_config.read(), [file.keys for file in uv_config.read()]
-    proxies = {}
+    return of(pip_config.read(), uv_config.read())
+
+
+def of(pip: pip_config.PipConfig, files: list[uv_config.UvFile]) -> Network:
+    proxies, uv = {}, [file.keys for file in files]
     for scheme in "http", "https":
         candidates = [getattr(keys, f"{scheme}_proxy") for keys in uv]
         candidates += [

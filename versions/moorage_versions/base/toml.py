@@ -5,19 +5,22 @@ import os
 import re
 import stat
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 MAX_DEPTH = 100
 _LONG_KEY = r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}"""
 
 
-def text_of(path: str | os.PathLike[str], limit: int, in_words: str) -> str:
+def text_of(path: str | Path, limit: int, in_words: str, may_wait: bool = False) -> str:
+    """A pipe is read only with `may_wait`."""
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
-            raise ValueError(f"it is not a plain file of at most {in_words}")
+        if not (may_wait or stat.S_ISREG(os.stat(path).st_mode)):
+            raise ValueError("it is not a plain file")
         with open(path, encoding="utf-8-sig") as file:
-            return file.read()
+            if len(text := file.read(limit + 1)) > limit:
+                raise ValueError(f"it is larger than {in_words}")
+            return text
     except UnicodeDecodeError:
         raise ValueError("it is not saved as UTF-8") from None
     except OSError as error:

@@ -14,10 +14,6 @@ from moorage_versions.base.messages import Failure
 from moorage_versions.base.network import Network
 
 
-class BadSetting(Failure):
-    pass
-
-
 class Routes(httpx.BaseTransport):
     """A route is set up when first needed."""
 
@@ -55,7 +51,7 @@ class Routes(httpx.BaseTransport):
             return httpx.HTTPTransport(context, proxy=httpx.Proxy(proxy, ssl_context=to_proxy))
         except (ValueError, httpx.InvalidURL):
             kind, _, address = proxy.partition("://")
-            raise BadSetting(
+            raise Failure(
                 f"cannot use the proxy {kind}://{address.rpartition('@')[2]}",
                 "name one as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT",
             ) from None
@@ -79,7 +75,7 @@ def _tls(network: Network, insecure: bool) -> ssl.SSLContext:
     except OSError as error:
         is_own = path == network.client_certificate
         wanted = "a certificate and its key, unencrypted" if is_own else "certificates"
-        raise BadSetting(
+        raise Failure(
             f"cannot use {path}, which your certificate settings name: {error.strerror}",
             f"it must be a PEM file that holds {wanted}",
         ) from None

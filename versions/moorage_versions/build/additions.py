@@ -37,10 +37,9 @@ def in_build(build: Path) -> list[str]:
 
 def packages(build: Path) -> dict[str, str]:
     """The version of each, by name."""
-    try:
-        built_with = {package["name"] for package in WheelList.read(build / "pylock.toml").packages}
-    except (OSError, ValueError, LookupError, TypeError):
+    if not (wheels := WheelList.of_build(build)):
         return {}  # that is damage, and is reported as such
+    built_with = {package["name"] for package in wheels.packages}
     site, found = system.site_packages(build), {}
     for entry in (name for name in names_in(site) if name.endswith(_PACKAGES)):
         name, _, rest = os.path.splitext(entry)[0].partition("-")

@@ -6,8 +6,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from moorage_versions.base import system
-from moorage_versions.base.messages import Failure, notice, without_passwords
+from moorage_versions.base import system, urls
+from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import normalize
 from moorage_versions.build.records import File
 from moorage_versions.sources.pylock import WheelList
@@ -80,7 +80,7 @@ def _nothing_to_launch(app: str, others: dict[str, list[str]]) -> Failure:
         what,
         "these dependencies have some:",
         *(f"  {p} has {', '.join(n[:4])}{' and more' * bool(n[4:])}" for p, n in others.items()),
-        f"expose those of {first}:  {without_passwords(shlex.join(again))}",
+        f"expose those of {first}:  {urls.masked(shlex.join(again))}",
     )
 
 

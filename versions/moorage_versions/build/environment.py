@@ -26,13 +26,11 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
         unwanted.unlink(missing_ok=True)
     wheels.write(path / "pylock.toml")
     _unpack(home, doing, path, wheels)
+    hide_keys(path)
 
     (path / "lease").write_text("\n")  # an empty file cannot be mapped into memory
     added = [path / "pylock.toml", path / "pyvenv.cfg", path / "lease"]
-    site = system.site_packages(path)
-    for file, content in (
-        hook.files(site) | hook.guard_files(site) | hook.public_files(site)
-    ).items():
+    for file, content in hook.files(system.site_packages(path)).items():
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(content)
         added.append(file)
@@ -44,6 +42,14 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
             (path / folder).mkdir(exist_ok=True)
             added.append(Path(shutil.copy(wheel, path / folder)))
     return [contents.own_file(file) for file in added]
+
+
+def hide_keys(build: Path) -> None:
+    """Keep other users out of the files that name a URL with a login or a query."""
+    notes = system.site_packages(build).glob("*.dist-info/direct_url.json")
+    for path in [*build.glob("pylock.toml"), *notes]:
+        if pylock.holds_a_key(path.read_text("latin-1")):
+            path.chmod(0o600)
 
 
 def restore_wheels(home: Home, build: Path) -> Path | None:

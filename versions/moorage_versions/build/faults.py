@@ -76,7 +76,8 @@ def _damaged(build: Path, suspects: Suspects) -> str:
         return ""
     site = system.site_packages(build)
     stems = [str(site.joinpath(*module.split("."))) for module in suspects.modules]
-    starts = tuple(stem + end for stem in stems for end in (".", f"{os.sep}__init__."))
+    # The error of `from package import module` names only the package.
+    starts = tuple(stem + end for stem in stems for end in (".", os.sep))
     files = records.of_build(str(build))
     # Python wrote other bytecode and did not flush it, so a power cut may have torn it.
     for torn in paths - {file.path for file in files}:

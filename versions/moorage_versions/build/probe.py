@@ -32,7 +32,9 @@ def _run(note, name, script, *arguments):
     except Exception as error:
         with open(note, "w") as file:
             file.write("UNLOADABLE" if isinstance(error, (ImportError, SyntaxError)) else "CRASHED")
-        raise
+        frames = error.__traceback__.tb_next  # without this one
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        sys.exit(1)
 _run(*sys.argv[1:])
 """
 

@@ -54,13 +54,8 @@ def read(record: str, base: str, package: str = "") -> list[File]:
 
 
 def hash_of(path: str, algorithm: str = "sha256") -> str:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        digest = hashlib.new(algorithm)
-        while block := os.read(descriptor, 1 << 18):
-            digest.update(block)
-    finally:
-        os.close(descriptor)
+    with open(path, "rb", 0) as file:
+        digest = hashlib.file_digest(file, algorithm)
     return f"{algorithm}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_versions.base.home import MOORAGE
-from moorage_versions.base.messages import Failure, Kind, notice
+from moorage_versions.base.messages import Failure, Kind, notice, quoted
 from moorage_versions.base.names import normalize, version_of
 from moorage_versions.base.settings import AppSettings, StoreSettings
 from moorage_versions.build.probe import Call, Outcome, Probe, Result
@@ -69,7 +69,7 @@ def run(app: App, probe: Probe, before: Manifest, settings: StoreSettings) -> Re
 
 def failure(app: App, build: Path, result: Result, kind: Kind = Kind.BROKEN) -> Failure:
     what = f"{app.name} {version_of(build.name)} failed its trial start and was not activated"
-    advice = quoted(result)
+    advice = quoted(result.output, SHOWN_LINES)
     if app.name != MOORAGE:
         advice.append(
             "if it needs your own variables or files, have it only loaded, with those:  "
@@ -82,11 +82,7 @@ def warn_of_doubt(app: App, result: Result) -> None:
     what = (
         f"warning: the trial cannot tell whether {app.name} works: {result.call} {result.problem}"
     )
-    notice("\n  ".join([what, *quoted(result)]))
-
-
-def quoted(result: Result) -> list[str]:
-    return [f"| {line}" for line in result.output.strip().splitlines()[-SHOWN_LINES:]]
+    notice("\n  ".join([what, *quoted(result.output, SHOWN_LINES)]))
 
 
 def _until_one_passes(app: App, probe: Probe, command: str) -> list[Result]:

@@ -58,7 +58,7 @@ def adopt(
             batch.note(copy.name, "Would adopt")
     elif plans:
         _require_consent(list(plans), yes)
-        repair.before_an_update(home)
+        repair.after_a_move(home)
         for copy, found in plans.items():
             with batch.item(copy.name), _left_alone(copy):
                 build = adoption.adopt(home, found) if found else adoption.finish(home, copy)

@@ -70,7 +70,7 @@ def install(
     indexes = IndexOptions(tuple(index or ()), default_index)
     goal = Goal(None, None, channel, fingerprint, python, Choices(indexes, changes, exclude_newer))
     how = Switch.YES if switch else Switch.NO
-    repair.before_an_update(Home.locate())
+    repair.after_a_move(Home.locate())
     outcome = update.install(Home.locate(), spec.parse(source), goal, how, force=force)
     folder_pins.register_nearest(outcome.app)
     summary.show(outcome)
@@ -135,7 +135,7 @@ def update_command(
     goal = with_source(Goal(None, version, channel, fingerprint, python, choices), source)
     switch = Switch.HOLD if version else Switch.YES
     if not check:
-        repair.before_an_update(Home.locate())
+        repair.after_a_move(Home.locate())
     if not is_batch:
         _update(one_app(*names, app_option), goal, switch, check, force)
         return None

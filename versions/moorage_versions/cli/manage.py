@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from moorage_versions.base import advice
-from moorage_versions.cli import errors, install, use, versions
+from moorage_versions.cli import install, use, versions
 from moorage_versions.store.apps import App
 
 # These could name another app, or take another app's command.
@@ -21,7 +21,7 @@ _LEFT_OUT = {
 }
 
 
-def run(app: App, program: str, arguments: list[str]) -> int:
+def run(app: App, program: str, *arguments: str) -> None:
     advice.speak_as(program, app.name)
     root = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     root.command("update")(install.update_command)
@@ -32,4 +32,4 @@ def run(app: App, program: str, arguments: list[str]) -> int:
         command.params = [p for p in command.params if p.name not in _LEFT_OUT and not p.hidden]
         command.callback = functools.partial(command.callback, app_option=app.name)
     group.commands["use"].params[0].required = True
-    return errors.reported(functools.partial(group, arguments, prog_name=program), manages=True)
+    group(list(arguments), prog_name=program)

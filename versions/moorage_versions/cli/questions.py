@@ -26,10 +26,6 @@ def app_at(folder: str) -> App:
 
 
 def answer(app: App, question: str, *words: str) -> int:
-    if question == "manage":
-        from moorage_versions.cli import manage
-
-        return manage.run(app, words[0], list(words[1:]))
     questions: dict[str, Callable[..., dict[str, Any]]]
     questions = {"choose": _choose, "failed": _failed, "pin": _pin, "resume": _resume}
     try:
@@ -42,16 +38,13 @@ def answer(app: App, question: str, *words: str) -> int:
 
 def _choose(app: App, plus: str, *command_line: str) -> dict[str, Any]:
     chosen = choice.choose(app, plus, words=command_line)
-    with contextlib.suppress(
-        Failure, OSError
-    ):  # a home that cannot be written is not pruned either
+    # A home that cannot be written keeps no answer, and is not pruned either.
+    with contextlib.suppress(Failure, OSError):
         if not (app.path / "answers").exists():
             with app.lock(wait=False):
                 pass  # which leaves that folder behind
     with contextlib.suppress(Failure, OSError):
-        if (
-            chosen.reason == FOLDER
-        ):  # a file that came with a clone protects its version from now on
+        if chosen.reason == FOLDER:  # a file that came with a clone now protects its version
             pins.add(app, Path(chosen.origin), chosen.build)
     return {"build": chosen.build, "reason": chosen.reason}
 

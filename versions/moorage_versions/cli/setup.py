@@ -41,7 +41,7 @@ def setup(
     """
     moorage = App(Home.locate(), MOORAGE)
     goal = with_source(Goal(channel=channel, fingerprint=fingerprint, python=python), source)
-    repair.after_a_move(moorage.home, python)
+    repair.after_a_move(moorage.home, python, also_a_copy=True)
     if not source and not (own_build() and moorage.is_managed):
         from moorage_versions.sources.origin import own_source
 

@@ -2,24 +2,13 @@
 
 from typing import NamedTuple
 
-FIXABLE = {
-    "launcher",
-    "state",
-    "moved",
-    "files",
-    "added",
-    "python",
-    "commands",
-    "leftovers",
-}
-
 
 class Finding(NamedTuple):
-    check: str  # one of FIXABLE, or settings, format, locks, path or pins
+    check: str
     problem: str
     app: str = ""
     build: str = ""
 
     @property
     def is_fixable(self) -> bool:
-        return self.check in FIXABLE
+        return self.check not in ("settings", "format", "locks", "path", "pins")

@@ -53,26 +53,19 @@ def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
             prune.remove_unless_running(app, _replaced(app))
             prune.sweep(app)
             if app.active:
-                stubs.renew(app)
                 stubs.sync(app)
         after_switch.run(app)
     cache.trim(home)
 
 
-def after_a_move(home: Home, python: str | None = None) -> None:
-    if findings := checks.after_a_move(home):
+def after_a_move(home: Home, python: str | None = None, *, also_a_copy: bool = False) -> None:
+    """A copy takes the original's commands only when it is told to."""
+    formers = ((app, moves.former_home(app, app.active_manifest)) for app in App.all(home))
+    has_moved = any(former and not moves.is_still_there(app, former) for app, former in formers)
+    if findings := (has_moved or also_a_copy) and checks.after_a_move(home):
         ownership.require_own(home)
         notice(f"This home has moved to {home.root}, so its apps are built anew")
         fix(home, findings, python)
-
-
-def before_an_update(home: Home) -> None:
-    """Mend a home that has moved. A copy takes the original's commands only when it is told to."""
-    for app in App.all(home):
-        former = moves.former_home(app, app.active_manifest)
-        if former and not moves.is_still_there(app, former):
-            return after_a_move(home)
-    return None
 
 
 @contextlib.contextmanager
@@ -166,8 +159,7 @@ def _resolve(app: App, old: str, python: Interpreter) -> Resolved:
     source = Source.remembered_in(app.state())
     extras: tuple[str, ...] = ()
     choices = NO_CHOICES
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        wheels = WheelList.read(path / "pylock.toml")
+    if wheels := WheelList.of_build(path):
         extras = wheels.extras
         versions = {p["name"]: p["version"] for p in wheels.packages if "version" in p}
         choices = Choices(

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 
 from moorage_versions.base import ownership, system
-from moorage_versions.base.messages import notice
+from moorage_versions.base.messages import notice, quoted
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import AppSettings, sound_settings
 from moorage_versions.store.apps import SWITCHED_FROM, App
@@ -39,7 +39,7 @@ def run(app: App) -> str:
     if not problem:
         return ""
     warning = f"warning: the after_switch command of {app.name} {problem}; the switch stands"
-    notice("\n  | ".join([warning, *output.splitlines()[-10:]]))
+    notice("\n  ".join([warning, *quoted(output)]))
     return warning
 
 

@@ -9,7 +9,7 @@ from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import load_settings
-from moorage_versions.install import after_switch, decisions, passwords, schedule, summary, update
+from moorage_versions.install import after_switch, decisions, schedule, summary, update
 from moorage_versions.install.decisions import Goal, Switch
 from moorage_versions.store import news
 from moorage_versions.store.apps import App
@@ -26,7 +26,6 @@ def check(app: App) -> None:
         if stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < interval:
             return
         stamp.touch()
-        passwords.hide(app.home)
         with contextlib.suppress(FileNotFoundError):
             os.truncate(app.path / "update.log", 0)
         schedule.plan_next_check(app, settings)

@@ -10,7 +10,6 @@ from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.settings import StoreSettings
 from moorage_versions.build import builder
 from moorage_versions.build.builder import Recipe
-from moorage_versions.install import passwords
 from moorage_versions.install.decisions import Goal, Resolved
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import download, resolve
@@ -61,8 +60,6 @@ def _reuse_or_build(recipe: Recipe, offer: Offer) -> str:
         if failure.kind in (Kind.BROKEN, Kind.DAMAGED) and app.is_managed:
             app.reject(offer.wheels.digest, failure.what)
         raise
-    finally:
-        passwords.hide(app.home)
 
 
 def _as_of_its_release(

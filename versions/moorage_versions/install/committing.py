@@ -4,7 +4,7 @@ import json
 
 from moorage_versions.base.settings import StoreSettings
 from moorage_versions.build import additions
-from moorage_versions.install import decisions, launcher_copy, passwords, schedule, stubs
+from moorage_versions.install import decisions, launcher_copy, schedule, stubs
 from moorage_versions.install.decisions import Outcome, Resolved, Switch
 from moorage_versions.sources import plugins
 from moorage_versions.store import history, news, prune
@@ -22,7 +22,6 @@ def commit(
     """The caller holds the app's lock. `details` go into the history."""
     before, offer, pruned = app.active, resolved.offer, []
     launcher_copy.upgrade(app.home)
-    passwords.hide(app.home)
     if switch != Switch.NO or not before:
         lost = additions.packages(app.versions / before) if before and before != build else {}
         offer = offer._replace(remarks=(*offer.remarks, *additions.warning(lost, offer.wheels)))

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from moorage_versions.base import advice, system
-from moorage_versions.base.home import Home, own_build
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.install import stubs
 from moorage_versions.sources.spec import Source
-from moorage_versions.store import choice, history, leases, news, processes
+from moorage_versions.store import choice, history, news, processes
 from moorage_versions.store.apps import App, plugins_of
 
 
@@ -44,15 +44,7 @@ def of(app: App) -> AppSummary:
         state, problem = {"history": []}, failure.what
     if "complete" not in manifest:
         problem = "damaged, see moorage doctor"
-    # Our own lease would hide the others'.
-    held = [
-        b for b in manifests if app.versions / b == own_build() or leases.is_held(app.versions / b)
-    ]
-    running = {
-        build: [holder.pid for holder in holders]
-        for build, holders in processes.holders_to_show(app.versions, held).items()
-        if holders or app.versions / build != own_build()
-    }
+    running = processes.running(app.versions, manifests)
     source = Source.remembered_in(state)
     return AppSummary(
         app.name,
@@ -62,7 +54,7 @@ def of(app: App) -> AppSummary:
         plugins_of(manifest),
         stubs.names_of(manifest),
         str(source) if source else None,
-        running,
+        {build: [holder.pid for holder in running[build]] for build in running},
         news.known_update(app),
         history.is_held(state["history"]),
         problem,
@@ -83,8 +75,8 @@ def start_of(home: Home, command: str, plus: str | None) -> Start:
 
 
 def _app_with(home: Home, command: str) -> App:
-    for app, state in stubs.readable(home):
-        if command in stubs.noted_names(state):
+    for app in App.all(home):
+        if command in stubs.noted_names(state := app.state_if_readable()):
             folder = stubs.bin_folder(app, state)
             if stubs.holder(app, folder / command) != app.name:
                 continue

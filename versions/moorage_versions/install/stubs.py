@@ -106,6 +106,7 @@ def sync(app: App, replacing: Collection[Path] = ()) -> None:
 
     `replacing` are another installer's links, which each give way in one step.
     """
+    renew(app)  # no command is written before what it starts, also after a kill
     state, manifests = app.state(), app.builds().values()
     folder, known = bin_folder(app, state), noted_names(state)
     # Those of all its builds, since `+VERSION` and pins can reach any of them.
@@ -201,19 +202,11 @@ def _rivals(app: App, path: Path) -> list[App]:
     """The other apps that have this name in this folder."""
     return [
         other
-        for other, state in readable(app.home)
-        if other != app and other.active and path.name in noted_names(state)
+        for other in App.all(app.home)
+        if other != app and other.active
+        if path.name in noted_names(state := other.state_if_readable())
         if os.path.realpath(state["bin"]) == os.path.realpath(path.parent)
     ]
-
-
-def readable(home: Home) -> list[tuple[App, State]]:
-    """One app's damaged state must not stop the work on another."""
-    found = []
-    for app in App.all(home):
-        with contextlib.suppress(Failure):
-            found.append((app, app.state()))
-    return found
 
 
 def _choices(home: Home) -> dict[str, str]:

@@ -7,13 +7,12 @@ from collections.abc import Callable
 from packaging.version import Version
 
 from moorage_versions.base import advice
-from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import notice, result
 from moorage_versions.base.names import version_of
 from moorage_versions.install import decisions, stubs
 from moorage_versions.install.decisions import Outcome
 from moorage_versions.sources.pylock import WheelList, identity
-from moorage_versions.store import leases, news, processes
+from moorage_versions.store import news, processes
 from moorage_versions.store.apps import App, commands_of, plugins_of
 
 _WITH_NEW_WHEELS = decisions.SWITCHED, decisions.ADDED, decisions.AVAILABLE
@@ -83,22 +82,16 @@ def _plugin_change(app: App, before: str | None, wheels: WheelList) -> str:
 
 
 def _differences(app: App, before: str, wheels: WheelList) -> str:
-    try:
-        known = set(map(identity, WheelList.read(app.versions / before / "pylock.toml").packages))
-    except (OSError, ValueError, KeyError):
-        return "a new build"
+    known = set(map(identity, (WheelList.of_build(app.versions / before) or wheels).packages))
     changed = [package["name"] for package in wheels.packages if identity(package) not in known]
     return f"a new build with changes in {', '.join(changed)}" if changed else "a new build"
 
 
 def _still_running(app: App, active: str) -> list[str]:
-    # Asking the locks first spares a look at every process in the usual case.
-    paths = [app.versions / build for build in app.builds() if build != active]
-    held = [path.name for path in paths if leases.is_held(path)]
+    running = processes.running(app.versions, [b for b in app.builds() if b != active])
     caller = os.getppid() if advice.has_own_commands(app.name) else None  # it only waits for us
     return [
         f"Still running on {version_of(build)}: {processes.describe(others)}"
-        for build, holders in processes.holders_to_show(app.versions, held).items()
-        if (others := [holder for holder in holders if holder.pid != caller])
-        or not (holders or app.versions / build == own_build())
+        for build, holders in running.items()
+        if (others := [holder for holder in holders if holder.pid != caller]) or not holders
     ]

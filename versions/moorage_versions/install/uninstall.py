@@ -1,8 +1,10 @@
 """Remove an app's versions and commands. Sessions and settings are never touched."""
 
 import contextlib
+import os
 from pathlib import Path
 
+from moorage_launcher import system as launcher
 from moorage_versions.base import locks
 from moorage_versions.base.files import flush, remove
 from moorage_versions.base.messages import Failure, confirm
@@ -35,18 +37,14 @@ def others(app: App) -> list[str]:
 
 def _require_idle(app: App, builds: list[str], held: contextlib.ExitStack, unasked: bool) -> None:
     """Nothing can start until `held` ends."""
-    holders = processes.holders_to_show(app.versions, builds)
-    leases.release_own(app.path)
+    for lease in launcher.open_leases(str(app.path)):  # so that the locks tell of the others alone
+        os.close(lease)  # and not unlock, since another process may share the descriptor
+    running = processes.running(app.versions, builds, also_unleased=True)
     no_locks = locks.are_refused(app.home.root / "format")
-    busy = [
-        f"{build}: {processes.describe(holders[build])}"
-        for build in builds
-        if not (
-            no_locks or held.enter_context(leases.exclusive(app.versions / build)) == leases.FREE
-        )
-        or holders[build]
-    ]
-    if busy:
+    for build in [] if no_locks else builds:
+        if held.enter_context(leases.exclusive(app.versions / build)) != leases.FREE:
+            running.setdefault(build, [])
+    if busy := [f"{build}: {processes.describe(running[build])}" for build in running]:
         raise Failure(f"{app.name} is running", *busy, "let that end, then try again")
     doubt = f"locks do not work in {app.home.root}, so {app.name} may be running on another machine"
     if no_locks and not (unasked or confirm(f"The {doubt}. Uninstall it all the same?")):

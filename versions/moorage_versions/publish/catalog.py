@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from moorage_versions.base.files import flush, remove
+from moorage_versions.base.files import flush, replacing
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.publish.folder import Folder
 from moorage_versions.releases import documents
@@ -56,8 +56,7 @@ def bundle(folder: Folder, version: str | None, platforms: list[str], output: Pa
             )
         wheels = [wheel for listed in chosen for wheel in folder.read(listed, list[Blob])]
         paths |= {file.path for file in [blob, *chosen, *wheels]}
-    partial = output.with_name(f".{output.name}.partial")
-    try:
+    with replacing(output) as partial:
         with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
             installer = channels.installer or catalog.releases[version]
             archive.writestr("__main__.py", _bootstrap(folder, channels, installer))
@@ -65,9 +64,6 @@ def bundle(folder: Folder, version: str | None, platforms: list[str], output: Pa
             for path in sorted(paths):
                 archive.write(folder.path / path, path)
         flush(partial)
-        partial.replace(output)
-    finally:
-        remove(partial)
     return release
 
 

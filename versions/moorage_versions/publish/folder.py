@@ -29,7 +29,7 @@ from tuf.api.metadata import (
 )
 
 from moorage_versions.base import system
-from moorage_versions.base.files import flush, make_folder, replace_file
+from moorage_versions.base.files import flush, make_folder, replace_file, replacing
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.publish.keys import ROLES, Keys, trouble_with_variable, variable
@@ -180,9 +180,8 @@ class Folder:
         target = self.path / blob.path
         if not target.exists() or cache.digest(target) != blob.sha256:
             make_folder(target.parent)
-            flush(copy := shutil.copyfile(wheel, target.with_name(".partial")))
-            copy.replace(target)
-            flush(target.parent)
+            with replacing(target) as copy:
+                flush(shutil.copyfile(wheel, copy))
         return blob
 
     def write(self, name: str, content: bytes) -> None:

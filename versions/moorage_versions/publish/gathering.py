@@ -1,6 +1,5 @@
 """From a source to the wheels of each target, on this disk. Nothing is stored or signed here."""
 
-import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -58,19 +57,13 @@ class Gatherer(NamedTuple):
         reader = Reader(logins=self.indexes)
         files = [pylock.file_of(package) for package in wheels.packages]
         paths = list(map(self._place, files))
+
+        def fetch(file: dict[str, Any]) -> None:
+            place, sha256 = self._place(file), pylock.sha256_of(file)
+            reader.download(file["url"], place, sha256, MAX_WHEEL_BYTES, lambda _: None)
+
         reader.in_parallel(
-            [
-                functools.partial(
-                    reader.download,
-                    file["url"],
-                    path,
-                    pylock.sha256_of(file),
-                    MAX_WHEEL_BYTES,
-                    lambda _: None,
-                )
-                for file, path in zip(files, paths, strict=True)
-                if not path.exists()
-            ]
+            fetch, [f for f, at in zip(files, paths, strict=True) if not at.exists()]
         )
         packages = [
             package | {"wheels": [{"path": str(path), "hashes": {"sha256": cache.digest(path)}}]}

@@ -15,7 +15,6 @@ from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 CHANNELS = "channels.json"
@@ -81,11 +80,7 @@ class Channels(msgspec.Struct):
 
 
 def offers(catalog: Catalog, yanked: dict[str, str]) -> dict[str, list[Step]]:
-    return {channel: _newest(all_steps(catalog, channel, yanked)) for channel in catalog.rollouts}
-
-
-def offers_within(steps: Iterable[Step], allowed: SpecifierSet) -> list[Step]:
-    return _newest(step for step in steps if step.version in allowed)
+    return {channel: newest(all_steps(catalog, channel, yanked)) for channel in catalog.rollouts}
 
 
 def all_steps(catalog: Catalog, channel: str, yanked: dict[str, str]) -> list[Step]:
@@ -101,7 +96,7 @@ def steps_on(offered: dict[str, list[Step]], channel: str) -> list[Step]:
     """A client joins the channels too, since a repository may list each by itself."""
     if channel not in offered:
         return []
-    return _newest(step for name in feeding(channel) for step in offered.get(name, []))
+    return newest(step for name in feeding(channel) for step in offered.get(name, []))
 
 
 def feeding(channel: str) -> list[str]:
@@ -110,7 +105,7 @@ def feeding(channel: str) -> list[str]:
     return [channel, DEFAULT_CHANNEL] if is_preview else [channel]
 
 
-def _newest(steps: Iterable[Step]) -> list[Step]:
+def newest(steps: Iterable[Step]) -> list[Step]:
     """Newest first, each at its highest percentage, down to the first that everyone gets."""
     found: dict[str, Step] = {}
     for step in sorted(steps, key=lambda step: (Version(step.version), step.rollout), reverse=True):

@@ -5,10 +5,10 @@ import os
 import re
 import time
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
 from moorage_versions.base import index_settings, network_settings, urls
@@ -20,7 +20,8 @@ from moorage_versions.store import cache
 if TYPE_CHECKING:
     import httpx
 
-STALL_SECONDS = 30  # there is no limit on a download's total time
+Job = TypeVar("Job")
+
 FRUITLESS_ATTEMPTS = 4
 BLOCK = 1 << 18
 
@@ -45,15 +46,18 @@ class Reader:
     def __init__(self, base: str = "", logins: Indexes | None = None) -> None:
         self.base = base.rstrip("/")
         self.stopping = False
-        self._client = _http_client(logins) if not base or "://" in base else None
-        self._is_offline = bool(self._client) and network_settings.read().offline
+        self._client = None
+        if not base or "://" in base:
+            from moorage_versions.base import http
+
+            self._network = network_settings.read()
+            self._client = http.client(self._network, logins or index_settings.read())
 
     def blocks(self, path: str, start: int = 0) -> Iterator[tuple[int, bytes]]:
         """Each block with its offset. A server that cannot resume begins at 0 again."""
         if self._client:
             url = f"{self.base}/{quote(path)}" if self.base else path
-            if self._is_offline:
-                raise network_settings.Offline(urls.masked(self.base or url))
+            network_settings.require_online(self._network, urls.masked(self.base or url))
             yield from self._from_server(self._client, url, start)
             return
         try:
@@ -129,10 +133,10 @@ class Reader:
                     raise
                 time.sleep(fruitless / 2)
 
-    def in_parallel(self, jobs: list[Callable[[], None]]) -> None:
+    def in_parallel(self, work: Callable[[Job], None], jobs: Iterable[Job]) -> None:
         with ThreadPoolExecutor(6) as pool:
             try:
-                for future in [pool.submit(job) for job in jobs]:
+                for future in [pool.submit(work, job) for job in jobs]:
                     future.result()
             except BaseException:
                 self.stopping = True
@@ -177,16 +181,3 @@ class Reader:
                 ) from None
             cause = str(error) or type(error).__name__
             raise Interrupted(f"cannot fetch {shown}: {cause}", again) from None
-
-
-def _http_client(logins: Indexes | None) -> "httpx.Client":
-    from moorage_versions.base import http
-
-    network = network_settings.read()
-    return http.client(
-        timeout=network.timeout or STALL_SECONDS,
-        # Nothing about this machine, and no compression that could outgrow a signed size.
-        headers={"User-Agent": "moorage", "Accept-Encoding": "identity"},
-        network=network,
-        logins=logins or index_settings.read(),
-    )

@@ -16,10 +16,11 @@ import msgspec
 from tuf.api import exceptions
 from tuf.ngclient import FetcherInterface, Updater
 
+from moorage_versions.base import urls
 from moorage_versions.base.files import make_folder, names_in, remove, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
-from moorage_versions.base.messages import Failure, notice, without_passwords
+from moorage_versions.base.messages import Failure, notice
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Blob, Channels
 from moorage_versions.releases.reader import Absent, Interrupted, Reader
@@ -58,7 +59,7 @@ class Repository:
     ) -> None:
         """`only_looks` accepts metadata that has expired, as for a bundle."""
         self._only_looks, is_bundle = only_looks, is_bundle or only_looks
-        self.shown = without_passwords(location)
+        self.shown = urls.masked(location)
         self.reader = Reader(location)
         self._fetcher = _Fetcher(self.reader)
         with self._refusing():

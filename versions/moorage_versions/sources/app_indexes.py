@@ -4,7 +4,6 @@ They are kept in state.json under `indexes`, beside `origins`, which says where 
 from.
 """
 
-import contextlib
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -62,11 +61,8 @@ def of(app: App | None, options: IndexOptions = NO_OPTIONS) -> AppIndexes:
             f"cannot read the indexes in {app.path / 'state.json'}: {error}",
             forget_advice(app.name),
         ) from None
-    packages = {}
-    if app and app.active and state:
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            active = WheelList.read(app.versions / app.active / "pylock.toml")
-            packages = {package["name"]: package for package in active.packages}
+    active = WheelList.of_build(app.path / "current") if app and state else None
+    packages = {package["name"]: package for package in active.packages} if active else {}
     if remembered and settings.default:
         remembered = _without_an_unused_default(remembered, origins)
     return combine(given, remembered, settings)._replace(origins=origins, active=packages)

@@ -14,6 +14,7 @@ from moorage_versions.base import index_settings, pip_config, uv_config
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import DEFAULT, EXTRA, LINKS, Index, Indexes
 from moorage_versions.base.network import Network
+from moorage_versions.base.pip_config import PipConfig
 from moorage_versions.store import cache
 
 # They would send a build elsewhere, change what is checked or linked, or clash with our flags.
@@ -54,9 +55,8 @@ def network_environment(home: Home, network: Network) -> Iterator[dict[str, str]
 
 
 def uv_environment(
-    environment: dict[str, str], network: Network, *, is_resolving: bool
+    environment: dict[str, str], pip: PipConfig, network: Network, is_resolving: bool
 ) -> dict[str, str]:
-    pip = pip_config.read()
     kept = {
         key: value
         for key, value in environment.items()
@@ -79,8 +79,15 @@ def uv_environment(
     return kept
 
 
-def uv_file(indexes: Indexes, network: Network, *, is_resolving: bool) -> dict[str, Any]:
-    table = _choice_of_files(uv_config.passed_on(uv_config.read()), is_resolving)
+def uv_file(
+    pip: PipConfig,
+    files: list[uv_config.UvFile],
+    indexes: Indexes,
+    network: Network,
+    *,
+    is_resolving: bool,
+) -> dict[str, Any]:
+    table = _choice_of_files(uv_config.passed_on(files), pip, is_resolving)
     listed = [index for index in indexes.in_force if index.role != LINKS]
     asked = [index for index in listed if index.is_asked]
     default = next((index for index in listed if index.role == DEFAULT), None)
@@ -119,10 +126,10 @@ def _index_table(index: Index, is_default: bool) -> dict[str, Any]:
     return index.options | named | {"url": index.url, "default": is_default}
 
 
-def _choice_of_files(table: dict[str, Any], is_resolving: bool) -> dict[str, Any]:
+def _choice_of_files(table: dict[str, Any], pip: PipConfig, is_resolving: bool) -> dict[str, Any]:
     """Add pip's settings, and those of uv's variables that only `uv tool` reads."""
     # Once the files are chosen, or the user has named one, only uv's no-build is still to obey.
-    pip = pip_config.read() if is_resolving else pip_config.PipConfig({}, {})
+    pip = pip if is_resolving else PipConfig({}, {})
     if pip.is_on("pre"):
         table.setdefault("prerelease", "allow")
     for key, option in ("no-build", "only-binary"), ("no-binary", "no-binary"):

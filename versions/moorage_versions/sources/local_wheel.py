@@ -13,7 +13,7 @@ from packaging.version import Version
 from moorage_versions.base import network_settings, urls
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.network import Network
 from moorage_versions.releases.reader import Reader
 from moorage_versions.sources import child_settings, pylock, uv
@@ -91,8 +91,8 @@ def _download(source: Source, scratch: Path, indexes: Indexes) -> Path:
 def _clone(home: Home, source: Source, scratch: Path, version: str | None) -> Path:
     notice(f"Cloning {source}")
     network = network_settings.read()
-    if network.offline and not source.location.startswith("file:"):
-        raise network_settings.Offline(str(source))
+    if not source.location.startswith("file:"):
+        network_settings.require_online(network, source)
     with child_settings.network_environment(home, network) as environment:
         url = _prepare_git(environment, source.location, network)
         return _check_out(source, url, environment, scratch, version)
@@ -147,7 +147,6 @@ def _git(source: Source, environment: dict[str, str], folder: Path, *arguments: 
     except FileNotFoundError:
         raise Failure(f"cannot fetch {source}: git is not installed", "install git") from None
     if done.returncode:
-        said = urls.masked(done.stderr).strip().splitlines()[-10:]
         advice = "check the URL, the ref and your access"
-        raise Failure(f"cannot fetch {source}: git says", *(f"| {line}" for line in said), advice)
+        raise Failure(f"cannot fetch {source}: git says", *quoted(urls.masked(done.stderr)), advice)
     return done.stdout

@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from moorage_versions.base import advice
@@ -23,10 +24,10 @@ KEPT_WHEELS = "plugin-wheels"  # the folder of a build that has those which no i
 
 def remembered(app: App, state: State) -> Plugins:
     """Those of the active build. state.json has a copy, for when that build cannot say."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        return WheelList.read(app.path / "current/pylock.toml").plugins
+    if wheels := WheelList.of_build(app.path / "current"):
+        return wheels.plugins
     with contextlib.suppress(ValueError):
-        return plugins.from_data(state.get("plugins", []))
+        return msgspec.convert(state.get("plugins", []), Plugins)
     return ()
 
 

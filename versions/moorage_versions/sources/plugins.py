@@ -105,11 +105,3 @@ def merged(known: Plugins, added: Plugins) -> Plugins:
 def to_data(plugins: Plugins) -> list[dict[str, Any]]:
     data: list[dict[str, Any]] = msgspec.json.decode(msgspec.json.encode(plugins))
     return data
-
-
-def from_data(data: object) -> Plugins:
-    """Raises ValueError."""
-    try:
-        return msgspec.convert(data, Plugins)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"its plugins: {error}") from None

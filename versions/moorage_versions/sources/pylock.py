@@ -1,5 +1,6 @@
 """The exact list of wheels that every source yields, and that a build is made from."""
 
+import contextlib
 import hashlib
 import json
 import re
@@ -10,6 +11,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
+
+import msgspec
 
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.sources import plugins
@@ -49,31 +52,27 @@ class WheelList(NamedTuple):
         contents = sorted(map(identity, self.packages))
         return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:32]
 
-    @property
-    def request(self) -> dict[str, Any]:
-        """What was asked for, as the file's [tool.moorage] table has it."""
-        dated = {"exclude-newer": self.exclude_newer} if self.exclude_newer else {}
-        named = {"app": self.app, "extras": list(self.extras)}
-        return named | dated | {"plugins": plugins.to_data(self.plugins)}
-
     def write(self, path: Path) -> None:
         import tomlkit
 
-        tool = {"moorage": self.request}
+        asked = {"app": self.app, "extras": self.extras, "plugins": plugins.to_data(self.plugins)}
+        asked |= {"exclude-newer": self.exclude_newer} if self.exclude_newer else {}
         document = {"lock-version": "1.0", "created-by": "moorage", "packages": self.packages}
-        text = tomlkit.dumps(document | {"tool": tool})
+        text = tomlkit.dumps(document | {"tool": {"moorage": asked}})
         path.touch(0o600 if holds_a_key(text) else 0o666)
         path.write_text(text, "utf-8")
 
     @classmethod
-    def read(cls, path: Path) -> "WheelList":
-        document = tomllib.loads(path.read_text("utf-8"))
-        return cls.of_request(document["tool"]["moorage"], document["packages"])
-
-    @classmethod
-    def of_request(cls, table: dict[str, Any], packages: list[Package]) -> "WheelList":
-        listed, dated = plugins.from_data(table.get("plugins", [])), table.get("exclude-newer", "")
-        return cls(table["app"], tuple(table["extras"]), packages, listed, dated)
+    def of_build(cls, build: Path) -> "WheelList | None":
+        """None if its file is missing or damaged."""
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            document = tomllib.loads((build / "pylock.toml").read_text("utf-8"))
+            table, packages = document["tool"]["moorage"], document["packages"]
+            listed = msgspec.convert(table.get("plugins", []), Plugins)
+            date = table.get("exclude-newer", "")
+            if table["app"] in [package["name"] for package in packages]:
+                return cls(table["app"], tuple(table["extras"]), packages, listed, date)
+        return None
 
 
 class Signed(NamedTuple):

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from moorage_versions.base import ownership, system, urls, uv_config
+from moorage_versions.base import ownership, system, uv_config
 from moorage_versions.base.files import make_folder, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.pip_config import is_true
 from moorage_versions.sources import uv
 
@@ -47,10 +47,9 @@ def fetch(home: Home, versions: str) -> None:
         try:
             uv.run(home, "", *arguments, variables={"UV_PYTHON_DOWNLOADS": "manual"})
         except uv.UvFailure as failure:
-            said = [f"| {line}" for line in urls.masked(failure.output).strip().splitlines()[-10:]]
             raise Failure(
                 f"{missing}, and it could not be fetched. uv says",
-                *said,
+                *quoted(failure.output),
                 "install it, give --python its path, or name a mirror in UV_PYTHON_INSTALL_MIRROR",
             ) from None
         system.flush_tree(place)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from moorage_versions.base import urls
+from moorage_versions.base import toml, urls
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.sources import plugins
 from moorage_versions.sources.plugins import Plugin
@@ -49,14 +49,9 @@ def read(path: Path) -> list[Plugin]:
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
     try:
-        with open(file, encoding="utf-8-sig") as opened:
-            text = opened.read(MAX_BYTES + 1)
-    except UnicodeDecodeError:
-        raise Failure(f"cannot read {file}: it is not saved as UTF-8") from None
-    except OSError as error:
-        raise Failure(f"cannot read {file}: {error.strerror}") from None
-    if len(text) > MAX_BYTES:
-        raise Failure(f"cannot read {file}: it is larger than 4 MiB")
+        text = toml.text_of(file, MAX_BYTES, "4 MiB", may_wait=True)
+    except ValueError as error:
+        raise Failure(f"cannot read {file}", cause=str(error)) from None
     parts: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip()

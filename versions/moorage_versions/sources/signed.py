@@ -5,9 +5,9 @@ import functools
 import os
 import shlex
 import sys
-import threading
 from pathlib import Path
 
+import typer
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
@@ -122,7 +122,7 @@ def _choose(
         )
         catalog = repository.read(channels.catalog, Catalog)
         steps = documents.all_steps(catalog, channel, channels.yanked)
-        if not (steps := documents.offers_within(steps, allowed)):
+        if not (steps := documents.newest(step for step in steps if step.version in allowed)):
             raise Failure(f"{source} has no version in the range {source.range}", *remarks)
         step = _reached(app.home, steps)
     newest = next(other.version for other in steps if other.version in allowed)
@@ -214,42 +214,18 @@ def download(home: Home, release: Signed | None) -> None:
         for wheel in wheels:
             if not place(wheel).exists() and os.path.isfile(Path(folder, wheel.name)):
                 cache.add_wheel(home, Path(folder, wheel.name))
-    progress = _Progress([wheel for wheel in wheels if not place(wheel).exists()])
-    try:
-        reader.in_parallel(
-            [
-                functools.partial(
-                    reader.download,
-                    *(wheel.path, place(wheel), wheel.sha256, wheel.size),
-                    functools.partial(progress.advance, wheel.sha256),
-                )
-                for wheel in sorted(wheels, key=lambda wheel: -wheel.size)
-            ]
-        )
-    finally:
-        progress.end()
+    missing = [wheel for wheel in wheels if not place(wheel).exists()]
+    if total := sum(wheel.size for wheel in missing):
+        notice(f"Downloading {counted(len(missing), 'wheel')}, {total / 1000:,.0f} kB")
+    is_shown, done = total and sys.stderr.isatty(), dict.fromkeys((w.sha256 for w in wheels), 0)
+    with typer.progressbar(length=total, file=sys.stderr, hidden=not is_shown) as bar:
 
+        def advance(wheel: Blob, reached: int) -> None:
+            bar.update(reached - done[wheel.sha256])
+            done[wheel.sha256] = reached
 
-class _Progress:
-    """One line, which counts up in place on a terminal."""
+        def fetch(wheel: Blob) -> None:
+            report = functools.partial(advance, wheel)
+            reader.download(wheel.path, place(wheel), wheel.sha256, wheel.size, report)
 
-    def __init__(self, wheels: list[Blob]) -> None:
-        self.total = sum(wheel.size for wheel in wheels)
-        self.done: dict[str, int] = {}
-        self.shown = -1
-        self.lock = threading.Lock()
-        if wheels:
-            notice(f"Downloading {counted(len(wheels), 'wheel')}, {self.total / 1000:,.0f} kB")
-
-    def advance(self, key: str, done: int) -> None:
-        with self.lock:
-            self.done[key] = done
-            percent = min(100, 100 * sum(self.done.values()) // (self.total or 1))
-            if percent != self.shown and self.total and sys.stderr.isatty():
-                self.shown = percent
-                bar = f"\r  [{'#' * (percent // 4):25}] {percent}%"
-                print(bar, end="", file=sys.stderr, flush=True)
-
-    def end(self) -> None:
-        if self.shown >= 0:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        reader.in_parallel(fetch, sorted(wheels, key=lambda wheel: -wheel.size))

@@ -61,6 +61,10 @@ class Source(NamedTuple):
     def remembered_in(cls, state: dict[str, Any]) -> "Source | None":
         return cls.from_state(state["source"]) if "source" in state else None
 
+    @classmethod
+    def remembered_or_index(cls, state: dict[str, Any], app: str) -> "Source":
+        return cls.remembered_in(state) or cls(INDEX, app)
+
 
 class Request(NamedTuple):
     source: Source

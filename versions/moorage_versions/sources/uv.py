@@ -16,13 +16,14 @@ from moorage_versions.base import (
     full_disk,
     index_settings,
     network_settings,
+    pip_config,
     system,
     urls,
     uv_config,
 )
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure, Kind, notice
+from moorage_versions.base.messages import Failure, Kind, notice, quoted
 from moorage_versions.sources import child_settings
 from moorage_versions.store.cache import for_uv
 
@@ -89,9 +90,9 @@ class UvFailure(Failure):
             (row for row in _CAUSES if re.search(row[1], text)),
             (Kind.OTHER, "", "uv says", "mend the source or choose another, then try again"),
         )
-        lines = self.output.strip().splitlines()[-30:]
-        said = (f"| {line}" for line in lines)
-        super().__init__(f"cannot {doing}", *said, advice, kind=kind, cause=cause)
+        super().__init__(
+            f"cannot {doing}", *quoted(self.output, 30), advice, kind=kind, cause=cause
+        )
 
 
 def binary() -> str:
@@ -108,9 +109,7 @@ def compile(
 ) -> str:
     """`wanted` is a requirement, or a pyproject.toml."""
     arguments = [wanted] if isinstance(wanted, Path) else ["-", "--no-sources"]
-    # Without the refresh, a cached index page could say "up to date" by mistake.
-    refresh = [] if network_settings.read().offline else ["--refresh"]
-    rest = [*refresh, "--no-header", "--python", python, *options]
+    rest = ["--no-header", "--python", python, *options]
     return run(home, doing, "pip", "compile", *arguments, *rest, input=str(wanted), indexes=indexes)
 
 
@@ -129,16 +128,17 @@ def run(
 
     `indexes` are by default the user's. `index` is false for a command that needs no network.
     """
-    network = network_settings.read()
+    pip, files = pip_config.read(), uv_config.read()
+    network, is_resolving = network_settings.of(pip, files), arguments[:2] == ("pip", "compile")
     if not index:
         network, indexes = network._replace(authorities=[]), Indexes()
-    indexes, is_resolving = indexes or index_settings.read(), arguments[:2] == ("pip", "compile")
-    settings = child_settings.uv_file(indexes, network, is_resolving=is_resolving)
+    indexes = indexes or index_settings.of(pip, files)
+    settings = child_settings.uv_file(pip, files, indexes, network, is_resolving=is_resolving)
     with (
         child_settings.network_environment(home, network) as environment,
         _as_a_file(settings) as descriptor,
     ):
-        environment = child_settings.uv_environment(environment, network, is_resolving=is_resolving)
+        environment = child_settings.uv_environment(environment, pip, network, is_resolving)
         environment |= {"UV_PYTHON_DOWNLOADS": "never", **variables}
         command = [
             binary(),
@@ -149,6 +149,8 @@ def run(
             *("--project", str(project)),
             *("--system-certs", "--no-progress", "--color=never"),
             "--preview-features=pylock",
+            # Without it, a cached index page could say "up to date" by mistake.
+            *["--refresh"] * (is_resolving and not network.offline),
         ]
         return _communicate(doing, command, environment, input, descriptor)
 

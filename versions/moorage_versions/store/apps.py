@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 from moorage_launcher import STORE_FORMAT
 from moorage_launcher import system as launcher
 from moorage_launcher.store import read_manifest
-from moorage_versions.base import advice, ownership, system
+from moorage_versions.base import advice, ownership, system, urls
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove, replace_file
 from moorage_versions.base.home import MOORAGE, Home, own_build
 from moorage_versions.base.locks import locked
-from moorage_versions.base.messages import Failure, without_passwords
+from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize
 from moorage_versions.store import builds, history
 
@@ -218,7 +218,7 @@ def require_known_format(home: Home) -> None:
     mend = "use a newer Moorage" if found > STORE_FORMAT else "use the home's own moorage command"
     if able := able_to_manage(App(home, MOORAGE), found):
         again = shlex.join(["moorage", f"+{able[-1]}", *sys.argv[1:]])
-        mend = f"run the command as:  {without_passwords(again)}"
+        mend = f"run the command as:  {urls.masked(again)}"
     raise Failure(
         f"the store has format {found}, and this version only changes format {STORE_FORMAT}", mend
     )

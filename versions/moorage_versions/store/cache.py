@@ -34,6 +34,9 @@ PARTIAL_SECONDS = 7 * 86400
 def in_use(home: Home) -> Iterator[None]:
     ownership.require_own(home)
     with locked(_lock(home), shared=True):
+        home.cache.mkdir(exist_ok=True)
+        with contextlib.suppress(OSError):
+            home.cache.chmod(0o700)  # uv notes URLs there, with their keys
         yield
 
 

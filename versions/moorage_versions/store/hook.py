@@ -12,26 +12,16 @@ _PTH = (
 )
 
 
-def files(site_packages: Path) -> dict[Path, bytes]:
+def files(site: Path) -> dict[Path, bytes]:
+    """For that site-packages folder, once the wheels are in it."""
     package = Path(moorage_launcher.__file__).parent
-    sources = package / "__init__.py", package / "hook.py", Path(moorage_launcher.system.__file__)
-    copies = {site_packages / "_moorage" / source.name: source.read_bytes() for source in sources}
-    return copies | {site_packages / "!moorage-lease.pth": _PTH.encode()}
-
-
-def guard_files(site_packages: Path) -> dict[Path, bytes]:
-    """`guard.py`, for a build that has the means to install into itself."""
-    if not any((site_packages / name).is_dir() for name in ("pip", "installer")):
-        return {}
-    source = Path(__file__).with_name("guard.py").read_bytes()
-    call = b"import _moorage_guard; _moorage_guard.prepare()\n"
-    return {site_packages / "_moorage_guard.py": source, site_packages / "moorage-guard.pth": call}
-
-
-def public_files(site_packages: Path) -> dict[Path, bytes]:
-    """What `import moorage` finds, unless a wheel has brought it."""
-    if any((site_packages / name).exists() for name in ("moorage", "moorage.py")):
-        return {}
-    package = Path(moorage_launcher.__file__).parents[1] / "moorage"
-    names = "__init__.py", "py.typed"
-    return {site_packages / "moorage" / name: (package / name).read_bytes() for name in names}
+    names = "__init__.py", "hook.py", "system.py", "unix.py"
+    found = {site / "_moorage" / name: (package / name).read_bytes() for name in names}
+    found[site / "!moorage-lease.pth"] = _PTH.encode()
+    if any((site / name).is_dir() for name in ("pip", "installer")):  # it could install into itself
+        found[site / "_moorage_guard.py"] = Path(__file__).with_name("guard.py").read_bytes()
+        found[site / "moorage-guard.pth"] = b"import _moorage_guard; _moorage_guard.prepare()\n"
+    if not any((site / name).exists() for name in ("moorage", "moorage.py")):
+        for name in "moorage/__init__.py", "moorage/py.typed":
+            found[site / name] = (package.parent / name).read_bytes()
+    return found

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from moorage_launcher import system as launcher
 from moorage_versions.base import system
 
 FREE, HELD, UNKNOWN = "free", "held", "unknown"  # the last where the lease cannot be locked
@@ -30,9 +29,3 @@ def exclusive(build: Path) -> Iterator[str]:
 def is_held(build: Path) -> bool:
     with exclusive(build) as found:
         return found == HELD
-
-
-def release_own(app: Path) -> None:
-    """Drop this process's own leases, so that the locks tell of the others alone."""
-    for lease in launcher.open_leases(str(app)):
-        os.close(lease)  # and not unlock, since another process may share the descriptor

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import version_of
-from moorage_versions.store import choice, history, leases, news, pins, processes, prune
+from moorage_versions.store import choice, history, news, pins, processes, prune
 from moorage_versions.store.apps import App, plugins_of
 
 
@@ -29,7 +28,7 @@ def rows(app: App, keep: int) -> list[Row]:
     """Newest first."""
     manifests, active, entries = app.builds(), app.active, app.state()["history"]
     pinned = pins.by_build(pins.read(app, manifests))
-    holders = processes.holders_to_show(app.versions, manifests)
+    running = processes.running(app.versions, manifests, also_unleased=True)
     recent = prune.kept_for_rollback(entries, set(manifests) - {active}, keep)
     manager = prune.kept_to_manage(app)
     here, here_why = applies_here(app)
@@ -38,9 +37,8 @@ def rows(app: App, keep: int) -> list[Row]:
         path, owners = app.versions / build, pinned.get(build, [])
         held = build == active and history.is_held(entries)
         why = ["active, held until the next update" if held else "active"] * (build == active)
-        # Our own lease would hide the others'.
-        if holders[build] or (path != own_build() and leases.is_held(path)):
-            why.append(f"running: {processes.describe(holders[build])}")
+        if build in running:
+            why.append(f"running: {processes.describe(running[build])}")
         why += [f"pinned by {p.label}" + (f", which {p.trouble}" * bool(p.trouble)) for p in owners]
         why += ["recently active, kept for a rollback"] * (build in recent)
         why += ["it manages the versions, which the active one cannot"] * (build == manager)
@@ -53,7 +51,7 @@ def rows(app: App, keep: int) -> list[Row]:
                 manifests[build].get("python", ""),
                 build == active,
                 held,
-                [holder.pid for holder in holders[build]],
+                [holder.pid for holder in running.get(build, [])],
                 [pin.owner for pin in owners],
                 here_why if build == here else None,
                 why or ["not needed: the next prune removes it"],

@@ -7,10 +7,11 @@ starting, or a bundled binary whose parent has left.
 import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from moorage_versions.base.home import own_build
 from moorage_versions.store import leases
 
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ class Holder(NamedTuple):
     command: str  # without arguments, which may be private
 
 
-def holders(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
+def holders(
+    versions: Path, builds: Iterable[str], *, by_open_files: bool = False
+) -> dict[str, list[Holder]]:
     """The other processes whose program, arguments or mapped files are in each build."""
     found: dict[str, list[Holder]] = {build: [] for build in builds}
     if not found:
@@ -31,35 +34,24 @@ def holders(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
 
     pattern = re.compile(re.escape(f"{versions}/") + r"([^/\s]+)/")
     for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             if pid != os.getpid():
                 words = (process := psutil.Process(pid)).cmdline()
-                for build in found.keys() & pattern.findall(_traces(process, words)):
+                opened = [file.path for file in process.open_files()] if by_open_files else []
+                for build in found.keys() & pattern.findall(_traces(process, words + opened)):
                     found[build].append(Holder(pid, _command(process, words, versions)))
     return found
 
 
-def holders_to_show(versions: Path, builds: Iterable[str]) -> dict[str, list[Holder]]:
-    """Also looks through open files, which is slow, for a lease that is not yet explained."""
-    found = holders(versions, builds)
-    unexplained = {
-        str(versions / build / "lease"): build
-        for build in found
-        if not found[build] and leases.is_held(versions / build)
-    }
-    if not unexplained:
-        return found
-    import psutil
-
-    for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error, OSError):
-            if pid != os.getpid():
-                process = psutil.Process(pid)
-                for path in unexplained.keys() & {file.path for file in process.open_files()}:
-                    found[unexplained[path]].append(
-                        Holder(pid, _command(process, process.cmdline(), versions))
-                    )
-    return found
+def running(
+    versions: Path, builds: Collection[str], *, also_unleased: bool = False
+) -> dict[str, list[Holder]]:
+    """The builds that other processes use, each with those of them that can be seen."""
+    held = [build for build in builds if leases.is_held(versions / build)]
+    found = holders(versions, builds if also_unleased else held)
+    # Open files are slow to look through.
+    found |= holders(versions, [build for build in held if not found[build]], by_open_files=True)
+    return {b: found[b] for b in found if found[b] or (b in held and versions / b != own_build())}
 
 
 def describe(processes: list[Holder]) -> str:

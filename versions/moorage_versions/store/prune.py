@@ -68,7 +68,8 @@ def remove_unless_running(app: App, candidates: list[str], *, dry_run: bool = Fa
             "so nothing proves that it is not running"
         )
     busy = [build for build in candidates if build not in idle and found[build] != leases.UNKNOWN]
-    return Pruned(removed, processes.holders_to_show(app.versions, busy))
+    running = processes.running(app.versions, busy, also_unleased=True)
+    return Pruned(removed, {build: running.get(build, []) for build in busy})
 
 
 def _lock_out(

@@ -74,7 +74,7 @@ class Lock(NamedTuple):
             )
             packages = [self._narrowed(tables[id(package)], file) for package, file in chosen]
         except (PylockSelectError, ValueError, KeyError) as error:
-            raise Unfit(
+            raise Failure(
                 f"{self.path} does not suit Python {python.version} on this machine: {error}",
                 f"lock it anew:  moorage pin --lock --app {self.asked.app}",
             ) from None
@@ -100,10 +100,6 @@ class Lock(NamedTuple):
             return file
         rest = {key: value for key, value in file.items() if key != "url"}
         return rest | {"path": os.path.normpath(self.path.parent / file["path"])}
-
-
-class Unfit(Failure):
-    pass
 
 
 def environment(python: Interpreter) -> markers.Environment:

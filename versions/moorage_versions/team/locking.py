@@ -79,15 +79,12 @@ def _what_to_lock(app: App, version: str | None, as_it_applies: bool) -> tuple[P
 
 def _document(app: App, build: str, pin: Path) -> tuple[dict[str, Any], dict[Path, Path]]:
     """Also gives the wheels that must be copied, by where they go."""
-    try:
-        wheels = WheelList.read(app.versions / build / "pylock.toml")
-        base = json.loads(app.builds()[build]["base"])
-    except (OSError, ValueError, LookupError, TypeError):
-        raise Failure(
-            f"{app.name} {build} is damaged", "repair it:  moorage doctor --fix"
-        ) from None
+    wheels, manifest = WheelList.of_build(app.versions / build), app.builds().get(build, {})
+    if not (wheels and "complete" in manifest):
+        raise Failure(f"{app.name} {build} is damaged", "repair it:  moorage doctor --fix")
+    base = json.loads(manifest["base"])
     python, indexes = interpreter.choose(app.home, base), app_indexes.of(app).indexes
-    source = Source.remembered_in(app.state()) or Source(INDEX, app.name)
+    source = Source.remembered_or_index(app.state(), app.name)
     environment.restore_wheels(app.home, app.versions / build)
     released = _released(app, source, wheels, python)
     names = {package["name"] for package in released}

@@ -24,7 +24,7 @@ from moorage_versions.sources.spec import INDEX, RELEASES, WHEEL, Source
 from moorage_versions.store import builds, cache, choice, folder_pins, lock_file, missing, pins
 from moorage_versions.store.apps import App
 from moorage_versions.team import own_sources
-from moorage_versions.team.lock_format import Asked, Lock, Unfit
+from moorage_versions.team.lock_format import Asked, Lock
 
 
 class Pinned(NamedTuple):
@@ -105,7 +105,7 @@ def _by_version(pinned: Pinned) -> Resolved:
         raise Failure(
             f"{pinned.file} asks for {app.name} {wanted!r}, which is not a version"
         ) from None
-    remembered = Source.remembered_in(state) or Source(INDEX, app.name)
+    remembered = Source.remembered_or_index(state, app.name)
     request = spec.parse(app.name + builds.with_operators(wanted))
     source = remembered._replace(range=request.source.range)
     if source.kind == WHEEL and (beside := missing.wheel_beside(state["source"], wanted)):
@@ -128,7 +128,7 @@ def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
     _require_agreement(pinned, lock, wheels.version)
     wheels = wheels._replace(plugins=_plugins(lock.asked, packages))
     if app.active and builder.builds_of(app, wheels, python):
-        source = Source.remembered_in(app.state()) or Source(INDEX, app.name)
+        source = Source.remembered_or_index(app.state(), app.name)
         return Resolved(source, python, Offer(wheels, source))
 
     found = own_sources.find(app, wheels, python, chosen.indexes)
@@ -163,7 +163,7 @@ def _python_for(app: App, lock: Lock) -> tuple[Interpreter, list[Package]]:
         yield usual
 
     for python in candidates():
-        with contextlib.suppress(Unfit):
+        with contextlib.suppress(Failure):
             return python, lock.packages_for(python)
     python = interpreter.choose(app.home, lock.asked.python)
     return python, lock.packages_for(python)

@@ -18,7 +18,8 @@ from moorage_runtime.surfaces.chat import telegram_format
 from moorage_runtime.surfaces.chat.app import Incoming, Outgoing
 from moorage_runtime.surfaces.chat.telegram_updates import Update, address_of, is_service_message
 from moorage_runtime.surfaces.labels import one_line
-from moorage_versions.base.messages import Failure, notice, without_passwords
+from moorage_versions.base import urls
+from moorage_versions.base.messages import Failure, notice
 
 _POLL_SECONDS = 50
 _LONGEST_PAUSE = 60
@@ -188,7 +189,7 @@ class Telegram:
         notice(f"warning: Telegram: {self._hidden(text)[:300]}")
 
     def _hidden(self, text: str) -> str:
-        return without_passwords(text.replace(self._secret, "[token hidden]"))
+        return urls.masked(text.replace(self._secret, "[token hidden]"))
 
 
 def _gap_of(chat: str) -> float:
