@@ -5,17 +5,29 @@ import contextlib
 from benchmarks.timing import launch, medians, row
 from benchmarks.tools import Pipx, UvTool, Uvx
 from support import wheels
+from support.machine import Machine
 
 RUNS = 400
 
 
 def measure(machine):
+    """The home's path is as on Linux. `machine`'s has a space, which costs a start of `env`."""
+    with contextlib.closing(Machine(machine.root / "plain")) as plain:
+        plain.home = plain.root / "home"
+        plain.env["MOORAGE_HOME"] = str(plain.home)
+        yield from _measure(plain, machine)
+
+
+def _measure(machine, spaced):
     for version in "1.0", "2.0":
         files = {"toy.py": "import os\ndef main(): pass\ndef leave(): os._exit(0)"}
         commands = {"toy": "toy:main", "leave": "toy:leave"}
         wheel = wheels.write(machine.root, "toy", version, files, commands=commands)
-        machine.moorage("install", wheel)
+        for each in machine, spaced:
+            each.moorage("install", wheel)
     machine.moorage("install", "ruff")
+    own = spaced.active() / "wheels"
+    machine.moorage("setup", "--no-start", "--from", next(own.iterdir()))
     peers = [kind(machine.root / kind.__name__, None) for kind in (UvTool, Pipx, Uvx)]
     for peer in peers:
         peer.install(wheel)
@@ -28,10 +40,11 @@ def measure(machine):
     (pinned := machine.user / "project").mkdir()
     machine.moorage("pin", "1.0", "--app", "toy", cwd=pinned)
     measures = {
-        "Moorage": (launch(env, ours), "2 ms"),
+        "Moorage": (launch(env, ours), "1.08x"),
         "Moorage, automatic updates on": (launch(automatic, ours), "the same"),
-        "Moorage, `+VERSION` of another build": (launch(env, ours, "+1.0"), "3 ms more"),
-        "Moorage, a folder's pin of another build": (launch_in(pinned, env, ours), "3 ms more"),
+        "Moorage, `+VERSION` of another build": (launch(env, ours, "+1.0"), "1.10x"),
+        "Moorage, a folder's pin of another build": (launch_in(pinned, env, ours), "1.10x"),
+        "Moorage, a space in the home's path": (launch(spaced.env, spaced.bin / "toy"), ""),
         "pipx": (peer_launch(peers[1]), ""),
         "uvx": (peer_launch(peers[2]), ""),
     }
@@ -44,8 +57,9 @@ def measure(machine):
     yield _added("Added before the program's first line", *medians(*leaving, runs=RUNS), "")
 
     binary = machine.active("ruff") / "bin/ruff"
-    both = medians(launch(env, machine.bin / "ruff", "-V"), launch(env, binary, "-V"), runs=RUNS)
-    yield _added("Added to a direct start of a binary (ruff)", *both, "3 ms")
+    ways = launch(env, machine.bin / "ruff", "-V"), launch(env, binary, "-V"), peer_launch(peers[0])
+    launched, alone, direct = medians(*ways, runs=RUNS)
+    yield row("Added to a binary (ruff) / a direct start", launched - alone, direct, "0.8x")
 
     python = machine.active("toy") / "bin/python"
     both = medians(

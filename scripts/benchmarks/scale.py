@@ -4,7 +4,9 @@ import itertools
 
 from benchmarks import sessions, updates
 from benchmarks.timing import launch, medians, row, timed
-from moorage_launcher import pin_records
+from moorage_versions.base.home import Home
+from moorage_versions.store import pins as records
+from moorage_versions.store.apps import App
 from support.machine import Machine
 from support.toy import Toy
 
@@ -53,5 +55,5 @@ def _store(machine, versions, pins):
         build = builds[number % versions]
         (pin := store.user / str(number) / ".moorage.toml").parent.mkdir()
         pin.write_text(f'[versions]\ntoy = "{build.name.rpartition("-")[0]}"\n')
-        pin_records.write(str(build.parents[1]), str(pin), build.name)
+        records.add(App(Home(store.home), "toy"), pin, build.name)
     return store

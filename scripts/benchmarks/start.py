@@ -1,4 +1,4 @@
-"""The first request and an idle agent's memory, beside those of the first release."""
+"""The first request and an idle agent's memory, beside those of the latest release."""
 
 import contextlib
 import time
@@ -14,9 +14,9 @@ from support.model_server import ModelServer, Reply
 
 def measure(machine):
     """Rows of (what, measured, baseline, target)."""
-    tree = released.tree_of(released.RELEASES[0], machine.root / "tree")
+    tree = released.tree_of(released.LATEST, machine.root / "tree")
     with ModelServer() as model, contextlib.closing(Machine(machine.root / "old")) as old:
-        old.moorage("setup", "--no-start", "--from", wheels.moorage(old.root, "0.1.0", None, tree))
+        old.moorage("setup", "--no-start", "--from", wheels.moorage(old.root, "1.0", None, tree))
 
         def starter(each):
             def until_request():
@@ -33,10 +33,10 @@ def measure(machine):
             return psutil.Process(agents(each)[agent]["pid"]).memory_info().rss / 1e6
 
         times = medians(starter(machine), starter(old), runs=60)
-        yield row("-p, to the first request / on 0.1.0", *times, "1x")
+        yield row("-p, to the first request / on the latest release", *times, "1x")
         now, before = idle_megabytes(machine), idle_megabytes(old)
         yield (
-            "an idle agent / on 0.1.0",
+            "an idle agent / on the latest release",
             f"{now:.1f} MB, {now / before:.2f}x",
             f"{before:.1f} MB",
             "1x",

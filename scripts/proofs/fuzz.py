@@ -4,10 +4,9 @@ import sys
 
 import atheris
 
-with atheris.instrument_imports(include=["moorage_launcher", "moorage_runtime", "tomllib"]):
+with atheris.instrument_imports(include=["moorage_versions", "moorage_runtime", "tomllib"]):
     import tomllib  # noqa: F401
 
-    import moorage_launcher.specifiers  # noqa: F401
     from support import parsers
     from support.wheels import CHECKOUT
 

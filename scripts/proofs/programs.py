@@ -5,7 +5,6 @@ import contextlib
 import multiprocessing
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ import pexpect
 import pyte
 
 from support.machine import BASE_PYTHON, Machine
-from support.servers import Files
+from support.servers import Files, free_port
 from support.system import UV
 
 CATALOGUE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
@@ -185,11 +184,6 @@ def run_on_a_terminal(machine, script, env, keys):
             job.send(typed)
         until(lambda: job.flag_eof)
         assert job.wait() == 0, shown()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 if __name__ == "__main__":

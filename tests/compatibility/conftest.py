@@ -1,6 +1,7 @@
 """Each release against this checkout, through the public surface alone."""
 
 import contextlib
+import functools
 
 import pytest
 from packaging.version import Version
@@ -13,17 +14,29 @@ from support.wheels import CHECKOUT
 __all__ = ["model"]
 
 
+@pytest.fixture(scope="session")
+def packaged(tmp_path_factory):
+    """Gives a commit's code, or with None this checkout's. Each is made once."""
+
+    @functools.cache
+    def package(commit):
+        root = tmp_path_factory.mktemp("released")
+        tree = released.tree_of(commit, root / "tree") if commit else CHECKOUT
+        with contextlib.closing(Machine(root)) as packager:
+            return released.package(tree, packager)
+
+    return package
+
+
 @pytest.fixture(scope="session", params=released.RELEASES, ids=lambda commit: commit[:7])
-def both(request, tmp_path_factory):
-    """A release and this checkout."""
-    root = tmp_path_factory.mktemp("released")
-    tree = released.tree_of(request.param, root / "tree")
-    is_newer = Version(released.version_of(CHECKOUT)) > Version(released.version_of(tree))
-    assert is_newer, "raise the checkout's version above the release's"
-    # An unchanged launcher would not be taken, and then nothing would show that it can be.
-    is_unchanged = released.launcher_files(CHECKOUT) == released.launcher_files(tree)
-    with contextlib.closing(Machine(root)) as packager:
-        return (
-            released.package(tree, packager),
-            released.package(CHECKOUT, packager, raise_revision=is_unchanged),
-        )
+def both(request, packaged):
+    """Any release, and this checkout."""
+    return packaged(request.param), packaged(None)
+
+
+@pytest.fixture(scope="session")
+def neighbours(packaged):
+    """The release that this checkout can roll back to, and this checkout."""
+    latest, checkout = packaged(released.LATEST), packaged(None)
+    assert Version(checkout.version) > Version(latest.version), "raise the checkout's version"
+    return latest, checkout

@@ -14,7 +14,8 @@ def test_beta_is_never_behind_stable(machine, toy, both, publishes):
     hollow = wheels.write(machine.work, "moorage", "0", {"hollow.py": ""})
 
     def release(verb, *arguments):
-        machine.run(publisher.copy, "release", verb, folder, *arguments, "--keys", keys)
+        words = "release", verb, folder, *arguments, "--keys", keys
+        machine.run(publisher.copy, *words, env={"MOORAGE_HOME": machine.root / "publisher"})
 
     release("init")
     release("publish", toy.wheel("1.1"), "--channel", "beta", "--installer", hollow)
@@ -27,5 +28,5 @@ def test_beta_is_never_behind_stable(machine, toy, both, publishes):
         next(keys.glob("targets-*")).unlink(), next(keys.glob("online-*")).unlink()
     release("rotate", "--key", "online")
     assert "offers nothing" in machine.run(client.copy, "update", "toy", status=1).stderr
-    # The release stops before it looks at the yanks.
-    assert ("was yanked" in machine.run("toy").stderr) == (publishes == "the release")
+    if client.version != "0.1.0":  # which stops before it looks at the yanks
+        assert "was yanked" in machine.run("toy").stderr

@@ -15,28 +15,18 @@ pytestmark = [pytest.mark.registry, pytest.mark.system, pytest.mark.slow]
 
 
 class Home:
-    """The release installed itself here, and then updated itself to the checkout."""
+    """The latest release installed itself here, and then updated itself to the checkout."""
 
     def __init__(self, machine, release, checkout):
         self.machine, self.toy = machine, Toy(machine)
-        self.builds, self.launchers, self.stubs = {}, {}, {}
         release.install_itself(machine)
         self.toy.install("1.0")
-        self._note(release)
+        self.first_toy = machine.active("toy").name
+        self.builds = {release: machine.active()}
+        self.old_launcher = (machine.home / "launcher.py").read_bytes()
         self.update = machine.moorage("update", "--from", checkout.wheel)
-        self._note(checkout)
-
-    def _note(self, code):
-        self.builds[code] = self.machine.active()
-        self.launchers[code] = (self.machine.home / "launcher.py").read_bytes()
-        self.stubs[code] = {path: path.read_bytes() for path in self.machine.bin.iterdir()}
-
-    def arrange(self, *, launcher, stubs, active):
-        """Rollbacks, `install --no-switch` and updates that are cut short leave such mixtures."""
-        self.use(active)
-        (self.machine.home / "launcher.py").write_bytes(self.launchers[launcher])
-        for path, content in self.stubs[stubs].items():
-            path.write_bytes(content)
+        self.builds[checkout] = machine.active()
+        machine.moorage("list")
 
     def use(self, code):
         if self.machine.active() != self.builds[code]:
@@ -45,9 +35,6 @@ class Home:
     def says(self, *arguments, **options):
         return self.machine.moorage(*arguments, **options).stdout.strip()
 
-    def launcher_folder(self, code):
-        return self.machine.home / f"launcher_r{code.launcher_revision}"
-
 
 class Roles(NamedTuple):
     caller: released.Code
@@ -55,58 +42,61 @@ class Roles(NamedTuple):
 
 
 @pytest.fixture(scope="module")
-def home(both, tmp_path_factory):
+def home(neighbours, tmp_path_factory):
     root = tmp_path_factory.mktemp("frozen")
     with released.machine_with_model(root, editions.tell_which) as (machine, _):
-        yield Home(machine, *both)
+        yield Home(machine, *neighbours)
 
 
 @pytest.fixture(params=["release calls checkout", "checkout calls release"])
-def roles(request, home, both):
-    """One version's launcher and stubs, with the other version active."""
-    caller, called = both if request.param.startswith("release") else reversed(both)
-    home.arrange(launcher=caller, stubs=caller, active=called)
+def roles(request, home, neighbours):
+    """Something of one version's is started or pinned, with the other version active."""
+    caller, called = neighbours if request.param.startswith("release") else reversed(neighbours)
+    home.use(called)
     return Roles(caller, called)
 
 
-def test_the_release_takes_the_launcher_of_the_checkout(home, both):
-    release, checkout = both
-    assert checkout.launcher_revision > release.launcher_revision, "raise REVISION"
+def test_the_home_takes_the_launcher_of_the_checkout(home, neighbours):
+    release, checkout = neighbours
+    if released.launcher_files(checkout.tree) != released.launcher_files(release.tree):
+        assert checkout.launcher_revision > release.launcher_revision, "raise LAUNCHER_REVISION"
     assert "warning" not in home.update.stderr
     header = b"# Moorage launcher, revision %d" % checkout.launcher_revision
-    assert home.launchers[checkout].startswith(header)
-    copied = {path.name for path in home.launcher_folder(checkout).iterdir()} - {"__pycache__"}
-    assert copied == released.launcher_files(checkout.tree).keys()
+    assert (home.machine.home / "launcher.py").read_bytes().startswith(header)
+    folder = home.machine.home / f"launcher_r{checkout.launcher_revision}"
+    copied = {path.name for path in folder.iterdir()} - {"__pycache__"}
+    assert copied == released.launcher_files(checkout.tree).keys() - {"py.typed"}
 
 
-def test_the_release_reads_which_store_format_the_checkout_can_change(home, both):
-    _, checkout = both
+def test_the_release_reads_which_store_format_the_checkout_can_change(home, neighbours):
+    _, checkout = neighbours
     number = released.launcher_constant(checkout.tree, "STORE_FORMAT")
     assert f"\nstore-format {number}\n" in (home.builds[checkout] / "manifest").read_text()
 
 
-def test_both_know_the_new_launcher_and_stubs_as_their_own(home, both):
-    _, checkout = both
-    home.arrange(launcher=checkout, stubs=checkout, active=checkout)
-    for code in both:
-        assert "Nothing is wrong" in home.says(f"+{code.version}", "doctor")
-
-
-def test_a_stub_starts_the_launcher_of_the_other(home, roles):
-    home.arrange(launcher=roles.called, stubs=roles.caller, active=roles.called)
+def test_either_starts_and_the_versions_can_be_managed_whichever_is_active(home, roles):
     assert home.says("--version") == f"moorage {roles.called.version}"
     assert home.says(f"+{roles.caller.version}", "--version") == f"moorage {roles.caller.version}"
-    assert home.toy.version() == "1.0"
+    assert home.toy.version("+1.0") == "1.0"
+    assert "Nothing is wrong" in home.says("doctor")
 
 
 def test_a_launcher_hands_over_to_the_one_that_has_just_replaced_it(home, roles):
     """To change interpreters it starts `launcher.py` again, with `--chosen`."""
-    home.arrange(launcher=roles.called, stubs=roles.called, active=roles.called)
-    path, loaded = str(home.machine.home / "launcher.py"), home.launchers[roles.caller]
-    python = [home.builds[roles.called] / "bin/python", "-I"]
+    path, python = str(home.machine.home / "launcher.py"), home.builds[roles.called] / "bin/python"
+    code = f"__file__ = {path!r}; exec({home.old_launcher!r})"
     words = ["moorage", "moorage", f"+{roles.caller.version}", "--version"]
-    done = home.machine.run(*python, "-c", f"__file__ = {path!r}; exec({loaded!r})", *words)
+    done = home.machine.run(python, "-I", "-c", code, *words)
     assert done.stdout == f"moorage {roles.caller.version}\n"
+
+
+def test_a_build_that_the_release_made_calls_on_the_new_launcher(home, roles):
+    """By `import moorage`, from its command and from a child interpreter."""
+    (home.machine.work / "session").touch()
+    code = "import moorage; moorage.pin('session'); moorage.resume('session'); print(moorage.app)"
+    child = f"subprocess.run([sys.executable, '-c', {code!r}], check=True)"
+    for each in code, child:
+        assert home.toy.run(each, "+" + home.first_toy).stdout == "toy\n"
 
 
 def test_a_pinned_session_is_passed_on_unless_the_launcher_gives_a_reason(home, roles):
@@ -153,7 +143,7 @@ def test_a_server_starts_a_conversation_on_the_other_version(home, roles):
     assert (row["id"], row["state"], row["version"]) == (session, "done", roles.called.version)
 
 
-def test_a_launcher_has_the_other_version_check_for_updates(home, roles):
+def test_a_launcher_has_the_updates_checked_whichever_is_active(home, roles):
     """By `update --scheduled APP`."""
     before = home.machine.active("toy")
     home.toy.wheel("1.0", files={"toy/changed.txt": os.urandom(8).hex()})
@@ -165,10 +155,10 @@ def test_a_launcher_has_the_other_version_check_for_updates(home, roles):
     home.says("update", "toy")  # waits for the updater's lock
 
 
-def test_the_repair_script_has_the_other_version_mend_the_home(home, roles):
+def test_the_repair_script_mends_the_home_whichever_is_active(home, roles):
     """By `--trial`, then `doctor --fix`."""
     (home.machine.bin / "toy").unlink()
-    home.machine.run("sh", home.launcher_folder(roles.caller) / "repair.sh")
+    home.machine.run("sh", home.machine.home / "repair.sh")
     assert home.toy.version() == "1.0"
 
 

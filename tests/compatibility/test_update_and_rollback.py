@@ -1,10 +1,10 @@
-"""Promises 7 and 8: a release and this checkout take turns on one home."""
+"""Promises 7 and 8: any release updates to this checkout, and the latest takes turns with it."""
 
 import json
 
 import pytest
 
-from support import editions
+from support import editions, released
 from support.conversations import AUTO, records, sessions
 from support.machine import wait_for
 from support.model_server import Reply
@@ -15,9 +15,7 @@ from support.toy import Toy, whole
 pytestmark = [pytest.mark.registry, pytest.mark.system, pytest.mark.slow]
 
 
-@pytest.mark.parametrize("start", ["release first", "checkout first"])
-def test_each_works_with_all_that_the_other_left(machine, model, both, start):
-    first, second = both if start == "release first" else reversed(both)
+def begin_and_update(machine, model, first, second):
     model.respond = editions.tell_which
     first.install_itself(machine)
     user = User(machine, model, first.version)
@@ -30,6 +28,19 @@ def test_each_works_with_all_that_the_other_left(machine, model, both, start):
     user.answer_the_agent()
     user.pin_the_free_session()
     user.store_more()
+    return user
+
+
+def test_the_first_release_updates_while_it_works(machine, model, packaged):
+    user = begin_and_update(machine, model, packaged(released.FIRST), packaged(None))
+    user.go_on_working()
+    user.terminal.quit()
+
+
+@pytest.mark.parametrize("start", ["release first", "checkout first"])
+def test_each_works_with_all_that_the_other_left(machine, model, neighbours, start):
+    first, second = neighbours if start == "release first" else reversed(neighbours)
+    user = begin_and_update(machine, model, first, second)
 
     user.roll_back()
     user.find_things_as_they_were()
@@ -46,7 +57,8 @@ def test_each_works_with_all_that_the_other_left(machine, model, both, start):
 
     user.terminal.quit()
     user.says("rollback")
-    wait_for(lambda: editions.prune(machine) or machine.versions() == [first.version])
+    needed = sorted({first.version, neighbours[1].version})  # the newer one manages the versions
+    wait_for(lambda: editions.prune(machine) or machine.versions() == needed)
     assert "Nothing is wrong" in user.says("doctor")
 
 

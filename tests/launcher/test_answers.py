@@ -25,9 +25,8 @@ def learn(machine, app, *arguments, **options):
 
 
 def pythons_started(machine, *command):
-    """The kernel starts the first, by the command's #! line."""
     trace = strace.run(machine, ["-f", "-e", "execve"], *command)[1]
-    return 1 + len(re.findall(r'execve\("[^"]*/python"', trace))
+    return len(re.findall(r'execve\("[^"]*/python"', trace))
 
 
 def pin(folder, text):
@@ -121,3 +120,16 @@ def test_a_binary_still_starts_the_check_that_is_due(machine):
     os.utime(machine.home / "apps/bin/next-check", (1, 1))
     assert machine.run("bin", env={"MOORAGE_UPDATES": None}).stdout == "1.0\n"
     wait_for((machine.home / "apps/bin/last-check").exists)
+
+
+@pytest.mark.registry
+def test_an_earlier_moorage_answers_if_the_active_one_cannot(machine, toy):
+    machine.install_moorage("1.0"), machine.install_moorage("2.0")
+    toy.install("1.0", "2.0")
+    (machine.home / "installer").unlink()
+    earlier, active = (next(b.glob("lib/*/*/moorage_versions/store")) for b in machine.builds())
+    (active / "choice.py").unlink()
+    assert toy.version("+1.0") == "1.0"
+    (earlier / "choice.py").unlink()
+    assert toy.version() == "2.0"
+    assert "repair.sh" in machine.run("toy", "+2.0", status=1).stderr

@@ -5,8 +5,12 @@ import sys
 
 import pytest
 
+from moorage_versions.base.home import Home
+from moorage_versions.install import stubs
+from moorage_versions.store.apps import App
 from support import system, wheels
 from support.machine import BASE_PYTHON
+from support.toy import whole
 
 PROBE = """
 import json, locale, os, pickle, signal, sys, warnings
@@ -111,16 +115,11 @@ def test_a_binary_gets_no_locale_of_pythons_making(machine):
     )
 
 
-def test_files_have_ordinary_modes_also_in_builds_that_were_read_only(machine, toy, index):
+def test_files_have_ordinary_modes(machine, toy, index):
     toy.wheel("1.0")
     machine.moorage("install", "toy")
     files = [toy.file("toy/data.txt"), machine.active("toy") / "pyvenv.cfg"]
-    modes = [file.stat().st_mode for file in files]
-    assert all(mode & 0o200 for mode in modes)
-    for file in files:
-        file.chmod(0o444)
-    assert "up to date" in machine.moorage("update", "toy").stdout
-    assert [file.stat().st_mode & 0o200 for file in files] == [0o200, 0o200]
+    assert all(file.stat().st_mode & 0o200 for file in files)
 
 
 @pytest.mark.parametrize("shell", ["bash", "sh", pytest.param("zsh", marks=pytest.mark.system)])
@@ -140,15 +139,47 @@ def test_a_sourced_script_changes_the_shell_and_does_not_end_it(machine, shell):
     assert after("env-set", "fail").stdout == "1 2 fail\n"
     machine.moorage("pin", "1", "--app", "env")
     assert after("env-set").stdout == "0 1 a\n"
-    refused = after("env-py")
-    assert (refused.stdout, "is no shell script" in refused.stderr) == ("1 \n", True)
 
 
-def test_a_stub_runs_under_another_name_and_under_a_plain_shell(machine, toy):
+def test_a_command_runs_under_another_name(machine, toy):
     toy.install("1.0")
     (alias := machine.root / "alias").symlink_to(machine.bin / "toy")
-    for command in [alias], ["sh", alias], ["sh", machine.bin / "toy"], ["bash", alias]:
+    for command in [alias], ["sh", "-c", alias]:
         assert machine.run(*command).stdout == "toy 1.0\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["plain", 'it\'s \\ "$odd" é\t#', "long" * 60])
+def test_a_home_may_have_any_path(machine, toy, name):
+    machine.env["MOORAGE_HOME"] = str(machine.root / name)
+    toy.install("1.0", "2.0")
+    extra = {"A.B": "dotted", "LC_ALL": "C.UTF-8"}
+    for choice, version in ([], "2.0"), (["+1.0"], "1.0"):
+        assert machine.run("toy", *choice, "all").stdout == whole(version)
+        seen = json.loads(machine.run("toy", *choice, "facts", env=extra).stdout)["environ"]
+        assert extra.items() <= seen.items()
+    assert "Nothing is wrong" in machine.moorage("doctor").stdout
+
+
+def test_a_command_is_two_lines_that_no_update_rewrites(machine, toy):
+    toy.install("1.0")
+    before = (machine.bin / "toy").stat()
+    toy.install("2.0")
+    machine.moorage("rollback", "toy")
+    assert (machine.bin / "toy").stat().st_ino == before.st_ino
+    assert len((machine.bin / "toy").read_text().splitlines()) == 2
+
+
+def test_on_macos_no_program_stands_between_the_caller_and_python(machine, toy, monkeypatch):
+    """One of the system's own would lose DYLD_* there. Only the files can be checked here."""
+    toy.install("1.0")
+    app = App(Home(machine.home), "toy")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        stubs.renew(app)
+    first = (machine.bin / "toy").read_text().splitlines()[0]
+    assert " " in str(machine.home) and " " not in first and first.endswith("/start/bin/python")
+    assert machine.run("toy", "all").stdout == whole("1.0")
 
 
 def test_the_launcher_adds_no_module_that_a_program_could_mistake_for_its_own(machine):

@@ -126,7 +126,7 @@ def test_manage_speaks_under_the_programs_name(machine, toy, index, shop):
     assert advice.commands(said[1]) == ["shop update"]
     assert advice.commands(said[2]) == ["shop update --to 1.5", "shop versions"]
     said += [shop("--help"), shop("update", "--help"), shop("prune", status=2), shop(status=2)]
-    assert "usage: shop update" in said[4].stdout
+    assert "Usage: shop update" in said[4].stdout
     assert not any("moorage" in done.stdout + done.stderr for done in said)
     shop("update", "--to", "1.5")
     assert [r["version"] for r in json.loads(shop("versions", "--json").stdout) if r["active"]] == [
@@ -147,10 +147,10 @@ def test_manage_cannot_touch_another_app(machine, toy, shop):
 
 @pytest.mark.system
 @pytest.mark.registry
-def test_it_works_on_an_old_python_and_with_the_first_release_active(machine, toy, index):
+def test_it_works_on_an_old_python_and_with_the_latest_release_active(machine, toy, index):
     registry = {"UV_DEFAULT_INDEX": None}
-    tree = released.tree_of(released.RELEASES[0], machine.root / "tree")
-    for version, checkout in ("0.1.0", tree), ("0.2.0", CHECKOUT):
+    tree = released.tree_of(released.LATEST, machine.root / "tree")
+    for version, checkout in ("1.0", tree), ("2.0", CHECKOUT):
         wheel = wheels.moorage(machine.root / "own", version, checkout=checkout)
         machine.moorage("setup", "--no-start", "--from", wheel, env=registry)
     toy.wheel("1.0")
@@ -165,8 +165,6 @@ def test_it_works_on_an_old_python_and_with_the_first_release_active(machine, to
     assert toy.run(RESUME).stdout == "1.0 []\n"
     (machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"')
     assert toy.run("print(moorage.version, moorage.waiting())", "+2.0").stdout == "2.0 1.0\n"
-    refused = machine.run("toy", "run", MANAGE, "update", "--with", "x", status=2)
-    assert "too old for --with" in refused.stderr and "Usage" not in refused.stderr
 
 
 @pytest.mark.slow

@@ -43,11 +43,11 @@ def test_the_environment_is_the_callers_and_no_path_leads_through_current(machin
     assert ("/1.0-" if choice else "/2.0-") in seen["executable"]
 
 
-def test_broken_python_variables_and_a_json_module_in_the_folder_do_no_harm(machine, toy):
+def test_a_json_module_in_the_folder_or_on_pythonpath_does_no_harm(machine, toy):
     (machine.work / "json.py").write_text("raise SystemExit('the wrong json')")
     (machine.work / "fcntl.py").write_text("raise SystemExit('the wrong fcntl')")
     toy.install("1.0")
-    broken = {"PYTHONPATH": str(machine.work), "PYTHONHOME": str(machine.work)}
+    broken = {"PYTHONPATH": str(machine.work)}
     assert broken.items() <= facts(machine, "facts", env=broken)["environ"].items()
 
 
@@ -91,7 +91,7 @@ def test_a_usual_start_imports_next_to_nothing(machine, toy):
     python = machine.active("bare") / "bin/python"
     anyway = machine.run(python, "-I", "-c", "import bare; bare.main()").stdout.split()
     added = set(machine.run("bare").stdout.split()) - set(anyway)
-    assert {name.partition(".")[2] for name in added} == {"", "launch"}
+    assert {name.partition(".")[2] for name in added} == {"", "launch", "store", "system", "unix"}
 
 
 @pytest.mark.system

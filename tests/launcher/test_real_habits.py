@@ -51,7 +51,7 @@ def test_robotframework_ends_its_version_with_251(machine):
 
 
 def test_term2048_needs_a_terminal(machine):
-    machine.moorage("install", "term2048")
+    machine.moorage("install", "term2048", traceback="quoted")
     game = pexpect.spawn(str(machine.bin / "term2048"), env=machine.env, timeout=120)
     # It waits for a key. It also flushes the terminal, so its board may never arrive.
     assert game.waitnoecho() and game.isalive()

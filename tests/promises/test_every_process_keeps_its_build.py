@@ -22,12 +22,6 @@ def prune_blindly(machine):
     return machine.run(*elsewhere, machine.command("moorage"), "prune", "--app=toy", "--keep=0")
 
 
-def age(machine):
-    """As if the last switch had been long ago."""
-    state = machine.home / "apps/toy/state.json"
-    state.write_text(state.read_text().replace('"time": "2', '"time": "1'))
-
-
 @pytest.mark.parametrize(
     "words", ["sys.orig_argv", "[sys.executable, *sys.argv]", OWN_COMMAND_LINE]
 )
@@ -135,8 +129,6 @@ def test_saved_paths_of_a_pruned_build_lead_to_the_active_one(machine, toy, pyth
     toy.install("2.0")
     toy.prune()
     check("2.0")
-    age(machine)
-    check("2.0")
     toy.install("3.0")
     toy.prune()
     assert saved.parent.is_symlink()
@@ -184,3 +176,32 @@ def test_prune_works_where_an_exclusive_lock_needs_a_descriptor_for_writing(mach
     toy.prune(env=env)
     assert toy.installed == ["1.0", "3.0"]
     assert running.communicate("\n")[0] == whole("1.0")
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("choice", [[], ["+1.0"]])
+def test_a_subinterpreter_stays_on_the_build_of_its_process(machine, toy, choice):
+    inside = "import toy; print(toy.everything(), flush=True)"
+    starts = f"{WAIT}; from concurrent import interpreters; interpreters.create().exec({inside!r})"
+    for version in ["1.0", "1.1"][: len(choice) + 1]:
+        wheel = toy.wheel(version, at_start=only_when("sub", starts))
+        machine.moorage("install", wheel, "--python", system.newer_python())
+    if choice:
+        toy.version(*choice)  # so that the next launch has its answer, and stays in one process
+    running = toy.hold(*choice, verb="sub")
+    toy.install("2.0")
+    toy.prune()
+    assert running.communicate("\n") == (whole("1.0") + "toy 1.0\n", "")
+
+
+@pytest.mark.system
+def test_launches_go_on_while_an_app_changes_its_python(machine, toy):
+    machine.moorage("install", toy.wheel("1.0"), "--python", system.older_python())
+    machine.moorage("install", toy.wheel("2.0"), "--python", system.newer_python())
+    loop = machine.start("sh", "-c", "until [ -e stop ]; do toy all || echo failed; done")
+    for version in ["1.0", "2.0"] * 3:
+        machine.moorage("use", version, "--app", "toy")
+    (machine.work / "stop").touch()
+    printed, errors = loop.communicate()
+    assert (set(printed.splitlines(True)) - {whole("1.0"), whole("2.0")}, errors) == (set(), "")
+    assert printed

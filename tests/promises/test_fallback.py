@@ -169,7 +169,9 @@ def test_one_command_repairs_everything_after_the_base_python_goes(machine, toy,
         python.symlink_to(system.newer_python())
         (python.parents[1] / "lib").unlink()
         (python.parents[1] / "lib").symlink_to(system.newer_python().resolve().parents[1] / "lib")
-    for command in "toy", "moorage":
+    if fate == "is gone":  # then nothing of ours runs, and the system names the missing file
+        assert "toy/start/bin/python" in machine.run("sh", "-c", "toy", status=127).stderr
+    for command in ["moorage"] if fate == "is gone" else ["toy", "moorage"]:
         stderr = machine.run(command, "--version", status=1).stderr
         assert "base Python" in stderr
         assert fate in stderr

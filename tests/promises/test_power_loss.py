@@ -16,6 +16,7 @@ pytestmark = [pytest.mark.system, pytest.mark.on_disk]
         (faults.Install, {"format", "manifest", "launcher.py", "state.json", "current", "toy"}),
         (faults.Update, {"manifest", "state.json", "current"}),
         (faults.SignedUpdate, {"manifest", "state.json", "current"}),
+        (faults.Migration, {"format", "launcher.py", "toy"}),
         (faults.Rollback, {"state.json", "current"}),
         (faults.Pin, {".moorage.toml"}),
         (faults.FirstTurn, {".jsonl", ".journal"}),
@@ -35,22 +36,24 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
     [
         (
             "moorage_versions/build/builder.py",
-            "        flush_tree(path)\n",
+            "        system.flush_tree(path)\n",
             "manifest is published before",
         ),
         (
-            "moorage_launcher/durable.py",
+            "moorage_versions/base/files.py",
             "    os.fsync(descriptor)\n\n\ndef replace_link",
             "content",
         ),
-        ("moorage_launcher/durable.py", "flush(folder)", "current is published before"),
+        ("moorage_versions/base/files.py", "flush(folder)", "current is published before"),
         ("moorage_versions/store/prune.py", "flush(build)", "uncommit"),
         ("moorage_runtime/sessions/jsonl.py", "os.fsync(descriptor)", "before its session"),
     ],
 )
 def test_the_check_fails_when_a_flush_is_taken_out(machine, module, flush, risk):
     arguments = (faults.LaterTurn if "runtime" in module else faults.Update)(machine).arguments
-    without = flush.replace("flush_tree", "str").replace("flush", "str").replace("os.fsync", "str")
+    without = (
+        flush.replace("system.flush_tree", "str").replace("flush", "str").replace("os.fsync", "str")
+    )
     with zipfile.ZipFile(wheels.moorage(machine.root, "1.0", {module: (flush, without)})) as wheel:
         wheel.extractall(machine.root / "edited")
     machine.env["PYTHONPATH"] = str(machine.root / "edited")

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from support.machine import wait_for
+from support.servers import free_port
 
 pytestmark = pytest.mark.registry
 
@@ -37,14 +38,14 @@ class Server:
         self.file, self.log = machine.root / "reports", machine.root / "log"
         self.file.touch()
         self.report_code = REPORT.format(app=app, module=module or app, file=str(self.file))
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self.port = listener.getsockname()[1]
+        self.port = free_port()
 
     def write(self, path, code):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(self.report_code + code)
 
     def start(self, *command):
+        self.command = str(self.machine.bin / command[0])
         with open(self.log, "w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self.process = self.machine.start(*command, **streams)
@@ -92,7 +93,10 @@ class Server:
         for _, prefix, version, module in self.reports():
             assert (prefix, version) == (str(self.build), self.old)
             assert module.startswith(f"{self.build}/")
-        assert {words[0] for words in self.processes().values()} == {f"{self.build}/bin/python"}
+        # The launched process and its forks show the command. All others name the build.
+        launched = [str(self.build.parents[1] / "start/bin/python"), self.command]
+        others = {words[0] for words in self.processes().values() if words[:2] != launched}
+        assert others <= {f"{self.build}/bin/python"}
         assert self.prune() == {self.old, self.new}
 
     def assert_pruned_once_ended(self, pid=None):

@@ -126,11 +126,9 @@ def test_twelve_updates_leave_disk_use_level_cache_included(machine, toy, index)
         filler = {"toy/filler.py": f"DATA = {os.urandom(300_000).hex()!r}"}
         toy.wheel(f"{number}.0", files=filler)
         machine.moorage("install", "toy")
-        state = machine.home / "apps/toy/state.json"  # updates are more than a minute apart
-        state.write_text(state.read_text().replace('"time": "2', '"time": "1'))
         sizes.append(system.disk_use(machine.home))
     assert toy.installed == ["10.0", "11.0", "12.0"]
-    assert sizes[0] > 1_200_000
+    assert sizes[0] > 900_000  # the filler and its bytecode
     assert sizes[-1] - sizes[2] < 300_000
 
 

@@ -39,6 +39,7 @@ def test_what_one_caller_does_fails_that_call_and_nothing_else(machine, toy):
 
 def test_a_version_that_needs_a_variable_is_not_given_up_for_a_caller_without_it(machine, toy):
     toy.install("1.0")
+    machine.moorage("config", "set", "apps.toy.trial", "import")
     machine.moorage("install", toy.wheel("2.0", at_import="os.environ['TOKEN']"), env={"TOKEN": 1})
     machine.run("toy", status=1, traceback="raw")
     assert toy.version(env={"TOKEN": 1}) == "2.0"
@@ -59,9 +60,22 @@ def test_a_version_that_stops_starting_for_everyone_is_given_up_though_its_files
 ):
     (library := machine.root / "a library of the system").touch()
     toy.install("1.0")
-    toy.install("2.0", at_import=f"open({str(library)!r}).close()")
+    toy.install("2.0", at_import=f"os.path.exists({str(library)!r}) or __import__('its_library')")
     library.unlink()
     assert (toy.version(), active(machine)) == ("1.0", "1.0")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("trouble", ["its lock is taken", "its service is down"])
+def test_trouble_outside_the_build_fails_that_launch_and_nothing_else(machine, toy, trouble):
+    (shared := machine.root / "shared").touch()
+    takes = f"from fcntl import *; flock(held := open({str(shared)!r}), LOCK_EX | LOCK_NB)"
+    toy.install("1.0")
+    toy.install("2.0", at_import=takes)
+    toy.hold() if trouble == "its lock is taken" else shared.unlink()
+    stderr = machine.run("toy", status=1, traceback="raw").stderr
+    assert ("repair" in stderr, active(machine)) == (False, "2.0")
+    assert "rejected" not in (machine.home / "apps/toy/state.json").read_text()
 
 
 CAUGHT = "\n    try: 'all' in sys.argv and everything()\n    except ImportError: sys.exit('oh no')"

@@ -12,7 +12,7 @@ from support import strace
 # What may be lost: the cache, locks, and hints that are checked or made again before they count.
 EXPENDABLE = re.compile(
     r"/(cache|locks|answers|__pycache__|documents|root_history)(/|$)|/(next-check|news)$"
-    r"|/trust/\w+/(?!first-root)|\.moorage-new$|/lib\.pruned$"
+    r"|/trust/\w+/(?!first-root)|\.moorage-new$"
 )
 
 
@@ -51,7 +51,8 @@ def risks(trace, root):
                 found.append(f"{path} is published before its content is flushed")
             if path.endswith(("/manifest", "/current")):
                 require_flushed(os.path.dirname(path), f"{path} is published")
-            names.add(path)
+            inside = (name for name in names if name.startswith(f"{paths[0]}/"))
+            names |= {path, *(path + name.removeprefix(paths[0]) for name in inside)}
         elif call.startswith(("unlink", "rmdir")):
             build = re.match(r".*/versions/[^/]+", path)
             if build and f"{build[0]}/manifest" in names:

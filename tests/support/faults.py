@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from support import strace, wheels
+from support import released, strace, wheels
 from support.conversations import AUTO, only_session, sessions, shell
 from support.model_server import ModelServer, Reply
 from support.other_tools import OtherTools
@@ -14,7 +14,7 @@ from support.toy import Toy, whole
 class Scenario:
     """`prepare` sets the machine up and gives the command. It takes `old` to `new`."""
 
-    program = "moorage"
+    program, installer = "moorage", ("moorage",)
     old = new = None
 
     def __init__(self, machine):
@@ -34,8 +34,8 @@ class Scenario:
     def history(self, *versions):
         """The first version is pinned from another folder."""
         for version in versions:
-            self.machine.moorage("install", self.wheel(version))
-        self.machine.moorage("pin", versions[0], "--app", "toy", cwd=self.machine.user)
+            self.machine.run(*self.installer, "install", self.wheel(version))
+        self.machine.run(*self.installer, "pin", versions[0], "--app", "toy", cwd=self.machine.user)
         self.toy.version(cwd=self.machine.user)  # leaves an answer, which must never mislead
 
     def points(self):
@@ -233,6 +233,28 @@ class Adopt(Scenario):
         super().check_tidy()
 
 
+class Migration(Scenario):
+    """The first command in a home that the latest release left."""
+
+    release, new = released.LATEST, "3.0"
+
+    def prepare(self):
+        self.installer = released.command_of(self.release, self.machine)
+        self.history("1.0", "2.0", "3.0")
+        return ["list"]
+
+    def check_tidy(self):
+        assert len((self.machine.bin / "toy").read_text().splitlines()) == 2
+        assert not (self.machine.home / "migrating").exists()
+        self.toy.prune()
+        assert self.toy.installed == ["1.0", "3.0"]
+        super().check_tidy()
+
+
+class FirstMigration(Migration):
+    release = released.FIRST
+
+
 class FirstTurn(Scenario):
     """A new session's turn of three rounds."""
 
@@ -284,4 +306,4 @@ class LaterTurn(FirstTurn):
 
 
 SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, PinnedLaunch]
-SCENARIOS += [Lock, Sync, Adopt, FirstTurn, LaterTurn]
+SCENARIOS += [Lock, Sync, Adopt, Migration, FirstMigration, FirstTurn, LaterTurn]

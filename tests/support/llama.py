@@ -1,13 +1,13 @@
 """A real llama.cpp server, for tests marked `llama`."""
 
 import fcntl
-import socket
 import subprocess
 
 import httpx
 import pytest
 
 from support.machine import wait_for
+from support.servers import free_port
 from support.system import missing
 from support.wheels import CHECKOUT
 
@@ -23,8 +23,7 @@ def llama(tmp_path_factory):
     if setup.returncode:
         said = " ".join(setup.stderr.split())[-300:]
         missing(f"llama.cpp, and scripts/model-server --set-up failed: {said}")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     log = tmp_path_factory.mktemp("llama") / "log"
     with log.open("w") as output:
         server = subprocess.Popen([SCRIPT, str(port)], stdout=output, stderr=output)

@@ -1,6 +1,5 @@
 """A company's network: a private index beside a public one, proxies, certificates, a keyring."""
 
-import functools
 import re
 import select
 import shutil
@@ -10,7 +9,7 @@ import ssl
 import stat
 import threading
 
-from support import released, servers, toy, wheels
+from support import servers, toy, wheels
 
 PASSWORD = "hunter2"
 BACKEND = """
@@ -147,8 +146,3 @@ def readable_with(text, folder):
         elif stat.S_ISREG(mode) and mode & 0o044 and text.encode() in path.read_bytes():
             found.append(path)
     return found
-
-
-def first_release(machine):
-    """Runs that release's `moorage`, on this checkout's dependencies."""
-    return functools.partial(machine.run, *released.command_of_the_first_release(machine))

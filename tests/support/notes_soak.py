@@ -68,7 +68,10 @@ class NotesSoak:
                 "notes",
                 "update",
                 "--from",
-                self.wheel(version, f"assert 'open' in sys.argv or Path({str(mark)!r}).exists()"),
+                self.wheel(
+                    version,
+                    f"'open' in sys.argv or Path({str(mark)!r}).exists() or __import__('gone')",
+                ),
             )
             mark.unlink()
             run("notes", "--version")

@@ -1,6 +1,7 @@
 """The released commits, and what it takes to run one of them beside this checkout."""
 
 import contextlib
+import functools
 import io
 import re
 import runpy
@@ -11,6 +12,8 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from support import editions, system, wheels
 from support.machine import BASE_PYTHON, Machine
 from support.model_server import ModelServer
@@ -20,6 +23,8 @@ RELEASES = [
     "703e72651ad33d9b304a0e7401951c5b4ecce7da",  # 0.1.0
     "4df4f229e6912d638c0bf4d179d8ab6a2c6e5dee",  # 0.2.0
 ]
+FIRST, LATEST = RELEASES[0], RELEASES[-1]
+EACH = [pytest.param(commit, id=commit[:7], marks=pytest.mark.system) for commit in RELEASES]
 
 
 class Code(NamedTuple):
@@ -61,13 +66,10 @@ def launcher_constant(tree, name):
     return int(re.search(rf"{name} = (\d+)", text)[1])
 
 
-def package(tree, machine, *, raise_revision=False):
+def package(tree, machine):
     """Build the tree's wheel, and install a copy with the dependencies that this wheel asks for."""
     version, revision = version_of(tree), launcher_constant(tree, "REVISION")
     edits = editions.edits(version, tree)
-    if raise_revision:
-        change = f"REVISION = {revision}", f"REVISION = {revision + 1}"
-        edits, revision = edits | {"moorage_launcher/__init__.py": change}, revision + 1
     folder = machine.root / version
     wheel = wheels.moorage(folder, version, edits, tree)
     machine.run(system.UV, "venv", "--python", BASE_PYTHON, folder / "copy")
@@ -85,9 +87,16 @@ def machine_with_model(root, respond=None):
     assert not model.problems
 
 
-def command_of_the_first_release(machine):
-    """Its `moorage` on this checkout's dependencies, which takes no install."""
-    tree = tree_of(RELEASES[0], machine.root / "first-release")
+def command_of(commit, machine):
+    """That release's `moorage` on this checkout's dependencies, which takes no install."""
+    tree = machine.root / f"release-{commit[:7]}"
+    if not tree.exists():
+        tree_of(commit, tree)
     folders = [str(tree / name) for name in ("launcher", "versions", "runtime")]
     main = "from moorage_runtime.main import main; sys.exit(main())"
     return [sys.executable, "-I", "-c", f"import sys; sys.path[:0] = {folders!r}; {main}"]
+
+
+def runner(commit, machine):
+    """Runs that release's `moorage`, as `machine.moorage` runs ours."""
+    return functools.partial(machine.run, *command_of(commit, machine))

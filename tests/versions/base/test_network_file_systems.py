@@ -1,13 +1,12 @@
 """A home whose file system has NFS's rule for locks, or refuses them."""
 
-import json
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from support import advice, flock_faults, released, wheels
+from support import advice, flock_faults, wheels
 from support.conversations import AUTO, model, shell, until
 from support.machine import wait_for
 from support.model_server import Reply
@@ -117,15 +116,6 @@ def test_where_no_folder_has_locks_an_update_says_so_and_a_rollback_works(machin
     assert "uv needs file locks" in machine.moorage("update", "toy", status=1).stderr
     machine.moorage("rollback", "toy")
     assert toy.version() == "1.0"
-
-
-def test_a_build_of_the_first_release_is_rebuilt_so_that_it_starts_quietly(machine, toy):
-    machine.run(*released.command_of_the_first_release(machine), "install", toy.wheel("1.0"))
-    machine.env |= flock_faults.environment(machine, flock_faults.ENOLCK)
-    found = json.loads(machine.moorage("doctor", "--fix", "--json", status=1).stdout)
-    assert [finding["check"] for finding in found] == ["locks"]
-    started = machine.run("toy")
-    assert (started.stdout, started.stderr) == ("toy 1.0\n", "")
 
 
 @pytest.mark.parametrize("fault", [flock_faults.NFS, flock_faults.ENOLCK])

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import advice, released, system, wheels
-from support.releases import make_due
+from support import advice, system, wheels
 
 pytestmark = [pytest.mark.system, pytest.mark.registry]
 
@@ -100,41 +99,3 @@ def test_no_command_of_another_user_changes_the_home(machine, toy):
     advice.follow(machine, refusal, " setup", env=env)
     assert machine.run(machine.root / "root/.local/bin/moorage", "--version").stdout
     assert {uid for uid, _ in everything_in(machine.bin, machine.home / "apps").values()} == {54321}
-
-
-def root_checks_with_the_first_release(machine, toy, mode, *other_commands):
-    toy.wheel("2.0", at_import="CHANGED = True")
-    make_due(machine, "toy")
-    old = released.command_of_the_first_release(machine)
-    for words in "update --scheduled toy", *other_commands:
-        machine.run(*old, *words.split(), env={"MOORAGE_UPDATES": mode})
-    (machine.home / "apps/toy/update.log").touch(0o600)  # as its launcher does
-
-
-def test_the_owner_recovers_from_roots_check_without_root(machine, toy):
-    (machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"')
-    root_checks_with_the_first_release(machine, toy, "notify", "versions toy")
-    said = machine.moorage("doctor", status=1, **OWNER).stdout
-    assert "root has left" in said
-    fixed = advice.follow(machine, said, "doctor --fix", **OWNER)
-    assert "Nothing is wrong" in fixed.stdout
-    assert "Updated toy 2.0" in machine.moorage("update", "toy", **OWNER).stdout
-    make_due(machine, "toy")
-    machine.moorage("update", "--scheduled", "toy", **OWNER)
-    paste_as_root(machine, "rm", fixed.stderr)
-    assert {uid for uid, _ in everything_in(machine.home).values()} == {54321}
-
-
-@pytest.mark.parametrize("with_root", [True, False])
-def test_the_owner_recovers_from_roots_update(machine, toy, with_root):
-    root_checks_with_the_first_release(machine, toy, "auto")
-    refusal = machine.moorage("update", "toy", status=1, **OWNER).stderr
-    if not with_root:
-        fixed = advice.follow(machine, refusal, "doctor --fix", status=1, **OWNER)
-        advice.follow(machine, fixed.stderr, "--from", fill={"SOURCE": toy.wheel("3.0")}, **OWNER)
-        assert toy.version(**OWNER) == "3.0"
-        refusal = machine.moorage("doctor", status=1, **OWNER).stdout
-        assert "apps/toy/versions/2.0-" in refusal  # only root can delete the build that it made
-    paste_as_root(machine, "chown", refusal)
-    machine.moorage("update", "toy", **OWNER)
-    machine.moorage("doctor", **OWNER)

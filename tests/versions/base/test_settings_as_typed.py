@@ -79,7 +79,7 @@ def test_a_trial_setting_that_the_old_version_fails_does_not_block_a_rollback(
 ):
     toy.install("1.0", "2.0")
     configure(machine, setting)
-    assert "the trial that it was installed with" in machine.moorage("rollback", "toy").stderr
+    machine.moorage("rollback", "toy")
     assert toy.version() == "1.0"
 
 

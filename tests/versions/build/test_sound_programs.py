@@ -1,13 +1,17 @@
 """The trial takes what runs from a plain environment, and harms nothing."""
 
+import marshal
 import signal
+import sys
 import zipfile
+from importlib.util import MAGIC_NUMBER
 
 import psutil
 import pytest
 
+from support import advice
 from support.machine import wait_for
-from support.toy import damage
+from support.toy import damage, whole
 
 READS_A_KEY = "import tty; tty.setcbreak(0); open('/dev/tty').close(); sys.stdin.read(1)"
 
@@ -29,16 +33,44 @@ READS_A_KEY = "import tty; tty.setcbreak(0); open('/dev/tty').close(); sys.stdin
 def test_a_sound_program_is_installed_and_updated(machine, toy, habit):
     (machine.user / "rc").touch()
     for version in "1.0", "2.0":
-        machine.moorage("install", toy.wheel(version, **habit))
+        machine.moorage("install", toy.wheel(version, **habit), traceback="quoted")
     assert machine.run("toy", "go").stdout == "toy 2.0\n"
-    broken = toy.wheel(
-        "3.0",
-        **{
-            key: f"1 / 0\n    {code}" if key == "at_start" else "1 / 0"
-            for key, code in habit.items()
-        },
-    )
+    broken = toy.wheel("3.0", **habit | {"at_import": "import gone"})
     machine.moorage("install", broken, status=1, traceback="quoted")
+
+
+def test_a_first_install_that_cannot_be_judged_shows_what_the_program_printed(machine, toy):
+    script = "#!/bin/sh\necho 'cannot find java' >&2\nexit 127\n"
+    wheel = toy.wheel("1.0", commands=None, files={"toy-1.0.data/scripts/toy": script})
+    done = machine.moorage("install", wheel)
+    assert "Installed toy 1.0" in done.stdout
+    assert "cannot tell whether toy works" in done.stderr and "| cannot find java" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_trial_never_has_the_users_variables_unless_they_say_so(machine, toy):
+    (table := machine.root / "table").touch()
+    env = {"DATABASE_URL": table}
+    migrates = "os.unlink(os.environ['DATABASE_URL']); 1 / 0"
+    toy.install("1.0")
+    options = {"env": env, "traceback": "quoted"}
+    machine.moorage("install", toy.wheel("2.0", at_start=migrates), status=1, **options)
+    assert table.exists()
+
+    needs_it = toy.wheel("3.0", at_import="os.environ['DATABASE_URL']")
+    advice.follow(machine, machine.moorage("install", needs_it, status=1, **options), "config set")
+    machine.moorage("install", needs_it, env=env)
+    assert toy.version(env=env) == "3.0"
+
+
+def test_stale_bytecode_in_a_wheel_is_neither_run_nor_taken_for_damage(machine, toy):
+    code = marshal.dumps(compile("VERSION = 'stale'", "lazy.py", "exec"))
+    for version, flags in ("1.0", 0), ("2.0", 1):  # checked by a time, and never checked
+        stale = MAGIC_NUMBER + bytes([flags]) + bytes(11) + code
+        name = f"toy/__pycache__/lazy.{sys.implementation.cache_tag}.pyc"
+        machine.moorage("install", toy.wheel(version, files={name: stale}))
+        assert machine.run("toy", "all").stdout == whole(version)
+        assert "Nothing is wrong" in machine.moorage("doctor").stdout
 
 
 def test_a_variable_of_the_one_who_updates_does_not_fail_the_trial(machine, toy):

@@ -53,10 +53,10 @@ def test_a_program_that_knows_neither_flag_is_still_managed(machine, toy):
 
 @pytest.mark.slow
 def test_the_trial_can_be_chosen_for_a_program_that_no_flag_suits(machine, toy):
+    toy.install("0.9")
     wheel = toy.wheel("1.0", at_start="sys.argv[2]")
     done = machine.moorage("install", wheel, status=1, traceback="quoted")
     assert "config set apps.toy.trial import" in done.stderr
-    assert not (machine.home / "apps/toy").exists()
     (machine.home / "config.toml").write_text('apps.toy.trial = "import"')
     machine.moorage("install", wheel)
     machine.moorage("install", toy.wheel("2.0", at_import="1 / 0"), status=1, traceback="quoted")
@@ -70,6 +70,12 @@ def test_a_second_command_that_used_to_load_must_still_load(machine, toy):
     broken = toy.wheel("2.0", commands=commands, files=files | {"two.py": "1 / 0"})
     done = machine.moorage("install", broken, status=1, traceback="quoted")
     assert "loading toy-two" in done.stderr
+
+
+def test_a_first_install_that_cannot_be_loaded_leaves_nothing(machine, toy):
+    wheel = toy.wheel("1.0", at_import="import not_there")
+    machine.moorage("install", wheel, status=1, traceback="quoted")
+    assert not (machine.home / "apps/toy").exists()
 
 
 def test_use_and_rollback_repeat_the_trial(machine, toy):

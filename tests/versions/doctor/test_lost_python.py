@@ -44,7 +44,8 @@ def test_the_same_minor_version_is_preferred_wherever_it_is(machine, toy, older,
     before = install_then_lose_its_python(machine, toy, older, ">=3.9")
     put(older, machine.root / place)
     machine.env["PATH"] += f"{os.pathsep}{machine.root / 'on path'}"
-    advice.follow(machine, machine.run("toy", status=1).stderr, "repair.sh")
+    assert "start/bin/python" in machine.run("sh", "-c", "toy", status=127).stderr
+    advice.follow(machine, machine.moorage("doctor", status=1), "doctor --fix")
     assert python_of(machine) == before
 
 

@@ -30,10 +30,10 @@ def assert_works(machine, toy, active, other):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("by", ["this", pytest.param("first release", marks=pytest.mark.system)])
+@pytest.mark.parametrize("by", ["this", *released.EACH])
 @pytest.mark.parametrize("how", ["moved", "restored", "linked", "copied"])
 def test_doctor_mends_it_with_no_index_and_keeps_pins_and_holds(machine, toy, index, how, by):
-    command = ["moorage"] if by == "this" else released.command_of_the_first_release(machine)
+    command = ["moorage"] if by == "this" else released.command_of(by, machine)
     wheels.write(toy.wheels, "shared", "1.0", {"shared.py": ""})
     for version in "1.0", "2.0":
         machine.run(*command, "install", toy.wheel(version, requires=["shared"]))
@@ -50,6 +50,8 @@ def test_doctor_mends_it_with_no_index_and_keeps_pins_and_holds(machine, toy, in
     said = machine.moorage("doctor", status=1).stdout
     assert f"toy was installed when the home was {old}" in said
     index.requests.clear()
+    if how == "copied" and by != "this":  # the original has not been converted, and keeps its own
+        (machine.bin / "toy").unlink()
     advice.follow(machine, said, "doctor --fix")
     assert index.requests == []
     old.rename(machine.root / "gone") if how in ("linked", "copied") else None
@@ -115,7 +117,7 @@ def test_moorage_its_apps_and_a_pinned_session_come_along(machine, toy, model, b
         wheel = wheels.moorage(toy.wheels, "2.0")
         machine.run(system.UV.with_name("moorage"), "setup", "--no-start", "--from", wheel)
     else:
-        machine.run("sh", next(machine.home.glob("launcher_r*/repair.sh")))
+        machine.run("sh", machine.home / "repair.sh")
     assert_works(machine, toy, "2.0", "1.0")
     machine.moorage("prune", "--keep", 0)
     assert machine.versions() == ["1.0", "2.0"]

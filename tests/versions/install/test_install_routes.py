@@ -111,21 +111,23 @@ def test_the_launcher_moves_forward_after_a_trial_and_never_back(machine, toy):
         }
 
     def revisions():
-        files = [machine.home / "launcher.py", machine.bin / "moorage", machine.bin / "toy"]
-        return {int(re.search(r"revision (\d+)", file.read_text())[1]) for file in files}
+        """After a change by the active Moorage, which is when it offers its launcher."""
+        said = machine.moorage("update", "toy").stderr
+        number = int(re.search(r"revision (\d+)", (machine.home / "launcher.py").read_text())[1])
+        return number, "the old one stays" in said
 
     machine.install_moorage("1.0")
     toy.install("1.0")
     running = toy.hold()
-    broken = {"moorage_launcher/entry.py.in": ("main(__file__)", "main()")}
-    assert "the old one stays" in machine.install_moorage("1.1", revision(901) | broken).stderr
-    assert revisions() == {LAUNCHER_REVISION}
+    broken = {"moorage_launcher/launch.py": ("self.call()", "self.fall()")}
+    machine.install_moorage("1.1", revision(901) | broken)
+    assert revisions() == (LAUNCHER_REVISION, True)
     machine.install_moorage("1.2", revision(902))
-    assert revisions() == {902}
+    assert revisions() == (902, False)
     machine.moorage("use", "1.0")
     toy.install("2.0")
     machine.moorage("update", "--from", machine.root / "wheels/moorage-1.0-py3-none-any.whl")
-    assert revisions() == {902}
+    assert revisions() == (902, False)
     assert (toy.version(), running.communicate("\n")[0][:3]) == ("2.0", "1.0")
 
 

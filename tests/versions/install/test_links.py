@@ -2,8 +2,6 @@
 
 import pytest
 
-from support import released
-
 
 def wheel(toy, version):
     return toy.wheel(version, files={f"toy-{version}.data/scripts/toy.fish": f"set toy {version}"})
@@ -27,15 +25,3 @@ def test_it_follows_the_active_build_and_is_checked_mended_and_removed(machine, 
     assert link.read_text() == "set toy 1.0"
     machine.moorage("uninstall", "toy")
     assert (list(machine.bin.iterdir()), link.read_text()) == ([link], "mine")
-
-
-@pytest.mark.system
-def test_it_replaces_the_stub_of_the_first_release_which_then_leaves_it_alone(machine, toy):
-    old, link = released.command_of_the_first_release(machine), machine.bin / "toy.fish"
-    machine.run(*old, "install", wheel(toy, "1.0"))
-    machine.moorage("install", wheel(toy, "2.0"))
-    machine.run(*old, "prune", "--app", "toy", "--keep", 0)
-    assert link.read_text() == "set toy 2.0"
-    machine.run(*old, "doctor")
-    machine.moorage("uninstall", "toy")
-    assert list(machine.bin.iterdir()) == []

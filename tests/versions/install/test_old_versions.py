@@ -40,12 +40,12 @@ def test_a_named_version_that_fails_is_tried_as_of_its_release(machine, toy, dat
 
 def test_an_index_with_no_dates_gets_the_first_error(machine, toy, index, dated):
     index.uploaded = {}
-    said = machine.moorage("install", "toy==1.0", status=1, traceback="quoted").stderr
+    said = machine.moorage("install", "toy==1.0", traceback="quoted").stderr
     assert "AssertionError" in said and said.count("Building") == 1
 
 
 def test_the_newest_version_gets_no_second_try(machine, toy, dated):
-    said = machine.moorage("install", "toy<2", status=1, traceback="quoted").stderr
+    said = machine.moorage("install", "toy<2", traceback="quoted").stderr
     assert said.count("Building") == 1
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import advice, networks, released, system
+from support import advice, networks, system
 from support.toy import damage
 
 
@@ -116,16 +116,6 @@ def test_an_app_from_a_release_repository_takes_plugins(machine, toy, publisher,
     toy.library("one", "1.0", requires=["toy"])
     machine.moorage("update", "toy", "--with", "one")
     publisher.publish(toy.wheel("2.0"))
-    machine.moorage("update", "toy")
-    assert toy.packages() == ["one==1.0", "toy==2.0"]
-
-
-@pytest.mark.system
-def test_plugins_come_back_after_an_update_by_the_first_release(machine, toy, index):
-    toy.wheel("1.0"), toy.library("one", "1.0")
-    machine.moorage("install", "toy", "--with", "one")
-    toy.wheel("2.0")
-    machine.run(*released.command_of_the_first_release(machine), "update", "toy")
     machine.moorage("update", "toy")
     assert toy.packages() == ["one==1.0", "toy==2.0"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import advice, released, terminal, wheels
+from support import advice, terminal, wheels
 
 
 @pytest.fixture
@@ -78,15 +78,3 @@ def test_force_does_not_take_moorages_own_name(machine, wheel):
     machine.run(command, "setup", "--no-start", "--from", own)
     machine.run(command, "install", "--force", wheel("thief", names=["moorage"]))
     assert machine.moorage().stdout == "moorage 1.0\n"
-
-
-@pytest.mark.system
-def test_the_first_release_leaves_the_choice_alone(machine, wheel):
-    machine.moorage("install", wheel("alpha"))
-    machine.moorage("install", "--force", wheel("beta"))
-    old = released.command_of_the_first_release(machine)
-    machine.run(*old, "update", "alpha", "--from", wheel("alpha", "2.0"))
-    assert who(machine) == "beta 1.0"
-    machine.run(*old, "uninstall", "beta")
-    machine.moorage("doctor", "--fix")
-    assert who(machine) == "alpha 2.0"

@@ -10,7 +10,7 @@ def test_with_no_name_a_terminal_is_asked_and_told_of_the_apps(machine, toy):
     machine.install_moorage("1.0")
     toy.install("1.0")
     status, said = terminal.answer(machine, ["uninstall"], "")
-    assert "get no updates: toy." in said
+    assert "no updates or new pins: toy." in said
     assert (status, machine.versions()) == (1, ["1.0"])
     advice.follow(machine, said.replace("\r", ""), "uninstall")
     assert toy.installed == []
@@ -23,13 +23,16 @@ def test_a_script_is_not_asked(machine, toy):
     machine.install_moorage("1.0")
     toy.install("1.0")
     done = machine.moorage("uninstall")
-    assert (done.stdout, "get no updates: toy." in done.stderr) == ("Uninstalled moorage\n", True)
+    assert (done.stdout, "no updates or new pins: toy." in done.stderr) == (
+        "Uninstalled moorage\n",
+        True,
+    )
     assert (machine.versions(), toy.version()) == ([], "1.0")
 
 
-@pytest.mark.parametrize("by", ["this", pytest.param("first release", marks=pytest.mark.system)])
+@pytest.mark.parametrize("by", ["this", *released.EACH])
 def test_the_file_that_gave_way_last_is_put_back(machine, toy, by):
-    command = ["moorage"] if by == "this" else released.command_of_the_first_release(machine)
+    command = ["moorage"] if by == "this" else released.command_of(by, machine)
     (machine.bin / "toy").write_text("first")
     machine.run(*command, "install", "--force", toy.wheel("1.0"))
     (machine.bin / "toy").unlink()

@@ -150,9 +150,9 @@ def test_commands_come_and_go_with_the_versions_that_have_them(machine, toy):
 @pytest.mark.slow
 def test_older_code_runs_in_a_newer_store_but_does_not_change_it(machine, toy):
     toy.install("1.0", "2.0")
-    (machine.home / "format").write_text("2\n")
+    (machine.home / "format").write_text("99\n")
     for command in "rollback", "update", "uninstall", "prune", "pin":
-        assert "has format 2" in machine.moorage(command, "--app", "toy", status=1).stderr
+        assert "has format 99" in machine.moorage(command, "--app", "toy", status=1).stderr
     assert toy.version() == "2.0"
     assert "1.0" in machine.moorage("versions", "toy").stdout
 

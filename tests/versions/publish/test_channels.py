@@ -82,7 +82,7 @@ def test_beta_gets_what_is_newer_on_stable_and_lts_does_not(machine, toy, publis
     ],
 )
 def test_publisher_and_client_each_give_beta_the_same(beta, stable, yanked, offered):
-    """Either may be Moorage 0.1.0, which keeps the channels apart."""
+    """A repository may list each channel by itself, or with the stable releases joined in."""
     releases = dict.fromkeys(beta | stable, Blob("release.json", "0" * 64, 0))
     yanked = dict.fromkeys(yanked, "")
     published = documents.offers(Catalog(releases, {"beta": beta, "stable": stable}), yanked)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import networks, system
+from support import networks, released, system
 from support.networks import PASSWORD, readable_with
 from support.toy import damage
 
@@ -48,19 +48,17 @@ def test_a_dependency_that_is_named_by_such_a_url(machine, toy, private):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("builder", ["the release", "this"])
-def test_the_first_release_stays_content_and_can_repair(machine, toy, private, git, builder):
-    old = networks.first_release(machine)
-    (old if builder == "the release" else machine.moorage)(
-        "install", url_of(private.toy("1.0"), private)
-    )
-    assert bool(readable_with(PASSWORD, machine.home)) == (builder == "the release")
-    machine.moorage("install", toy.wheel("1.0", name="other"))
+def test_what_the_first_release_left_open_is_closed_and_can_still_be_repaired(
+    machine, toy, private, git
+):
+    released.runner(released.FIRST, machine)("install", url_of(private.toy("1.0"), private))
+    assert readable_with(PASSWORD, machine.home)
+    assert "toy 1.0-" not in machine.moorage("doctor", status=None).stdout
     assert not readable_with(PASSWORD, machine.home)
-    assert "toy 1.0-" not in old("doctor", status=None).stdout
     damage(toy.file("toy/lazy.py"))
     shutil.rmtree(machine.home / "cache")
-    assert "Rebuilt toy" in old("doctor", "--fix", status=None).stderr
+    assert "Rebuilt toy" in machine.moorage("doctor", "--fix", status=None).stderr
+    assert not readable_with(PASSWORD, machine.home)
     assert machine.run("toy", "all").stdout == "1.0 1.0 1.0 1.0\n"
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from moorage_versions.sources import provenance
 from moorage_versions.sources.pylock import WheelList
-from support import networks, servers
+from support import networks, released, servers
 from support.advice import follow
 from support.networks import PASSWORD, configure
 from support.releases import check_now
@@ -167,10 +167,8 @@ def test_damaged_memory_can_be_forgotten(machine, toy, public):
 
 
 @pytest.mark.slow
-def test_an_app_of_the_first_release_is_guarded_and_a_rollback_forgets_nothing(
-    machine, toy, private, git
-):
-    old = networks.first_release(machine)
+def test_an_app_of_the_first_release_is_guarded(machine, toy, private, git):
+    old = released.runner(released.FIRST, machine)
     old("install", "toy", env={"UV_INDEX": private.with_login})
     said = machine.moorage("update", "toy", status=1).stderr
     assert f"toy came from {private.url}" in said
@@ -178,9 +176,7 @@ def test_an_app_of_the_first_release_is_guarded_and_a_rollback_forgets_nothing(
         "up to date" in follow(machine, said, " --index", fill={"URL": private.with_login}).stdout
     )
     private.toy("2.0")
-    assert "1.0 -> 2.0" in old("update", "toy", env={"UV_INDEX": private.with_login}).stdout
-    private.toy("3.0")
-    assert "2.0 -> 3.0" in machine.moorage("update", "toy").stdout
+    assert "1.0 -> 2.0" in machine.moorage("update", "toy").stdout
 
 
 @pytest.mark.parametrize(

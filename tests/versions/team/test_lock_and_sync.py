@@ -8,7 +8,7 @@ import pytest
 from packaging import markers, tags
 from packaging.pylock import Pylock
 
-from support import advice, networks, released, system
+from support import advice, networks, system
 from support.machine import BASE_PYTHON, Machine
 from support.toy import Toy, damage
 
@@ -250,15 +250,6 @@ def test_the_advice_reaches_a_pin_file_that_is_not_the_nearest(machine, toy, ind
     (below / ".moorage.toml").write_text("[versions]")
     advice.follow(machine, machine.run("toy", cwd=below, status=1), "moorage sync", cwd=below)
     assert toy.version(cwd=below) == "1.0"
-
-
-@pytest.mark.system
-def test_the_first_release_reads_the_pin_and_keeps_the_locked_build(machine, toy, locked):
-    machine.moorage("update", "toy", "--to", "1.0"), machine.moorage("update", "toy")
-    old = released.command_of_the_first_release(machine)
-    assert "asks for 1.0" in machine.run(*old, "versions", "toy").stdout
-    machine.run(*old, "prune", "--app", "toy", "--keep", 0)
-    assert toy.packages() == locked
 
 
 @pytest.mark.registry

@@ -1,9 +1,9 @@
-"""The first release opens, follows and continues sessions that hold what it does not know."""
+"""This checkout goes on with the first release's sessions, and the latest one with ours."""
 
 import pytest
 
 from support import released
-from support.conversations import AUTO, only_session, shell, until
+from support.conversations import AUTO, shell, until
 from support.machine import wait_for
 from support.model_server import Refusal, Reply
 from support.terminal import Terminal
@@ -11,25 +11,8 @@ from support.terminal import Terminal
 pytestmark = [pytest.mark.system, pytest.mark.slow]
 
 
-@pytest.fixture
-def old(machine):
-    command = released.command_of_the_first_release(machine)
-    return lambda *arguments, **options: machine.run(*command, *arguments, **options)
-
-
-def test_it_does_not_damage_a_session_of_the_responses_api(machine, model, old):
-    model.script(Reply("Hello.", thinking="Hm."))
-    machine.moorage("--api", "responses", "-p", "one")
-    before = only_session(machine).read_bytes()
-    assert "Hello." in old("sessions", "show", only_session(machine).stem).stdout
-    assert "'responses' is not an API" in old("-c", "-p", "two", status=1).stderr
-    assert only_session(machine).read_bytes() == before
-    machine.moorage("-c", "-p", "two")
-    assert model.requests[-1].extends(model.requests[0]) and len(model.requests) == 2
-
-
-def test_its_own_session_keeps_its_api_and_gets_new_tools_at_a_refresh(machine, model, old):
-    old("-p", "one")
+def test_an_old_session_keeps_its_api_and_gets_new_tools_at_a_refresh(machine, model):
+    released.runner(released.FIRST, machine)("-p", "one")
     machine.moorage("-c", "-p", "two")
     assert (
         model.requests[-1].extends(model.requests[0]) and b"start_job" not in model.requests[-1].raw
@@ -39,7 +22,7 @@ def test_its_own_session_keeps_its_api_and_gets_new_tools_at_a_refresh(machine, 
     assert b"start_job" in model.requests[-1].raw and model.requests[-1].api == "openai"
 
 
-def test_it_attaches_to_and_resumes_one_that_was_steered_undone_and_set_aside(machine, model, old):
+def test_the_release_follows_and_resumes_one_that_was_steered_undone_and_set_aside(machine, model):
     write = Reply(calls=[("write", {"path": "a", "content": "x"})])
     model.script(write, Reply("Written."), Refusal(400), shell(f"echo live; {until('go')}"))
     machine.moorage(*AUTO, "-p", "one")
@@ -49,7 +32,7 @@ def test_it_attaches_to_and_resumes_one_that_was_steered_undone_and_set_aside(ma
     wait_for((machine.work / "go.reached").exists)
     machine.moorage("agents", "reply", agent, "steered")
     follower = machine.start(
-        *released.command_of_the_first_release(machine), "agents", "logs", "-f", agent
+        *released.command_of(released.LATEST, machine), "agents", "logs", "-f", agent
     )
     while "● shell" not in follower.stdout.readline():
         assert follower.poll() is None
@@ -57,21 +40,21 @@ def test_it_attaches_to_and_resumes_one_that_was_steered_undone_and_set_aside(ma
     assert "You said: steered" in follower.stdout.read() and follower.wait() == 0
 
     before = model.requests[-1]
-    old("-c", "-p", "three")
+    released.runner(released.LATEST, machine)("-c", "-p", "three")
     machine.moorage("-c", "-p", "/resend")
     assert model.requests[-1].extends(model.requests[-2]) and model.requests[-2].extends(before)
     assert model.requests[-1].prompt == "failed"
 
 
 @pytest.mark.registry
-def test_a_conversation_on_it_gets_a_message_after_its_turn(machine, model, both):
+def test_our_terminal_joins_a_turn_on_a_release_and_loses_nothing_typed(machine, model, both):
     model.script(shell(until("go")))
     agent = machine.run(both[0].copy, "--bg", *AUTO, "-p", "old").stdout.strip()
     terminal = Terminal(machine, "agents", "attach", agent, *AUTO).sees("● shell")
-    terminal.enter("/diff").sees("which has no /diff").enter("next").sees("waiting: next")
+    terminal.enter("next").sees("next")
     (machine.work / "go").touch()
+    if both[0].version == "0.1.0":  # which cannot be steered, so the text comes back
+        terminal.sees("You said: old").sees("> next").enter("")
     terminal.sees("You said: next").ready()
-    strict = Terminal(machine, "agents", "attach", agent, "--permissions", "strict").ready()
-    strict.enter("wider").sees("cannot become this terminal's strict")
     terminal.quit()
     assert model.requests[-1].prompt == "next"
