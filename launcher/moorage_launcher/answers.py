@@ -6,8 +6,7 @@ link are not among them: Moorage takes the whole `answers/` folder away before i
 
 import os
 
-from . import system
-from .store import MAX_PIN_BYTES, Refusal, lock_beside, pin_files
+from . import MAX_PIN_BYTES, Refusal, lock_beside, pin_files, system
 
 
 def recall_or_ask(app: str, plus: str, words: "tuple[str, ...]") -> "tuple[str, str]":

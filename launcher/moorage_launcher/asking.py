@@ -6,8 +6,7 @@ import contextlib
 import os
 from typing import Any
 
-from . import STORE_FORMAT, system
-from .store import Refusal, read_manifest
+from . import STORE_FORMAT, Refusal, read_manifest, system
 
 
 def installers(app: str) -> list[list[str]]:

@@ -11,9 +11,9 @@ import traceback
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from . import FALLBACK, Refusal
 from .asking import ask, repair_advice
 from .handover import become
-from .store import FALLBACK, Refusal
 
 
 class Failed(NamedTuple):

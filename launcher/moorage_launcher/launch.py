@@ -6,8 +6,16 @@ import site
 import sys
 import time
 
-from . import STORE_FORMAT, system
-from .store import ACTIVE, REPEATED, Refusal, names_version, pin_files, read_manifest
+from . import (
+    ACTIVE,
+    REPEATED,
+    STORE_FORMAT,
+    Refusal,
+    names_version,
+    pin_files,
+    read_manifest,
+    system,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,13 +121,13 @@ class Launch:
                 raise Refusal(f"cannot read {error.filename}: {error.strerror}") from None
         for lease in self.inherited:  # or a program that execs its command would keep its old build
             os.close(lease)
-        if self.name != "moorage":  # which must be able to let go, to uninstall itself
-            system.cling_to(self.lease)
-        sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode) or not system.is_ours(
-            self.app
-        )
-        self.script = system.script(self.path, self.command)
+        is_ours, self.script = system.is_ours(self.app), system.script(self.path, self.command)
+        sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode) or not is_ours
         self.target = self.manifest.get("command:" + self.command, "")
+        if self.target == "binary":
+            os.set_inheritable(self.lease, True)
+        elif self.name != "moorage":  # which must be able to let go, to uninstall itself
+            system.cling_to(self.lease)
         if not self.target and "complete" not in self.manifest:
             self.cannot_start(Refusal("its manifest is damaged"))
         if not self.target:

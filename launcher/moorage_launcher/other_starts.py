@@ -5,9 +5,8 @@ import re
 import shlex
 import sys
 
-from . import system
+from . import Refusal, system
 from .launch import APPS, Launch, enter
-from .store import Refusal
 
 
 def as_a_script() -> None:

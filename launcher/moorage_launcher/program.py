@@ -12,10 +12,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from . import handover, system
+from . import (
+    PIN_FILE,
+    RESUMED,
+    Refusal,
+    handover,
+    lock_beside,
+    names_version,
+    read_manifest,
+    record_of,
+    system,
+)
 from .asking import ask, installers
 from .launch import look_up
-from .store import PIN_FILE, RESUMED, Refusal, lock_beside, names_version, read_manifest, record_of
 
 _APP = os.path.dirname(os.path.dirname(sys.prefix))
 _NAME, _BUILD = os.path.basename(_APP), os.path.basename(sys.prefix)

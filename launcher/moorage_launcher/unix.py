@@ -53,8 +53,9 @@ def cling_to(lease: int) -> None:
 
 def open_leases(app: str) -> "dict[int, str]":
     """The build of each descriptor of this process that is a lease on the app."""
-    found = {}
-    for number in (n for n in _descriptors() if n >= _FIRST_LEASE):
+    # Listing them all is slow, and a start's lease gets the first number that is free.
+    may_have_one, found = any(map(os.path.exists, range(_FIRST_LEASE, _FIRST_LEASE + 8))), {}
+    for number in [n for n in _descriptors() if n >= _FIRST_LEASE] if may_have_one else ():
         for build in os.listdir(app + "/versions"):
             try:
                 if os.path.samestat(os.stat(number), os.stat(f"{app}/versions/{build}/lease")):

@@ -91,7 +91,7 @@ def test_a_usual_start_imports_next_to_nothing(machine, toy):
     python = machine.active("bare") / "bin/python"
     anyway = machine.run(python, "-I", "-c", "import bare; bare.main()").stdout.split()
     added = set(machine.run("bare").stdout.split()) - set(anyway)
-    assert {name.partition(".")[2] for name in added} == {"", "launch", "store", "system", "unix"}
+    assert {name.partition(".")[2] for name in added} == {"", "launch", "unix"}
 
 
 @pytest.mark.system

@@ -13,7 +13,7 @@ import re
 import shlex
 from pathlib import Path
 
-from moorage_launcher.store import lock_beside
+from moorage_launcher import lock_beside
 from moorage_versions.base import full_disk, ownership, system
 from moorage_versions.base.files import flush, names_in, remove, replace_file
 from moorage_versions.base.home import MIGRATING, MOORAGE, Home

@@ -3,9 +3,8 @@
 import sys
 from typing import Any
 
-from moorage_launcher import handover
+from moorage_launcher import ARGUMENT, RESUMED, handover
 from moorage_launcher import system as launcher
-from moorage_launcher.store import ARGUMENT, RESUMED
 from moorage_versions.base.home import MOORAGE, Home
 
 

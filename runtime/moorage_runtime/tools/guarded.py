@@ -6,7 +6,7 @@ from pathlib import Path
 from moorage_runtime.profile import Profile
 
 _OF_MOORAGE = (
-    *("config.toml", "AGENTS.md", "history", "launcher.py", "repair.sh"),
+    *("config.toml", "AGENTS.md", "history", "launcher.py", "__pycache__", "repair.sh"),
     *("apps", "cache", "live", "profiles", "projects", "serve", "sessions", "undo"),
     *("format", "installer", "locks", "trust", "pythons", "shared-names.json", "rollout-id"),
 )

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from moorage_launcher.store import FOLDER
+from moorage_launcher import FOLDER
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.store import choice, pins

@@ -8,8 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from moorage_launcher import LAUNCHER_REVISION
-from moorage_launcher.store import lock_beside
+from moorage_launcher import LAUNCHER_REVISION, lock_beside
 from moorage_versions.base import ownership
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, counted

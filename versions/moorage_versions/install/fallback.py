@@ -4,9 +4,9 @@ import contextlib
 import os
 from typing import Any
 
+from moorage_launcher import ACTIVE
 from moorage_launcher import system as launcher
 from moorage_launcher.asking import installers
-from moorage_launcher.store import ACTIVE
 from moorage_versions.base.messages import Failure, inert
 from moorage_versions.build import faults
 from moorage_versions.install import stubs

@@ -18,7 +18,7 @@ from moorage_versions.base.messages import notice
 from moorage_versions.store.apps import App
 
 _ENTRY = """\
-# Moorage launcher, revision {0}. Python compiles this file at each start, so it is short.
+# Moorage launcher, revision {0}.
 if __name__ == "__main__":
     import sys
 
@@ -81,6 +81,7 @@ def upgrade(home: Home, *, force: bool = False) -> None:
             remove(package)
             notice(f"warning: the new launcher failed its trial, so the old one stays: {problem}")
             return
+        remove(home.root / "__pycache__")
         replace_file(home.launcher, entry)
         for app in App.all(home):
             ensure_compiled(app)
@@ -88,15 +89,16 @@ def upgrade(home: Home, *, force: bool = False) -> None:
 
 def ensure_compiled(app: App) -> None:
     """A launch writes no bytecode until it knows that it is the owner's."""
-    package = folder(app.home, revision(app.home))
-    version = app.active_manifest.get("python", "").replace(".", "")
-    if version and not any(package.glob(f"__pycache__/unix.*{version}.pyc")):
+    version, launcher = app.active_manifest.get("python", "").replace(".", ""), app.home.launcher
+    compiled = app.home.root.glob(f"__pycache__/launcher.*{version}.pyc")
+    times = [int.from_bytes(file.read_bytes()[8:12], "little") for file in compiled]
+    if version and launcher.exists() and int(launcher.stat().st_mtime) not in times:
         loads(app.home, system.python(app.path / "current").resolve())
 
 
 def loads(home: Home, python: Path) -> bool:
     """Whether each module of the launcher compiles, or has bytecode that is whole."""
-    modules = sorted(folder(home, revision(home)).glob("*.py"))
+    modules = [*folder(home, revision(home)).glob("*.py"), home.launcher]
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
         return not _run([python, "-IS", "-c", _LOAD_ALL, *modules]).returncode
     return False

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorage_launcher import STORE_FORMAT
+from moorage_launcher import STORE_FORMAT, read_manifest
 from moorage_launcher import system as launcher
-from moorage_launcher.store import read_manifest
 from moorage_versions.base import advice, ownership, system, urls
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove, replace_file
 from moorage_versions.base.home import MOORAGE, Home, own_build

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from moorage_launcher.store import ACTIVE, ARGUMENT, FOLDER, VARIABLE, lock_beside, pin_files
+from moorage_launcher import ACTIVE, ARGUMENT, FOLDER, VARIABLE, lock_beside, pin_files
 from moorage_versions.base import advice
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize, version_of

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorage_launcher.store import PIN_FILE, lock_beside, pin_files
+from moorage_launcher import PIN_FILE, lock_beside, pin_files
 from moorage_versions.base import ownership
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure

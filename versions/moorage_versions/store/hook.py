@@ -15,7 +15,7 @@ _PTH = (
 def files(site: Path) -> dict[Path, bytes]:
     """For that site-packages folder, once the wheels are in it."""
     package = Path(moorage_launcher.__file__).parent
-    names = "__init__.py", "hook.py", "system.py", "unix.py"
+    names = "__init__.py", "hook.py", "unix.py"
     found = {site / "_moorage" / name: (package / name).read_bytes() for name in names}
     found[site / "!moorage-lease.pth"] = _PTH.encode()
     if any((site / name).is_dir() for name in ("pip", "installer")):  # it could install into itself

@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from moorage_launcher.store import ARGUMENT, FOLDER, pin_files
+from moorage_launcher import ARGUMENT, FOLDER, pin_files
 from moorage_versions.base import advice
 from moorage_versions.base.names import is_build_id, normalize, version_of
 from moorage_versions.store import builds

@@ -1,6 +1,6 @@
 """Read a folder's .moorage.toml: a `[versions]` table of app names and versions or specifiers."""
 
-from moorage_launcher.store import MAX_PIN_BYTES
+from moorage_launcher import MAX_PIN_BYTES
 from moorage_versions.base import toml
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_launcher import PIN_FILE, lock_beside, read_manifest, record_of
 from moorage_launcher import system as launcher
-from moorage_launcher.store import PIN_FILE, lock_beside, read_manifest, record_of
 from moorage_versions.base import ownership
 from moorage_versions.base.files import make_folder, names_in, replace_file
 from moorage_versions.base.messages import Failure

@@ -15,7 +15,7 @@ import msgspec
 import tomlkit
 from packaging.version import Version
 
-from moorage_launcher.store import FOLDER, PIN_FILE
+from moorage_launcher import FOLDER, PIN_FILE
 from moorage_versions.base import urls
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.index_settings import Indexes

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher.store import FOLDER, PIN_FILE
+from moorage_launcher import FOLDER, PIN_FILE
 from moorage_versions.base import urls
 from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.messages import Failure, can_ask, confirm, notice

@@ -1,3 +1,0 @@
-"""The module for this system, under one name."""
-
-from .unix import *  # noqa: F403
