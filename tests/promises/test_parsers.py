@@ -77,4 +77,4 @@ def test_an_endless_or_bottomless_pin_file_is_refused_under_a_memory_cap(machine
     assert "too deeply" in machine.moorage("config", "get", status=1, preexec_fn=capped).stderr
     with open(pin, "ab") as file:
         file.truncate(1 << 30)
-    assert "at most 64 KiB" in machine.run("toy", status=1, preexec_fn=capped).stderr
+    assert "larger than 64 KiB" in machine.run("toy", status=1, preexec_fn=capped).stderr
