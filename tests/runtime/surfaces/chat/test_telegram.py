@@ -177,6 +177,10 @@ def test_a_message_that_began_its_turn_is_not_run_again(machine, model, bot, bri
 
 @pytest.mark.slow
 def test_kills_at_any_step_run_each_message_once(machine, model, bot, bridge):
+    def received():
+        """Messages that wait for the same round are joined into one prompt."""
+        return [text for prompt in prompts(model) for text in prompt.split("\n\n")]
+
     texts = [f"message {number}" for number in range(6)]
     for number, text in enumerate(texts):
         seen = [ledger(machine).read_bytes() if ledger(machine).exists() else b""]
@@ -184,16 +188,17 @@ def test_kills_at_any_step_run_each_message_once(machine, model, bot, bridge):
         def has_stepped(seen=seen, text=text, steps=number % 3 + 1):
             if ledger(machine).exists() and (now := ledger(machine).read_bytes()) != seen[-1]:
                 seen.append(now)
-            return len(seen) > steps or text in prompts(model)
+            return len(seen) > steps or text in received()
 
         bot.say(text)
         wait_for(has_stepped, 120)
         bridge.kill()
         bridge.start()
-    wait_for(lambda: texts[-1] in prompts(model), 180)
+    wait_for(lambda: texts[-1] in received(), 180)
     at_rest(machine, bot)
-    assert prompts(model) == model.requests[-1].texts("user") == texts
-    assert {f"You said: {text}" for text in texts} <= {message["text"] for message in bot.sent}
+    assert (received(), prompts(model)) == (texts, model.requests[-1].texts("user"))
+    replies = {f"You said: {prompt}" for prompt in prompts(model)}
+    assert replies <= {message["text"] for message in bot.sent}
 
 
 def test_an_old_offset_confirms_nothing(machine, bot):
