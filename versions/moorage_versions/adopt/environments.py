@@ -55,11 +55,11 @@ class Contents(NamedTuple):
             if normalize(asked.name) != self.copy.name
         )
         names = {path.name for path in self.receipt.commands}
+        scripts = f"{system.scripts(self.copy.environment)}/"
         exposed = {
             file.name
             for file in records.of_packages(str(self.copy.environment))
-            if file.path.startswith(f"{system.scripts(self.copy.environment)}/")
-            if os.path.basename(file.path) in names
+            if file.path.startswith(scripts) and os.path.basename(file.path) in names
         }
         with_commands = (Plugin(n, n, commands=True) for n in sorted(exposed - {self.copy.name}))
         return (*map(self.plugin, named), *with_commands)

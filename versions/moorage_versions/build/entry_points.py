@@ -27,8 +27,9 @@ def split_off_links(commands: dict[str, str]) -> tuple[dict[str, str], list[str]
 def find(build: Path, wheels: WheelList, files: list[File]) -> dict[str, str]:
     """Each command's `module:function`, or `script` or `binary`. The main command comes first."""
     app, in_bin = wheels.app, dict[str, list[File]]()
+    scripts = f"{system.scripts(build)}/"
     for file in files:
-        if file.path.startswith(f"{system.scripts(build)}/"):
+        if file.path.startswith(scripts):
             in_bin.setdefault(file.name, []).append(file)
     commands: dict[str, str] = {}
     for package in dict.fromkeys(plugin.name for plugin in wheels.plugins if plugin.commands):

@@ -106,7 +106,7 @@ def sync(app: App, replacing: Collection[Path] = ()) -> None:
 
     `replacing` are another installer's links, which each give way in one step.
     """
-    renew(app)  # no command is written before what it starts, also after a kill
+    _renew_start(app)  # no command is written before what it starts, also after a kill
     state, manifests = app.state(), app.builds().values()
     folder, known = bin_folder(app, state), noted_names(state)
     # Those of all its builds, since `+VERSION` and pins can reach any of them.
@@ -165,13 +165,17 @@ def set_aside(path: Path) -> list[Path]:
 
 def renew(app: App) -> None:
     """After a switch: `start/` follows the active build, and so does a command of another kind."""
-    command_files.renew_start(app)
-    launcher_copy.ensure_compiled(app)
+    _renew_start(app)
     with launcher_copy.lock(app.home):
         state = app.state_if_readable()
         for path in (Path(state["bin"], name) for name in state.get("commands", [])):
             if owner(app.home, path) == app.name:
                 write(app, state, path)
+
+
+def _renew_start(app: App) -> None:
+    command_files.renew_start(app)
+    launcher_copy.ensure_compiled(app)
 
 
 def is_current(app: App, state: State, path: Path) -> bool:
