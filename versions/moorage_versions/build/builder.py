@@ -182,7 +182,8 @@ def _files_as_installed(path: Path, fresh: Collection[str]) -> list[File]:
     """A package that was unpacked just now is what its wheel holds, whatever its RECORD says."""
     files = []
     for file in records.as_shipped(str(path)):
-        if file.is_cached_bytecode:  # it may be stale, and only the source says what should run
+        # It may be stale, and only the source says what should run.
+        if records.is_cached_bytecode(file.path):
             Path(file.path).unlink(missing_ok=True)
         else:
             files.append(file)

@@ -81,7 +81,7 @@ def _damaged(build: Path, suspects: Suspects) -> str:
     files = records.of_build(str(build))
     # Python wrote other bytecode and did not flush it, so a power cut may have torn it.
     for torn in paths - {file.path for file in files}:
-        if torn.endswith(".pyc") and "__pycache__" in torn:
+        if records.is_cached_bytecode(torn):
             with contextlib.suppress(OSError):
                 os.unlink(torn)
     named = [

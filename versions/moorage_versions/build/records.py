@@ -24,14 +24,14 @@ class File(NamedTuple):
         """Of its package."""
         return normalize(self.package.partition("-")[0])
 
-    @property
-    def is_cached_bytecode(self) -> bool:
-        return self.path.endswith(".pyc") and f"{os.sep}__pycache__{os.sep}" in self.path
+
+def is_cached_bytecode(path: str) -> bool:
+    return path.endswith(".pyc") and f"{os.sep}__pycache__{os.sep}" in path
 
 
 def of_packages(build: str) -> list[File]:
     """Without the bytecode that a wheel ships, which Python replaces as it sees fit."""
-    return [file for file in as_shipped(build) if not file.is_cached_bytecode]
+    return [file for file in as_shipped(build) if not is_cached_bytecode(file.path)]
 
 
 def as_shipped(build: str) -> list[File]:
