@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+FIXABLE = {"launcher", "state", "moved", "files", "added", "python", "commands", "leftovers"}
+
 
 class Finding(NamedTuple):
-    check: str
+    check: str  # one of FIXABLE, or settings, format, locks, path or pins
     problem: str
     app: str = ""
     build: str = ""
 
     @property
     def is_fixable(self) -> bool:
-        return self.check not in ("settings", "format", "locks", "path", "pins")
+        return self.check in FIXABLE
