@@ -22,7 +22,7 @@ else:
         return __import__(f"{__name__}.unix").unix
 
 
-LAUNCHER_REVISION = 6  # raise it with any change here, since a home only takes a higher one
+LAUNCHER_REVISION = 7  # raise it with any change here, since a home only takes a higher one
 STORE_FORMAT = 2
 PIN_FILE, MAX_PIN_BYTES = ".moorage.toml", 64 * 1024
 

@@ -16,8 +16,10 @@ def recall_or_ask(app: str, plus: str, words: "tuple[str, ...]") -> "tuple[str, 
     try:
         with open(path, "rb", 0) as file:
             choice, _, rested_on = file.read().partition(b"\n")
-        build, _, reason = os.fsdecode(choice).partition(" ")
+        build, reason, used, *_ = *os.fsdecode(choice).split(" "), "", ""
         if rested_on == facts and os.access(f"{app}/versions/{build}/manifest", os.F_OK):
+            if used and system.is_ours(app):
+                _touch(f"{app}/used/{used}")
             return build, reason
     except OSError:
         pass
@@ -40,13 +42,22 @@ def recall_or_ask(app: str, plus: str, words: "tuple[str, ...]") -> "tuple[str, 
             )
         with contextlib.suppress(OSError):
             with open(draft, "r+b") as output:
-                output.write(f"{answer['build']} {answer['reason']}\n".encode() + facts)
+                line = f"{answer['build']} {answer['reason']} {answer.get('used', '')}\n"
+                output.write(line.encode() + facts)
             if _facts(app, request) == facts:
                 os.replace(draft, path)
         return answer["build"], answer["reason"]
     finally:
         with contextlib.suppress(OSError):
             os.unlink(draft)
+
+
+def _touch(record: str) -> None:
+    """Its time is that of the pin's last use."""
+    try:  # noqa: SIM105 - importing contextlib would take longer than the rest of a launch
+        os.utime(record)
+    except OSError:
+        pass
 
 
 def _facts(app: str, request: "list[str]") -> bytes:

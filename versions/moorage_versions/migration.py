@@ -13,7 +13,7 @@ import re
 import shlex
 from pathlib import Path
 
-from moorage_launcher import lock_beside
+from moorage_launcher import PIN_FILE, lock_beside
 from moorage_versions.base import full_disk, ownership, system
 from moorage_versions.base.files import flush, names_in, remove, replace_file
 from moorage_versions.base.home import MIGRATING, MOORAGE, Home
@@ -24,7 +24,7 @@ from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.sources import provenance
 from moorage_versions.sources.pylock import WheelList
 from moorage_versions.sources.spec import INDEX
-from moorage_versions.store import moves
+from moorage_versions.store import moves, recent_pins
 from moorage_versions.store.apps import App, able_to_manage, note_format
 
 
@@ -80,10 +80,13 @@ def _builds(app: App) -> None:
 
 def _records(app: App) -> None:
     remove(app.path / "shortcuts")
-    for record in app.path.glob("pins/*"):  # a lock had one of its own, beside its pin file's
+    for record in app.path.glob("pins/*"):
         with contextlib.suppress(ValueError, LookupError, TypeError, PermissionError):
-            if (owner := json.loads(record.read_bytes())["owner"]) == lock_beside(owner, app.name):
+            owner = (pin := json.loads(record.read_bytes()))["owner"]
+            if owner == lock_beside(owner, app.name):  # it had one beside its pin file's
                 record.unlink()
+            elif os.path.basename(owner) == PIN_FILE:  # its last use was not noted
+                recent_pins.note(app, Path(owner), pin["build"])
     state = app.state_if_readable()
     with contextlib.suppress(FileNotFoundError, ValueError, LookupError, TypeError):
         # 0.1.0 did not note where each package came from.

@@ -74,3 +74,13 @@ def test_updates_and_uninstall_leave_a_file_that_replaced_our_command(machine, t
     (machine.bin / "toy").write_text("mine")
     machine.moorage("uninstall", "toy")
     assert (machine.bin / "toy").read_text() == "mine"
+
+
+@pytest.mark.parametrize("inside", ["apps/toy/current/bin", "apps/toy/current/new", "cache/bin"])
+def test_a_bin_folder_that_moorage_would_delete_is_refused(machine, toy, inside):
+    toy.install("1.0")
+    (link := machine.root / "link").symlink_to(machine.home / inside)
+    for folder in machine.home / inside, link:
+        wheel, env = toy.wheel("1.0", name="other"), {"MOORAGE_BIN_DIR": folder}
+        assert "cannot go into" in machine.moorage("install", wheel, env=env, status=1).stderr
+        assert not (folder / "other").exists() and not machine.builds("other")

@@ -8,7 +8,7 @@ import tomllib
 import pytest
 from packaging.pylock import Pylock
 
-from support import wheels
+from support import advice, wheels
 
 
 def publish(toy, *versions, **options):
@@ -178,3 +178,18 @@ def test_help_and_completion(machine, toy):
     assert complete("moorage rol") == ["rollback"]
     assert complete("moorage update t") == ["toy"]
     assert complete("moorage use --app toy ") == ["1.0", "2.0"]
+
+
+@pytest.mark.parametrize("hold", [["rollback", "toy"], ["use", "1.0", "--app", "toy"]])
+def test_updating_all_leaves_a_held_app_alone(machine, toy, index, hold):
+    toy.wheel("1.0"), toy.library("other", "1.0", command="other")
+    machine.moorage("install", "toy"), machine.moorage("install", "other")
+    toy.wheel("2.0")
+    machine.moorage("update", "toy")
+    machine.moorage(*hold)
+    toy.wheel("3.0"), toy.library("other", "2.0", command="other")
+    nightly = machine.moorage("update", "--all")
+    assert (toy.version(), machine.run("other").stdout) == ("1.0", "other 2.0\n")
+    assert "toy 1.0 is held" in nightly.stdout
+    advice.follow(machine, nightly, "update toy")
+    assert toy.version() == "3.0"

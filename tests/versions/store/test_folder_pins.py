@@ -1,13 +1,16 @@
 """A folder's .moorage.toml."""
 
+import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from moorage_versions.base import toml
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import pin_file, pins
+from moorage_versions.store import pin_file, pins, prune
 from moorage_versions.store.apps import App
 from support import system
 
@@ -153,3 +156,73 @@ def test_a_file_that_is_unclear_names_the_cause(machine, content, cause):
     (machine.work / "pin").write_bytes(content)
     with pytest.raises(Failure, match=cause):
         pin_file.read("pin")
+
+
+def _age_records(machine, days):
+    then = time.time() - days * 86400
+    for record in machine.home.glob("apps/toy/used/*"):
+        os.utime(record, (then, then))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("with_lock", [False, True])
+def test_a_pin_of_another_branch_keeps_its_build_for_30_days_after_its_last_use(
+    machine, toy, with_lock
+):
+    machine.moorage("config", "set", "updates.keep", 0)
+    (project := machine.root / "project").mkdir()
+    toy.install("1.0")
+    machine.moorage("pin", "--app", "toy", *["--lock"] * with_lock, cwd=project)
+    toy.install("2.0")
+    for _ in range(2):  # the second launch has its answer already
+        _age_records(machine, 40)
+        assert toy.version(cwd=project) == "1.0"
+    project.rename(machine.root / "other-branch")
+    toy.install("3.0")
+    assert toy.installed == ["1.0", "3.0"]
+    assert "in the last 30 days" in machine.moorage("versions", "toy").stdout
+    _age_records(machine, 29)
+    machine.moorage("prune", "--app", "toy")
+    assert toy.installed == ["1.0", "3.0"]
+    _age_records(machine, 31)
+    machine.moorage("prune", "--app", "toy")
+    assert toy.installed == ["3.0"]
+    assert not list(machine.home.glob("apps/toy/used/*"))
+
+
+@pytest.mark.parametrize("with_lock", [False, True])
+def test_unpinning_ends_those_days(machine, toy, with_lock):
+    machine.moorage("config", "set", "updates.keep", 0)
+    toy.install("1.0")
+    machine.moorage("pin", "--app", "toy", *["--lock"] * with_lock)
+    assert toy.version() == "1.0"
+    machine.moorage("unpin", "--app", "toy")
+    toy.install("2.0")
+    assert toy.installed == ["2.0"]
+
+
+@pytest.mark.slow
+def test_pins_that_are_written_at_once_all_stand(machine, toy):
+    names = [f"app{number}" for number in range(4)]
+    for name in names:
+        toy.install("1.0", name=name)
+    calls = [["pin", "--app", name, *["--lock"] * (n % 2)] for n, name in enumerate(names)]
+    for _ in range(3):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda call: machine.moorage(*call), calls))
+            assert pin_file.read(".moorage.toml") == dict.fromkeys(names, "1.0")
+            list(pool.map(lambda name: machine.moorage("unpin", "--app", name), names))
+        assert list(machine.work.iterdir()) == []
+
+
+def test_a_lock_is_parsed_once_however_many_checkouts_have_it(machine, toy, monkeypatch):
+    toy.install("1.0")
+    machine.moorage("pin", "--lock", "--app", "toy")
+    app, parsed, load = App(Home(machine.home), "toy"), [], toml.load
+    for number in range(5):
+        checkout = shutil.copytree(machine.work, machine.root / f"checkout{number}")
+        pins.add(app, checkout / ".moorage.toml", "1.0")
+    shutil.rmtree(machine.home / "cache/locks", ignore_errors=True)
+    monkeypatch.setattr(toml, "load", lambda text, **how: parsed.append(text) or load(text, **how))
+    prune.prune(app, 0)
+    assert sum("lock-version" in text for text in parsed) == 1

@@ -265,3 +265,19 @@ def test_a_real_program_with_compiled_wheels(machine, colleague):
         return sorted(info.name for info in one.active("black").glob("lib/*/*/*.dist-info"))
 
     assert wheels(other) == wheels(machine) and "24.1.0" in other.run("black", "--version").stdout
+
+
+@pytest.mark.parametrize("with_lock", [False, True])
+def test_sync_asks_before_a_command_hides_a_program(machine, toy, index, colleague, with_lock):
+    ran = machine.root / "ran"
+    commands = {"toy": "toy:main", "tac": "toy:main"}
+    toy.wheel("1.0", commands=commands, at_import=f"open({str(ran)!r}, 'w')")
+    machine.moorage("install", "toy")
+    machine.moorage("pin", "--app", "toy", *["--lock"] * with_lock)
+    ran.unlink()
+    other, theirs = colleague()
+    refused = other.moorage("sync", status=1)
+    assert shutil.which("tac", path="/bin:/usr/bin") in refused.stderr
+    assert not (list(other.bin.iterdir()) or other.builds("toy") or ran.exists())
+    advice.follow(other, refused, "--yes")
+    assert theirs.version() == other.run("tac").stdout.split()[1] == "1.0"

@@ -50,6 +50,17 @@ def flock(descriptor: int, *, shared: bool = False, wait: bool = False) -> bool:
     return True
 
 
+@contextlib.contextmanager
+def folder_lock(folder: Path) -> Iterator[None]:
+    """It leaves no file there. Where the file system has no such lock, it does nothing."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        flock(descriptor, wait=True)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def flush_tree(folder: Path) -> None:
     if sys.platform != "linux":
         for parent, _, names in os.walk(folder):

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +43,7 @@ class Recipe(NamedTuple):
     marks: Manifest  # further keys for the build's manifest
     before: Manifest  # of the build that it must do as well as
     needs_proof: bool = False  # then a crash that cannot be judged fails the trial too
+    approve: Callable[[list[str]], None] | None = None  # of its commands
 
 
 class _Damaged(Failure):
@@ -113,6 +114,8 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
         files = _files_as_installed(path, fresh)
         _require_expected_code(path, wheels)
         commands, links = entry_points.split_off_links(entry_points.find(path, wheels, files))
+        if recipe.approve:
+            recipe.approve([*commands, *links])
         with ThreadPoolExecutor(1) as pool:
             linked, missing = bytecode.from_cache(app.home, path, python, files + added)
             # Checking and flushing use the core and the disk that the trial leaves idle.

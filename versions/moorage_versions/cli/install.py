@@ -1,5 +1,7 @@
 """install, and update under its two names."""
 
+import functools
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -25,7 +27,7 @@ from moorage_versions.cli.install_options import (
 from moorage_versions.cli.options import AppOption, app_names, chosen_apps, one_app
 from moorage_versions.doctor import repair
 from moorage_versions.install import after_switch, decisions, summary, update
-from moorage_versions.install.decisions import Goal, Switch
+from moorage_versions.install.decisions import Goal, Outcome, Switch
 from moorage_versions.sources import spec
 from moorage_versions.sources.app_indexes import IndexOptions
 from moorage_versions.sources.plugins import NO_CHANGES
@@ -38,6 +40,7 @@ app = typer.Typer()
 _IN_A_SUMMARY = {
     decisions.SWITCHED: "Updated",
     decisions.CURRENT: "Up to date",
+    decisions.HELD: "Held",
     decisions.AVAILABLE: "Can be updated",
 }
 
@@ -84,7 +87,9 @@ def update_command(
         list[str] | None, typer.Argument(metavar="[APP]...", autocompletion=app_names)
     ] = None,
     app_option: AppOption = None,
-    everything: Annotated[bool, typer.Option("--all", help="Update every app.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Update every app that is not held.")
+    ] = False,
     check: Annotated[bool, typer.Option("--check", help="Only say what there is.")] = False,
     version: Annotated[
         str | None, typer.Option("--to", metavar="VERSION", help="Go to this one, and hold it.")
@@ -136,22 +141,24 @@ def update_command(
     switch = Switch.HOLD if version else Switch.YES
     if not check:
         repair.after_a_move(Home.locate())
+    run = functools.partial(update.update, goal=goal, switch=switch, check=check, force=force)
     if not is_batch:
-        _update(one_app(*names, app_option), goal, switch, check, force)
+        _update(one_app(*names, app_option), run, check)
         return None
     if everything:
+        run = functools.partial(run, keep_hold=not check)
         names = [chosen.name for chosen in chosen_apps(True, *names, app_option)]
     batch = Batch()
     for name in dict.fromkeys(filter(None, [*names, app_option])):
         with batch.item(name):
-            batch.note(name, _update(one_app(name), goal, switch, check, force))
+            batch.note(name, _update(one_app(name), run, check))
     return batch.finish("No app is installed")
 
 
-def _update(chosen: App, goal: Goal, switch: Switch, check: bool, force: bool) -> str:
+def _update(chosen: App, run: Callable[[App], Outcome], check: bool) -> str:
     """Gives its heading in a summary."""
     folder_pins.register_nearest(chosen)
-    summary.show(outcome := update.update(chosen, goal, switch, check=check, force=force))
+    summary.show(outcome := run(chosen))
     if not check:
         after_switch.run(chosen)
     if outcome.what == decisions.CURRENT and outcome.offer.held_back:

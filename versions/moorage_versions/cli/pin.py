@@ -64,7 +64,7 @@ def sync_command(
         bool, typer.Option("--check", help="Change nothing, and fail if anything is missing.")
     ] = False,
     yes: Annotated[
-        bool, typer.Option("--yes", help="Accept sources other than your own, unasked.")
+        bool, typer.Option("--yes", help="Accept foreign sources, and hiding other programs.")
     ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Move aside whatever has a command's place, unasked.")

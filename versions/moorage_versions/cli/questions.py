@@ -13,7 +13,7 @@ from typing import Any
 from moorage_launcher import FOLDER
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.store import choice, pins
+from moorage_versions.store import choice, folder_pins, pins
 from moorage_versions.store.apps import App
 
 
@@ -43,10 +43,13 @@ def _choose(app: App, plus: str, *command_line: str) -> dict[str, Any]:
         if not (app.path / "answers").exists():
             with app.lock(wait=False):
                 pass  # which leaves that folder behind
+    said = {"build": chosen.build, "reason": chosen.reason}
     with contextlib.suppress(Failure, OSError):
         if chosen.reason == FOLDER:  # a file that came with a clone now protects its version
-            pins.add(app, Path(chosen.origin), chosen.build)
-    return {"build": chosen.build, "reason": chosen.reason}
+            said["used"] = folder_pins.register(
+                app, Path(chosen.origin), chosen.build, chosen.asked
+            )
+    return said
 
 
 def _failed(app: App, report: str) -> dict[str, Any]:

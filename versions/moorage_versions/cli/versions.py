@@ -55,13 +55,16 @@ def prune_command(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
-    """Remove the versions that are not active, running, pinned or recent."""
+    """Remove the versions that are not active, running, pinned or recent.
+
+    With --keep 0, those of a folder whose pin file is gone go too.
+    """
     home = Home.locate()
-    keep = load_settings(home).updates.keep if keep is None else keep
+    count = load_settings(home).updates.keep if keep is None else keep
     for chosen in chosen_apps(everything, app_option):
         folder_pins.register_nearest(chosen)
         with chosen.lock():
-            pruned = prune.prune(chosen, keep, dry_run=dry_run)
+            pruned = prune.prune(chosen, count, dry_run=dry_run, past_pins=keep != 0)
             if not dry_run and "commands" in chosen.state():
                 stubs.sync(chosen)
         for build in pruned.removed:

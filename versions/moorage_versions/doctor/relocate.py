@@ -22,7 +22,7 @@ def relocate(app: App, state: State, moves: Moves) -> None:
     if "source" in state:
         state["source"]["location"] = moves.follow(state["source"]["location"])
     if "bin" in state:
-        old, new = Path(state["bin"]), _bin_folder(state["bin"], moves)
+        old, new = Path(state["bin"]), _bin_folder(app, state["bin"], moves)
         with launcher_copy.lock(app.home):
             for name in stubs.noted_names(state):
                 _take_from_former_home(app, state, old / name, new / name, moves)
@@ -30,9 +30,9 @@ def relocate(app: App, state: State, moves: Moves) -> None:
     app.save(state)
 
 
-def _bin_folder(remembered: str, moves: Moves) -> Path:
+def _bin_folder(app: App, remembered: str, moves: Moves) -> Path:
     if named := os.environ.get("MOORAGE_BIN_DIR"):
-        return Path(named).expanduser().absolute()
+        return stubs.require_lasting(app.home, Path(named).expanduser().absolute())
     folder = Path(moves.follow(remembered))
     is_usable = os.access(folder if os.path.exists(folder) else folder.parent, os.W_OK)
     return folder if is_usable else stubs.default_folder()

@@ -4,12 +4,14 @@ An old version often fails only on today's dependencies. So one that was asked f
 gets a second try, with the dependencies of its time.
 """
 
+from collections.abc import Callable
 from datetime import UTC, timedelta
 
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.settings import StoreSettings
 from moorage_versions.build import builder
 from moorage_versions.build.builder import Recipe
+from moorage_versions.install import stubs
 from moorage_versions.install.decisions import Goal, Resolved
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import download, resolve
@@ -25,15 +27,20 @@ def build(
     settings: StoreSettings,
     goal: Goal | None = None,
     marks: Manifest | None = None,
+    approve: Callable[[list[str]], None] | None = None,
 ) -> tuple[str, Resolved]:
     """The build's id, and what it was made of. The caller holds the app's lock and the cache's.
 
     `marks` are further keys for its manifest. One that `replaces` another is always made anew.
+    `approve` gets a new build's commands before any of its code runs, and may raise.
     """
+    stubs.bin_folder(app, app.state())  # one that will not do is refused before the work
     marks, offer = marks or {}, resolved.offer
     is_old = goal and goal.version and offer.wheels.released and not goal.choices.exclude_newer
     before = app.builds().get(marks.get("replaces", "").partition(" ")[0] or app.active or "", {})
-    recipe = Recipe(app, offer.wheels, resolved.python, settings, marks, before, bool(is_old))
+    recipe = Recipe(
+        app, offer.wheels, resolved.python, settings, marks, before, bool(is_old), approve
+    )
     prune.sweep(app)
     try:
         return _reuse_or_build(recipe, offer), resolved

@@ -24,11 +24,22 @@ ASIDE = ".before-moorage"  # ends the name of a file that gave way; then a numbe
 
 def bin_folder(app: App, state: State) -> Path:
     """Where the app's commands are already, else where the user wants them."""
-    if known := state.get("bin") or os.environ.get("MOORAGE_BIN_DIR"):
-        return Path(known).expanduser().absolute()
-    if known := App(app.home, MOORAGE).state().get("bin"):
+    if known := state.get("bin"):
         return Path(known)
-    return default_folder()
+    named = os.environ.get("MOORAGE_BIN_DIR") or App(app.home, MOORAGE).state().get("bin")
+    return require_lasting(app.home, Path(named or default_folder()).expanduser().absolute())
+
+
+def require_lasting(home: Home, folder: Path) -> Path:
+    """Commands in a build, be it another home's, would change it and be pruned with it."""
+    for place in [folder.resolve(), *folder.resolve().parents]:
+        is_a_build = os.path.exists(place / "manifest") and os.path.exists(place / "lease")
+        if is_a_build or place in (home.apps.resolve(), home.cache.resolve()):
+            raise Failure(
+                f"commands cannot go into {folder}, since Moorage deletes what is in {place}",
+                "name another folder in MOORAGE_BIN_DIR, or unset that",
+            )
+    return folder
 
 
 def default_folder() -> Path:
@@ -244,6 +255,18 @@ def path_problems(folder: Path, commands: Iterable[str]) -> list[str]:
         for command, first in found.items()
         if first and Path(first).resolve() != (folder / command).resolve()
     ]
+
+
+def hidden_by(folder: Path, commands: Iterable[str]) -> list[Path]:
+    """The programs that these commands would come before, or will once `folder` is put on PATH."""
+    import shutil
+
+    entries = [os.path.realpath(entry) for entry in os.get_exec_path()]
+    own = os.path.realpath(folder)
+    before = os.pathsep.join(entries[: entries.index(own)] if own in entries else [])
+    new = [name for name in commands if not os.path.lexists(folder / name)]
+    found = (shutil.which(name) for name in new if not shutil.which(name, path=before))
+    return [Path(program) for program in found if program]
 
 
 def _path_command(folder: Path) -> str:

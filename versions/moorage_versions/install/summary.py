@@ -68,7 +68,8 @@ def headline(outcome: Outcome) -> str:
         f"To switch:  {advice.use(name, new if app.find(new) == build else build)}",
         decisions.BEHIND: f"{name} {old} is ahead of its source, which has {new}, and stays. "
         f"To go down:  {advice.command('update', name)} --to {new}",
-        decisions.HELD: f"{name} {old} is held until the next manual update",
+        decisions.HELD: f"{name} {old} is held, and stays. "
+        f"To end the hold:  {advice.command('update', name)}",
         decisions.REJECTED: f"{name} {new} could not start before, "
         "and is not tried again by itself",
     }[what]

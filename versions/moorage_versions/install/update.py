@@ -13,6 +13,7 @@ from moorage_versions.install import decisions, resolving, takeover
 from moorage_versions.install.building import build
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Outcome, Resolved, Switch
+from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import NO_CHOICES, parse_version
 from moorage_versions.sources.spec import INDEX, Request, Source
 from moorage_versions.store import cache, history, news
@@ -26,12 +27,17 @@ def update(
     *,
     check: bool = False,
     force: bool = False,
+    keep_hold: bool = False,
     known: Resolved | None = None,
 ) -> Outcome:
     """`check` only says what there is. `known` spares resolving a source twice."""
     require_known_format(app.home)
     settings = load_settings(app.home)
     with cache.in_use_then_trimmed(app.home), app.lock():
+        if keep_hold and app.active and history.is_held(app.state()["history"]):
+            return Outcome(
+                decisions.HELD, app, app.active, Offer.bare(app.name, version_of(app.active))
+            )
         resolved = resolving.resolve(app, goal, known)
         if app.active and (why := _reason_to_stay(app, goal, switch, resolved, check=check)):
             return Outcome(why, app, app.active, resolved.offer)

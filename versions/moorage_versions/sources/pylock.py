@@ -96,6 +96,11 @@ class Offer(NamedTuple):
     held_back: str = ""  # says why a newer version was passed over
     python_needed: str = ""  # by that version
 
+    @classmethod
+    def bare(cls, app: str, version: str) -> "Offer":
+        """Only to be spoken of, since its wheels are not known."""
+        return cls(WheelList(app, (), [{"name": app, "version": version}]), Source("", ""))
+
 
 def holds_a_key(text: str) -> bool:
     """Whether a URL in it has a login or a query, either of which may be secret."""

@@ -26,6 +26,7 @@ class Choice(NamedTuple):
     reason: str
     why: str
     origin: str = ""
+    asked: str = ""  # by a pin file: its words, or the id of its lock's build
 
 
 def choose(app: App, plus: str = "", folder: str = "", words: Sequence[str] = ()) -> Choice:
@@ -79,14 +80,14 @@ def resolve(app: App, request: Request, words: Sequence[str] = ()) -> Choice:
     why = f"{origin} asks for {'it' if reason == ARGUMENT else wanted}"
     if reason == FOLDER and (locked := _locked_build(app, request)):
         lock = os.path.basename(lock_beside(origin, app.name))
-        return Choice(locked, reason, f"{why}, and {lock} locks this build", origin)
+        return Choice(locked, reason, f"{why}, and {lock} locks this build", origin, locked)
     if not build:
         raise Failure(
             f"{origin} asks for {app.name} {wanted}, which is not installed",
             *missing.ways_to_meet(app, wanted, reason, origin, words),
             *missing.ways_out(app, wanted, reason, words),
         )
-    return Choice(build, reason, why, origin)
+    return Choice(build, reason, why, origin, wanted)
 
 
 def require(app: App, wanted: str) -> str:
@@ -103,10 +104,10 @@ def require(app: App, wanted: str) -> str:
 def _locked_build(app: App, request: Request) -> str | None:
     """None if the pin has no lock. If it has, no other build of that version will do."""
     path = lock_beside(request.origin, app.name)
-    if (document := lock_file.read(path)) is None:
+    if (noted := lock_file.noted_build(app, path)) is None:
         return None
     manifests = app.builds()
-    if not (build := builds.by_id(manifests, lock_file.noted_build(app, document))):
+    if not (build := builds.by_id(manifests, noted)):
         raise Failure(
             f"{path} locks a build of {app.name} that is not installed",
             f"install it:  {missing.sync_command(request.origin)}",

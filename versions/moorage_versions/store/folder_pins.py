@@ -2,16 +2,17 @@
 
 import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from moorage_launcher import PIN_FILE, lock_beside, pin_files
-from moorage_versions.base import ownership
+from moorage_versions.base import ownership, system
 from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize, version_of
-from moorage_versions.store import choice, lock_file, pin_file, pins
+from moorage_versions.store import choice, lock_file, pin_file, pins, recent_pins
 from moorage_versions.store.apps import App
 
 WHEELS = ".moorage-wheels"  # beside a lock: the wheels that no server has
@@ -28,11 +29,11 @@ def pin(app: App, wanted: str | None) -> Written:
     """In the working folder, with no lock."""
     path = Path.cwd() / PIN_FILE
     # The lock keeps prune from finding the record before the file agrees with it.
-    with app.lock():
+    with app.lock(), editing(app, path):
         wanted = (wanted or version_of(app.active or "")).strip().removeprefix("+")
         build = choice.require(app, wanted)
         text = edited(path, app.name, wanted)
-        pins.add(app, path, build)
+        register(app, path, build, wanted)
         remove_lock(app, path)
         replace_file(path.resolve(), text)
     return Written(path, wanted, build)
@@ -43,15 +44,21 @@ def unpin(app: App) -> Path:
     if (request := choice.folder_request(app)) is None:
         raise Failure(f"no {PIN_FILE} here or above pins {app.name}")
     path = Path(request.origin)
-    text = edited(path, app.name, None)
-    if text.strip() == b"[versions]" and not path.is_symlink():
-        path.unlink()
-    else:
-        replace_file(path.resolve(), text)
-    remove_lock(app, path)
+    asked = [request.wanted]
+    with contextlib.suppress(Failure):
+        asked.append(choice.resolve(app, request).build)
+    with editing(app, path):
+        text = edited(path, app.name, None)
+        if text.strip() == b"[versions]" and not path.is_symlink():
+            path.unlink(missing_ok=True)
+        else:
+            replace_file(path.resolve(), text)
+        remove_lock(app, path)
     if app.is_managed and ownership.is_own(app.home):
         with app.lock():
             pins.remove(app, path)
+            for each in asked:
+                recent_pins.forget(app, path, each)
     return path
 
 
@@ -63,7 +70,24 @@ def register_nearest(app: App) -> None:
     """Let the working folder's pin protect its version, as a launch from here would."""
     with contextlib.suppress(Failure, OSError):
         if request := choice.folder_request(app):
-            pins.add(app, Path(request.origin), choice.resolve(app, request).build)
+            chosen = choice.resolve(app, request)
+            register(app, Path(request.origin), chosen.build, chosen.asked)
+
+
+def register(app: App, file: Path, build: str, asked: str) -> str:
+    """Gives the name of the record that a launch under this pin is to touch."""
+    pins.add(app, file, build)
+    return recent_pins.note(app, file, asked)
+
+
+@contextlib.contextmanager
+def editing(app: App, file: Path) -> Iterator[None]:
+    """From reading a pin file to replacing it, since other apps and homes have lines in it."""
+    with contextlib.ExitStack() as held:
+        if ownership.is_own(app.home):  # enough for one home, also where the folder has no locks
+            held.enter_context(locked(app.home.root / "locks" / ".pin-files"))
+        held.enter_context(system.folder_lock(file.resolve().parent))
+        yield
 
 
 def lock_of(app: App, path: Path) -> Path:
@@ -114,5 +138,5 @@ def edited(path: Path, app: str, wanted: str | None) -> bytes:
     if wanted:
         table[key] = wanted
     else:
-        del table[key]
+        table.pop(key, None)
     return document.as_string().encode()

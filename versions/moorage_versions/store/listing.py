@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import version_of
-from moorage_versions.store import choice, history, news, pins, processes, prune
+from moorage_versions.store import choice, history, news, pins, processes, prune, recent_pins
 from moorage_versions.store.apps import App, plugins_of
 
 
@@ -30,7 +30,7 @@ def rows(app: App, keep: int) -> list[Row]:
     pinned = pins.by_build(pins.read(app, manifests))
     running = processes.running(app.versions, manifests, also_unleased=True)
     recent = prune.kept_for_rollback(entries, set(manifests) - {active}, keep)
-    manager = prune.kept_to_manage(app)
+    manager, lately = prune.kept_to_manage(app), recent_pins.kept(app)
     here, here_why = applies_here(app)
     found = []
     for build in reversed(manifests):
@@ -40,6 +40,8 @@ def rows(app: App, keep: int) -> list[Row]:
         if build in running:
             why.append(f"running: {processes.describe(running[build])}")
         why += [f"pinned by {p.label}" + (f", which {p.trouble}" * bool(p.trouble)) for p in owners]
+        if build in lately and not owners:
+            why.append(f"used under {lately[build]} in the last {recent_pins.DAYS} days")
         why += ["recently active, kept for a rollback"] * (build in recent)
         why += ["it manages the versions, which the active one cannot"] * (build == manager)
         found.append(

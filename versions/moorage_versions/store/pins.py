@@ -159,9 +159,8 @@ def _read_one(
             return protecting(select(recorded) or next(same, recorded))
         if not (wanted := pin_file.read(owner).get(app.name)):
             return pin._replace(lapsed=True)
-        if (document := lock_file.read(lock_beside(owner, app.name))) is None:
+        if (noted := lock_file.noted_build(app, lock_beside(owner, app.name))) is None:
             return protecting(wanted)
-        noted = lock_file.noted_build(app, document)
         return (protecting(noted) if is_build_id(noted) else pin)._replace(wanted=wanted)
     except (FileNotFoundError, NotADirectoryError):
         if os.path.ismount(mount):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import notice
-from moorage_versions.store import history, leases, pins, processes, saved_paths
+from moorage_versions.store import history, leases, pins, processes, recent_pins, saved_paths
 from moorage_versions.store.apps import App, able_to_manage
 
 
@@ -41,10 +41,12 @@ def kept_to_manage(app: App) -> str | None:
     return able[-1] if able and app.active not in able else None
 
 
-def prune(app: App, keep: int, *, dry_run: bool = False) -> Pruned:
-    """The caller holds the app's lock."""
+def prune(app: App, keep: int, *, dry_run: bool = False, past_pins: bool = True) -> Pruned:
+    """The caller holds the app's lock. Without `past_pins`, only a pin that is there counts."""
     manifests = app.builds()
     kept = {*pins.by_build(pins.read(app, manifests)), kept_to_manage(app) or ""}
+    if past_pins:
+        kept |= recent_pins.kept(app, tidy=not dry_run).keys()
     candidates = unneeded(manifests, app.active, app.state()["history"], kept, keep)
     pruned = remove_unless_running(app, candidates, dry_run=dry_run)
     if not dry_run:

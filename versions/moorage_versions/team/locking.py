@@ -27,7 +27,7 @@ from moorage_versions.sources import app_indexes, interpreter, pylock, wheel_sea
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, Source
-from moorage_versions.store import cache, choice, folder_pins, pins
+from moorage_versions.store import cache, choice, folder_pins
 from moorage_versions.store.apps import App
 from moorage_versions.store.folder_pins import Written
 from moorage_versions.team import lock_format
@@ -41,23 +41,22 @@ def lock(app: App, version: str | None, *, as_it_applies: bool) -> Written:
     """Killed midway, it leaves the old pin or the new one, with its own lock or none."""
     with cache.in_use_then_trimmed(app.home), app.lock():
         path, wanted, build = _what_to_lock(app, version, as_it_applies)
-        pin_text, lock_path = (
-            folder_pins.edited(path, app.name, wanted),
-            folder_pins.lock_of(app, path),
-        )
+        folder_pins.edited(path, app.name, wanted)  # to refuse a damaged file early
         notice(f"Locking {app.name} {build}")
         document, copies = _document(app, build, path)
-        text = _HEADER + tomlkit.dumps(document)
+        lock_path, text = folder_pins.lock_of(app, path), _HEADER + tomlkit.dumps(document)
         folder_pins.note_locked(app, tomllib.loads(text), build)
-        pins.add(app, path, build)
-        for target, wheel in copies.items():
-            make_folder(target.parent)
-            replace_file(target, wheel.read_bytes())
-        if not path.exists() or path.read_bytes() != pin_text:
-            lock_path.unlink(missing_ok=True)
-            replace_file(path.resolve(), pin_text)
-        replace_file(lock_path, text.encode())
-        folder_pins.remove_wheels(app, path, but=copies)
+        folder_pins.register(app, path, build, build)
+        with folder_pins.editing(app, path):
+            pin_text = folder_pins.edited(path, app.name, wanted)
+            for target, wheel in copies.items():
+                make_folder(target.parent)
+                replace_file(target, wheel.read_bytes())
+            if not path.exists() or path.read_bytes() != pin_text:
+                lock_path.unlink(missing_ok=True)
+                replace_file(path.resolve(), pin_text)
+            replace_file(lock_path, text.encode())
+            folder_pins.remove_wheels(app, path, but=copies)
     return Written(path, wanted, build, (lock_path.name, *[folder_pins.WHEELS] * bool(copies)))
 
 

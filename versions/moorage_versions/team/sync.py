@@ -1,6 +1,7 @@
 """Install what a pin file names. No app's active version changes, unless it had none."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugins import Plugin
 from moorage_versions.sources.pylock import Offer, Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, WHEEL, Source
-from moorage_versions.store import builds, cache, choice, folder_pins, lock_file, missing, pins
+from moorage_versions.store import builds, cache, choice, folder_pins, lock_file, missing
 from moorage_versions.store.apps import App
 from moorage_versions.team import own_sources
 from moorage_versions.team.lock_format import Asked, Lock
@@ -63,11 +64,11 @@ def require(pinned: Pinned) -> str:
 
 
 def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
-    """Gives the build. `yes` accepts foreign sources."""
+    """Gives the build. `yes` accepts foreign sources, and commands that hide other programs."""
     app, path = pinned.app, folder_pins.lock_of(pinned.app, pinned.file)
     with cache.in_use_then_trimmed(app.home), app.lock():
         if there := pinned.installed():
-            pins.add(app, pinned.file, there)
+            folder_pins.register(app, pinned.file, there, there if path.exists() else pinned.wanted)
             stubs.sync(app)  # an earlier run may have been cut short
             return there
         if (document := lock_file.read(str(path))) is None:
@@ -78,9 +79,10 @@ def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
                 {"lock": "yes"},
             )
         settings, goal = load_settings(app.home), Goal(version=resolved.offer.wheels.version)
-        new, resolved = build(app, resolved, settings, goal, marks)
+        approve = functools.partial(_require_consent_to_hide, app, set(), yes)
+        new, resolved = build(app, resolved, settings, goal, marks, approve)
         with takeover.making_room(app, new, force=force):
-            pins.add(app, pinned.file, new)
+            folder_pins.register(app, pinned.file, new, new if document else pinned.wanted)
             if document is not None:
                 folder_pins.note_locked(app, document, new)
             outcome = commit(app, new, resolved, settings, Switch.NO)
@@ -206,9 +208,20 @@ def _at(file: dict[str, str]) -> Source:
 
 
 def _require_consent(lock: Lock, places: list[str], yes: bool) -> None:
-    if not places:
-        return
-    notice("\n  ".join([f"{lock.path} names sources that are not your own:", *places]))
-    if not (yes or confirm("Install from them, and run what they hold?")):
-        advice = ["if you trust them:  moorage sync --yes"] * (not can_ask())
-        raise Failure(f"{lock.asked.app} was not installed from those sources", *advice)
+    if places:
+        notice("\n  ".join([f"{lock.path} names sources that are not your own:", *places]))
+        _ask("Install from them, and run what they hold?", lock.asked.app, yes)
+
+
+def _require_consent_to_hide(app: App, agreed: set[Path], yes: bool, commands: list[str]) -> None:
+    folder = stubs.bin_folder(app, app.state())
+    if hidden := sorted(set(stubs.hidden_by(folder, commands)) - agreed):
+        notice("\n  ".join([f"{app.name} has commands that would hide these:", *map(str, hidden)]))
+        _ask("Install it all the same?", app.name, yes)
+        agreed.update(hidden)  # a second try at the build does not ask again
+
+
+def _ask(question: str, app: str, yes: bool) -> None:
+    if not (yes or confirm(question)):
+        advice = ["if you trust it:  moorage sync --yes"] * (not can_ask())
+        raise Failure(f"{app} was not installed", *advice)
