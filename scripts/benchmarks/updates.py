@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.timing import launch, medians, row, timed
 from benchmarks.tools import Moorage, UvTool
-from moorage_versions.build import records
+from moorage_versions.store import records
 from support import system
 from support.releases import Publisher
 from support.servers import Files

@@ -93,3 +93,19 @@ def test_the_release_changes_nothing_afterwards(machine, toy, old):
     machine.moorage("list")
     assert "the store has format 2" in old("install", toy.wheel("2.0"), status=1).stderr
     assert toy.installed == ["1.0"]
+
+
+def test_its_builds_no_longer_share_what_a_program_may_write(machine, toy, index, old):
+    toy.library("lib", "1.0")
+    for version in "1.0", "2.0":
+        old("install", toy.wheel(version, requires=["lib"]))
+    old("pin", "1.0", "--app", "toy", cwd=machine.user)
+    (machine.user / ".moorage.toml").unlink()  # as on another branch
+    first, second = (toy.file("lib.py", build) for build in machine.builds("toy"))
+    assert first.samefile(second)
+    assert "Nothing is wrong" in machine.moorage("doctor").stdout
+    assert first.stat().st_nlink == second.stat().st_nlink == 1
+    toy.install("3.0", "4.0", "5.0", requires=["lib"])
+    assert toy.installed == ["1.0", "3.0", "4.0", "5.0"]
+    machine.moorage("uninstall", "toy")
+    assert not (machine.home / "kept").exists()

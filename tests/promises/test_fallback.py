@@ -99,12 +99,13 @@ def test_a_pinned_version_gets_no_substitute_and_its_pin_follows_the_repair(mach
 
 
 @pytest.mark.slow
-def test_doctor_rebuilds_every_version_that_shares_the_damage(machine, toy, index):
+def test_doctor_rebuilds_every_version_that_is_damaged(machine, toy, index):
     wheels.write(toy.wheels, "shared", "1.0", {"shared.py": "VALUE = 1"})
     toy.install("1.0", "2.0", requires=["shared"], at_import="import shared")
     assert "Nothing is wrong" in machine.moorage("doctor").stdout
     running = toy.hold("+1.0")
-    damage(toy.file("shared.py"))
+    for build in machine.builds("toy"):
+        damage(toy.file("shared.py", build))
     assert "repair it:  sh " in machine.run("toy", status=1, traceback="raw").stderr
     assert machine.moorage("doctor", status=1).stdout.count("1 file missing or changed") == 2
     assert "Nothing is wrong" in machine.moorage("doctor", "--fix").stdout
@@ -190,7 +191,8 @@ def test_moorage_falls_back_although_it_loads_itself_late_and_can_mend_its_only_
     done = machine.moorage("versions")
     assert ("going back to 1.0-" in done.stderr, "* 1.0" in done.stdout) == (True, True)
 
-    damage(module("typer/main.py"))  # shared by both
+    for path in machine.home.glob("apps/moorage/versions/*/lib/*/site-packages/typer/main.py"):
+        damage(path)
     stderr = machine.moorage("doctor", "--fix", status=1, traceback="raw").stderr
     machine.run("sh", "-c", repair_command(stderr))
     assert "Nothing is wrong" in machine.moorage("doctor").stdout

@@ -73,9 +73,6 @@ def test_prune_leaves_a_download_in_progress_alone(machine, toy, index):
         return True
 
     index.intercept = stall
-    machine.moorage("update", "toy", "--check", "--from", "toy")
-    for unpacked in machine.home.glob("cache/uv/archive-*/*/toy-2.0.dist-info"):
-        unpacked.parent.rename(machine.root / "evicted")
     update = machine.start(
         "moorage", "update", "toy", "--from", "toy", env={"UV_HTTP_TIMEOUT": 120}
     )

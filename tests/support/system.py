@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -81,3 +82,14 @@ def disk_use(*folders):
             status = path.lstat()
             sizes[status.st_ino] = status.st_blocks * 512
     return sum(sizes.values())
+
+
+def can_clone(folder):
+    """Whether its file system shares the blocks of a copy."""
+    with (
+        tempfile.NamedTemporaryFile(dir=folder) as one,
+        tempfile.NamedTemporaryFile(dir=folder) as two,
+    ):
+        one.write(b"x"), one.flush()
+        copy = ["cp", "-c" if sys.platform == "darwin" else "--reflink=always", one.name, two.name]
+        return not subprocess.run(copy, capture_output=True).returncode

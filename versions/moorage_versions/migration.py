@@ -19,12 +19,12 @@ from moorage_versions.base.files import flush, names_in, remove, replace_file
 from moorage_versions.base.home import MIGRATING, MOORAGE, Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import notice
-from moorage_versions.build import environment, records
+from moorage_versions.build import environment, sharing
 from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.sources import provenance
 from moorage_versions.sources.pylock import WheelList
 from moorage_versions.sources.spec import INDEX
-from moorage_versions.store import moves, recent_pins
+from moorage_versions.store import moves, processes, recent_pins, records
 from moorage_versions.store.apps import App, able_to_manage, note_format
 
 
@@ -55,6 +55,7 @@ def _convert(home: Home, mark: Path) -> None:
     launcher_copy.upgrade(home, force=True)
     for app in App.all(home):
         _builds(app)
+        _own_copies(app)
         _records(app)
         _commands(app)
     mark.unlink()
@@ -76,6 +77,15 @@ def _builds(app: App) -> None:
                 first, _, rest = (build / "manifest").read_bytes().partition(b"\n")
                 home = f"\nhome {json.dumps(str(lease.parents[4]))}\n".encode()
                 replace_file(build / "manifest", first + home + rest, 0o444)
+
+
+def _own_copies(app: App) -> None:
+    """Builds shared all their files with each other and with the cache."""
+    for name in app.builds():
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            sharing.unshare_in_use(app.versions / name, processes.open_files(app.versions, name))
+        if wheels := WheelList.of_build(app.versions / name):
+            environment.note_unpacked(app.home, wheels)
 
 
 def _records(app: App) -> None:

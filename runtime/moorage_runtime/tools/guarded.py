@@ -7,7 +7,7 @@ from moorage_runtime.profile import Profile
 
 _OF_MOORAGE = (
     *("config.toml", "AGENTS.md", "history", "launcher.py", "__pycache__", "repair.sh"),
-    *("apps", "cache", "live", "profiles", "projects", "serve", "sessions", "undo"),
+    *("apps", "cache", "kept", "live", "profiles", "projects", "serve", "sessions", "undo"),
     *("format", "installer", "locks", "trust", "pythons", "shared-names.json", "rollout-id"),
 )
 _OF_THE_USER = (

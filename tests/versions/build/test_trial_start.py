@@ -91,7 +91,7 @@ def test_use_and_rollback_repeat_the_trial(machine, toy):
 def test_damage_in_the_cache_does_not_reach_a_new_build(machine, toy, index):
     wheels.write(toy.wheels, "shared", "1.0", {"shared.py": "VALUE = 1", "spare.py": "VALUE = 2"})
     toy.install("1.0", requires=["shared"])
-    damage(toy.file("shared.py"))
+    damage(next(machine.home.glob("cache/uv/**/shared.py")))
     damage(toy.file("__pycache__/spare.*.pyc"))
     toy.install("2.0", requires=["shared"])
     code = "import shared, spare; print(shared.VALUE, spare.VALUE)"

@@ -12,6 +12,6 @@ def test_a_package_and_a_start_up_file_are_named_and_a_cache_is_not(machine, toy
     machine.run(system.UV, "pip", "install", "--python", machine.active("toy"), plugin)
     toy.file("toy").with_name("mine.pth").touch()
     said = machine.moorage("doctor", status=1).stdout
-    assert "lost at the next update: toy-plugin 0.3, mine.pth\n" in said
+    assert "added since it was built: toy-plugin 0.3, mine.pth\n" in said
     assert "moorage update toy --with toy-plugin\n" in said
     assert "without toy-plugin 0.3" in advice.follow(machine, said, "doctor --fix").stderr

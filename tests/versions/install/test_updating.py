@@ -105,7 +105,7 @@ def test_extras_are_remembered_and_a_changed_dependency_is_a_new_build(machine, 
     assert [path.name for path in machine.bin.iterdir()] == ["toy"]
 
 
-def test_a_build_records_its_wheels_and_links_what_did_not_change(machine, toy, index):
+def test_a_build_records_its_wheels_and_links_the_bytecode_that_did_not_change(machine, toy, index):
     shared = wheels.write(toy.wheels, "shared", "1.0", {"shared.py": "", "template.py": "{% x %}"})
     for version in "1.0", "2.0":
         publish(toy, version, requires=["shared"])
@@ -115,8 +115,7 @@ def test_a_build_records_its_wheels_and_links_what_did_not_change(machine, toy, 
     recorded = {wheel.filename: wheel.hashes["sha256"] for _, wheel in lock.select()}
     files = [shared, toy.wheels / "toy-2.0-py3-none-any.whl"]
     assert recorded == {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
-    for name in "shared.py", "__pycache__/shared.*.pyc":
-        assert toy.file(name, old).samefile(toy.file(name, new))
+    assert toy.file("__pycache__/shared.*.pyc", old).samefile(toy.file("__pycache__/shared.*", new))
 
 
 def test_a_committed_build_never_changes_even_after_the_cache_is_deleted(machine, toy):

@@ -16,7 +16,7 @@ from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import PIPX, UV, Copy
 from moorage_versions.base import system
 from moorage_versions.base.files import remove, replace_file, replace_link
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import MOORAGE, Home, uv_binary
 from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import contents
@@ -24,12 +24,11 @@ from moorage_versions.install import resolving, stubs, uninstall
 from moorage_versions.install.building import build
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Resolved, Switch
-from moorage_versions.sources import uv
 from moorage_versions.sources.plugins import PluginChanges
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import Choices
 from moorage_versions.sources.spec import INDEX
-from moorage_versions.store import cache, processes
+from moorage_versions.store import cache, handing_on, kept, processes
 from moorage_versions.store.apps import App
 
 
@@ -76,6 +75,7 @@ def adopt(home: Home, found: Contents) -> str:
         offer = resolved.offer._replace(
             to_remember={**resolved.offer.to_remember, "adopting": begun}
         )
+        handing_on.copy(app, found.copy.environment, new)
         commit(app, new, resolved._replace(offer=offer), settings, Switch.YES)
     return finish(home, found.copy)
 
@@ -89,10 +89,11 @@ def finish(home: Home, copy: Copy) -> str:
         receipt = copy.receipt.read_bytes() if copy.receipt.exists() else b""
         try:
             _require_idle(copy)
-            stubs.sync(
-                app, replacing=_in_our_folder(app, [p for p in links if _leads_into(p, copy)])
-            )
+            if theirs := [path for path in links if _leads_into(path, copy)]:
+                handing_on.copy(app, copy.environment, str(app.active))  # it may have run since
+            stubs.sync(app, replacing=_in_our_folder(app, theirs))
             _require_idle(copy)  # nothing more can start there by its name now
+            kept.rescue_foreign(app, copy.environment, copy.tool)
             _have_it_removed(home, copy)
         except (Failure, OSError) as error:
             if _digest_of_names(copy) != begun.get("files"):
@@ -107,7 +108,7 @@ def finish(home: Home, copy: Copy) -> str:
         for path, target in links.items():
             replace_link(path, target)
     with contextlib.suppress(Failure):  # ours has been started since, and the next try finishes
-        uninstall.uninstall(app, unasked=True)
+        uninstall.uninstall(app, unasked=True, also_in=[copy.environment])
     raise failure
 
 
@@ -141,7 +142,7 @@ def _have_it_removed(home: Home, copy: Copy) -> None:
         return
     if copy.tool == UV:
         _disown_our_commands(home, copy)
-        command = [uv.binary(), "tool", "uninstall", "--no-config", copy.environment.name]
+        command = [uv_binary(), "tool", "uninstall", "--no-config", copy.environment.name]
         folder = {"UV_TOOL_DIR": str(copy.environment.parent)}
     else:
         command = [PIPX, "uninstall", copy.environment.name]

@@ -14,11 +14,11 @@ from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize
-from moorage_versions.build import records
 from moorage_versions.sources import interpreter, origin
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugins import Plugin
 from moorage_versions.sources.spec import INDEX, Source
+from moorage_versions.store import records
 
 _SEEDS = {"pip", "setuptools", "wheel"}  # an environment may begin with these
 

@@ -39,6 +39,10 @@ class Home(NamedTuple):
         return self.root / "cache"
 
     @property
+    def kept(self) -> Path:
+        return self.root / "kept"
+
+    @property
     def launcher(self) -> Path:
         return self.root / "launcher.py"
 
@@ -61,6 +65,15 @@ def own_build() -> Path | None:
         return None
     # A home that has moved may be reached through a link at its old place.
     return prefix.parents[3].resolve().joinpath(*prefix.parts[-4:])
+
+
+def uv_binary() -> str:
+    """The copy of uv that came with this Moorage."""
+    if os.path.exists(beside := os.path.join(os.path.dirname(sys.executable), "uv")):
+        return beside
+    from uv import find_uv_bin
+
+    return find_uv_bin()
 
 
 def default_root() -> Path:

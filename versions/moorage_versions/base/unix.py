@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import subprocess
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+_NATIVE_STARTS = b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"  # the others are Mach-O's
 
 
 def scripts(environment: Path) -> Path:
@@ -28,6 +29,11 @@ def python(environment: Path) -> Path:
 
 def is_python(script: str) -> bool:
     return script.rstrip("0123456789.t") in ("python", "pypy")
+
+
+def is_native(path: str, start: bytes) -> bool:
+    """Whether a file that begins so is a library or a program in machine code."""
+    return start.startswith(_NATIVE_STARTS) or path.endswith((".so", ".dylib"))
 
 
 def site_packages(environment: Path) -> Path:

@@ -8,8 +8,8 @@ from pathlib import Path
 from moorage_versions.base import advice, system
 from moorage_versions.base.files import names_in
 from moorage_versions.base.names import normalize
-from moorage_versions.build import records
 from moorage_versions.sources.pylock import WheelList
+from moorage_versions.store import records
 
 _OF_EVERY_ENVIRONMENT = {"_virtualenv.pth", "_virtualenv.py"}
 _PACKAGES = (".dist-info", ".egg-info", ".egg-link", ".egg")

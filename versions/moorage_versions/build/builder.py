@@ -23,16 +23,16 @@ from moorage_versions.build import (
     entry_points,
     environment,
     faults,
-    records,
+    sharing,
     trial,
 )
 from moorage_versions.build.probe import Outcome, Probe
-from moorage_versions.build.records import File
 from moorage_versions.sources import uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import WheelList
-from moorage_versions.store import cache, prune
+from moorage_versions.store import cache, prune, records, unpacked
 from moorage_versions.store.apps import App, Manifest
+from moorage_versions.store.records import File
 
 
 class Recipe(NamedTuple):
@@ -96,7 +96,7 @@ def build(recipe: Recipe) -> str:
     except uv.UvFailure as failure:
         if failure.kind != Kind.OTHER:
             raise
-        cache.evict_unlinked(app.home)
+        unpacked.drop(app.home, [package["name"] for package in wheels.packages])
     # The fault may have been the cache's, and those entries are gone now.
     return _attempt(recipe, fresh)
 
@@ -110,31 +110,18 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
     path.mkdir()
     try:
         added = environment.create(app.home, path, wheels, python)
+        shared = sharing.unshare(path)
         docstrings.restore(path)
         files = _files_as_installed(path, fresh)
         _require_expected_code(path, wheels)
         commands, links = entry_points.split_off_links(entry_points.find(path, wheels, files))
         if recipe.approve:
             recipe.approve([*commands, *links])
-        with ThreadPoolExecutor(1) as pool:
-            linked, missing = bytecode.from_cache(app.home, path, python, files + added)
-            # Checking and flushing use the core and the disk that the trial leaves idle.
-            checks = [pool.submit(contents.damaged, files)]
-            try:
-                now, later = bytecode.split(missing)
-                added += [*linked, *bytecode.add(python, now)]
-                checks.append(pool.submit(contents.damaged, added[:]))
-                flushed = pool.submit(system.flush_tree, path)
-                notice(f"Trying {app.name} {wheels.version}")
-                report, compiled = _try(recipe, path, commands, later)
-            finally:
-                # Damage explains any other failure, so it takes that failure's place.
-                _require_whole(app.home, path, [file for c in checks for file in c.result()])
+        report, added = _check_and_try(recipe, path, commands, files, shared, added)
         # Or a package that vanished with its RECORD would go unnoticed.
         added += map(contents.own_file, system.site_packages(path).glob("*.dist-info/RECORD"))
-        contents.write_own_record(path, added + compiled)
+        contents.write_own_record(path, added)
         # Every file is on disk before the manifest says that they are.
-        flushed.result()
         system.flush_tree(path)
         _write_manifest(recipe, path, commands, links, report)
     except BaseException:
@@ -147,27 +134,69 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
     return path.name
 
 
-def _try(
-    recipe: Recipe, path: Path, commands: dict[str, str], uncompiled: list[bytecode.Module]
+def _check_and_try(
+    recipe: Recipe,
+    path: Path,
+    commands: dict[str, str],
+    files: list[File],
+    shared: set[str],
+    added: list[File],
 ) -> tuple[trial.Report, list[File]]:
-    """Also gives the bytecode of what the trial imported."""
+    """Also gives what Moorage has `added`, now with the bytecode."""
+    home, python = recipe.app.home, recipe.python
+    writable = [file for file in files if file.path not in shared]
+    # Checking and flushing use the core and the disk that the other steps leave idle.
+    with ThreadPoolExecutor(1) as pool:
+        checks = [pool.submit(contents.damaged, writable)]
+        try:
+            linked, missing = bytecode.from_cache(home, path, python, files + added)
+            now, later = bytecode.split(missing)
+            added = [*added, *linked, *bytecode.add(python, now)]
+            others = [file for file in files if file.path in shared] + added
+            checks.append(pool.submit(contents.damaged, others))
+            flushed = pool.submit(system.flush_tree, path)
+            if not checks[0].result():  # first, since the trial may write to those
+                notice(f"Trying {recipe.app.name} {recipe.wheels.version}")
+                report, compiled, rewritten = _try(recipe, path, commands, later, writable)
+        finally:
+            # Damage explains any other failure, so it takes that failure's place.
+            damaged = [file for check in checks for file in check.result()]
+            _require_whole(home, path, bytecode.without_replaced(damaged))
+        flushed.result()
+    contents.record_as_installed(path, rewritten)
+    outdated = {bytecode.path_of(file, python) for file in rewritten}
+    return report, [file for file in added + compiled if file.path not in outdated]
+
+
+def _try(
+    recipe: Recipe,
+    path: Path,
+    commands: dict[str, str],
+    uncompiled: list[bytecode.Module],
+    files: list[File],
+) -> tuple[trial.Report, list[File], list[File]]:
+    """Also gives the bytecode of what the trial imported, and those of `files` that it wrote to."""
     app, seconds = recipe.app, recipe.settings.updates.trial_timeout
     probe = Probe(path, commands, seconds, writes_bytecode=bool(uncompiled))
+    times = contents.times_of(files)
+
+    def as_shipped() -> list[bytecode.Module]:
+        now = contents.times_of(module.source for module in uncompiled)
+        return [m for m in uncompiled if now[m.source] == times.get(m.source, now[m.source])]
+
     report = trial.run(app, probe, recipe.before, recipe.settings)
-    if (
-        uncompiled and report.results[0].outcome == Outcome.HUNG
-    ):  # compiling may have taken its time
-        compiled = bytecode.add(recipe.python, uncompiled)
-        report = trial.run(
-            app, probe._replace(writes_bytecode=False), recipe.before, recipe.settings
-        )
+    if uncompiled and report.results[0].outcome == Outcome.HUNG:  # compiling may take that long
+        compiled = bytecode.add(recipe.python, as_shipped())
+        probe = probe._replace(writes_bytecode=False)
+        report = trial.run(app, probe, recipe.before, recipe.settings)
     else:
-        compiled = bytecode.add(recipe.python, [m for m in uncompiled if os.path.exists(m.target)])
+        uncompiled = [module for module in uncompiled if os.path.exists(module.target)]
+        compiled = bytecode.add(recipe.python, as_shipped())
     if report.broken_by:
         raise trial.failure(app, path, report.broken_by)
     if report.doubt and report.doubt.outcome == Outcome.CRASHED and recipe.needs_proof:
         raise trial.failure(app, path, report.doubt, Kind.IN_DOUBT)
-    return report, compiled
+    return report, compiled, [f for f, now in contents.times_of(files).items() if now != times[f]]
 
 
 def _require_expected_code(path: Path, wheels: WheelList) -> None:
@@ -190,8 +219,8 @@ def _files_as_installed(path: Path, fresh: Collection[str]) -> list[File]:
             Path(file.path).unlink(missing_ok=True)
         else:
             files.append(file)
-    unpacked = (file for file in files if file.package in fresh and file.hash != "unreadable")
-    if not (stale := contents.damaged(unpacked)):
+    new = (file for file in files if file.package in fresh and file.hash != "unreadable")
+    if not (stale := contents.damaged(new)):
         return files
     contents.record_as_installed(path, stale)
     return records.of_packages(str(path))
@@ -219,8 +248,7 @@ def _write_manifest(
 def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
     if not damaged:
         return
-    for package in (packages := {file.package for file in damaged if file.package}):
-        cache.evict(home, package)
+    unpacked.drop(home, {file.name for file in damaged if file.package})
     for file in damaged:
         if not file.package:
             bytecode.evict(home, file)
@@ -229,7 +257,7 @@ def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
         f"the RECORD of {damaged[0].package.removesuffix('.dist-info') or 'this build'}",
         "try again; if it happens again, check the disk or choose another version",
     )
-    failure.packages = packages
+    failure.packages = {file.package for file in damaged if file.package}
     raise failure
 
 

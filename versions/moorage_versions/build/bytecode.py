@@ -18,9 +18,9 @@ from typing import NamedTuple
 from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.build import records
-from moorage_versions.build.records import File, hash_of
 from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.store import records
+from moorage_versions.store.records import File, hash_of
 
 # Checked by the source's hash, since times differ once the cache has been wiped. Importing sets
 # the true file name. Files that are no valid Python, such as templates, go without.
@@ -78,7 +78,7 @@ def from_cache(
     added, missing, made = [], [], set()
     for source in {file.path: file for file in files}.values():
         parent, _, name = source.path.rpartition("/")
-        target = f"{parent}/__pycache__/{name[:-3]}.{python.cache_tag}.pyc"
+        target = path_of(source, python)
         if not (name.endswith(".py") and source.path.startswith(site)):
             continue
         key = hashlib.sha256(os.fsencode(source.path[len(site) :] + source.hash)).hexdigest()[:32]
@@ -91,6 +91,21 @@ def from_cache(
         except (KeyError, OSError):
             missing.append(Module(source, target, f"{folder}/{key}"))
     return added, missing
+
+
+def path_of(source: File, python: Interpreter) -> str:
+    parent, _, name = source.path.rpartition("/")
+    return f"{parent}/__pycache__/{name.removesuffix('.py')}.{python.cache_tag}.pyc"
+
+
+def without_replaced(damaged: list[File]) -> list[File]:
+    """Python writes a new file, which the cache does not share, when a source has been changed."""
+    return [
+        file
+        for file in damaged
+        if not (records.is_cached_bytecode(file.path) and os.path.exists(file.path))
+        or os.stat(file.path).st_nlink > 1
+    ]
 
 
 def split(modules: list[Module]) -> tuple[list[Module], list[Module]]:

@@ -1,5 +1,6 @@
 """Whether a build's files are still as they were installed."""
 
+import contextlib
 import csv
 import errno
 import io
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from moorage_versions.base import system
 from moorage_versions.base.files import replace_file
-from moorage_versions.build import records
-from moorage_versions.build.records import OWN_RECORD, File, hash_of
+from moorage_versions.store import records
+from moorage_versions.store.records import OWN_RECORD, File, hash_of
 
 # These say nothing of the file.
 _OF_THE_CALLER = errno.EACCES, errno.EMFILE, errno.ENFILE, errno.ENOMEM
@@ -58,8 +59,17 @@ def damaged_in(build: Path, known: Hashes | None = None) -> list[File]:
     return damaged(records.of_build(str(build)), known)
 
 
+def times_of(files: Iterable[File]) -> dict[File, int]:
+    """When each was last changed, or 0 if it is gone."""
+    times = dict.fromkeys(files, 0)
+    for file in times:
+        with contextlib.suppress(OSError):
+            times[file] = os.stat(file.path).st_ctime_ns
+    return times
+
+
 def record_as_installed(build: Path, stale: list[File]) -> None:
-    """Correct the rows in which a wheel's RECORD disagrees with what the wheel holds."""
+    """Correct these files' rows in their packages' RECORD."""
     site, paths = system.site_packages(build), {file.path for file in stale}
     for record in {site / file.package / "RECORD" for file in stale}:
         corrected = io.StringIO()
@@ -68,7 +78,7 @@ def record_as_installed(build: Path, stale: list[File]) -> None:
                 csv.writer(corrected).writerow(row)
             elif os.path.isfile(path):
                 csv.writer(corrected).writerow([row[0], hash_of(path), os.path.getsize(path)])
-        replace_file(record, corrected.getvalue().encode())  # not in place: it may be a hard link
+        replace_file(record, corrected.getvalue().encode())
 
 
 def code_of(environment: Path, package: str) -> dict[str, str]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from moorage_versions.base import system
 from moorage_versions.base.files import replace_file
-from moorage_versions.build import contents, records
+from moorage_versions.build import contents
+from moorage_versions.store import records
 
 _START = re.compile(
     rb"(#!/bin/sh\n(?:#.*\n)?)"  # An encoding stays on the second line.

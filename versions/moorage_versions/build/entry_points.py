@@ -9,8 +9,8 @@ from pathlib import Path
 from moorage_versions.base import system, urls
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import normalize
-from moorage_versions.build.records import File
 from moorage_versions.sources.pylock import WheelList
+from moorage_versions.store.records import File
 
 # Scripts that another kind of shell sources. It could not read a stub, so they are linked.
 _FOR_OTHER_SHELLS = (".fish", ".csh", ".tcsh", ".ps1", ".bat", ".cmd", ".nu", ".xsh", ".elv")

@@ -7,13 +7,13 @@ from pathlib import Path
 from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.build import contents
-from moorage_versions.build.records import File
 from moorage_versions.sources import app_indexes, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugin_wheels import KEPT_WHEELS
-from moorage_versions.sources.pylock import WheelList
-from moorage_versions.store import cache, hook
+from moorage_versions.sources.pylock import Package, WheelList
+from moorage_versions.store import cache, hook, unpacked
 from moorage_versions.store.apps import App
+from moorage_versions.store.records import File
 
 
 def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> list[File]:
@@ -59,6 +59,11 @@ def restore_wheels(home: Home, build: Path) -> Path | None:
     return next((cache.add_wheel(home, wheel)[0] for wheel in build.glob("wheels/*.whl")), None)
 
 
+def note_unpacked(home: Home, wheels: WheelList) -> None:
+    for package in wheels.packages:
+        unpacked.note(home, package["name"], pylock.cache_key(package))
+
+
 def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     """Only new wheels are fetched. Online, uv would fetch all again from an index that sends no
     cache headers, and then nothing would be shared with the versions before.
@@ -67,19 +72,29 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     indexes = wheels.indexes or app_indexes.of(App(home, wheels.app)).indexes
 
     def install(listed: Path, *options: str) -> None:
-        target = ["--link-mode=hardlink", "--python", system.python(path)]
+        words = ["pip", "install", "--link-mode=clone", "--python", str(system.python(path))]
         if wheels.exclude_newer:  # for what an sdist is built with
-            target.append(f"--exclude-newer={wheels.exclude_newer}")
-        uv.run(home, doing, "pip", "install", *target, *options, "-r", listed, indexes=indexes)
+            words.append(f"--exclude-newer={wheels.exclude_newer}")
+        uv.run(home, doing, *words, *options, "-r", listed, cache="uv", indexes=indexes)
 
-    in_use = cache.hashes_in_use(home)
-    files = [(package, pylock.file_of(package)) for package in wheels.packages]
-    new = [p for p, file in files if "path" not in file and pylock.sha256_of(file) not in in_use]
-    if len(new) < len(files):
-        if new:
+    new = [p for p in wheels.packages if pylock.cache_key(p) not in unpacked.keys(home, p["name"])]
+    unpacked.drop(home, _superseded(App(home, wheels.app), new), wait=False)
+    note_unpacked(home, wheels)
+    remote = [package for package in new if "path" not in pylock.file_of(package)]
+    if len(remote) < len(wheels.packages):
+        if remote:
             with cache.scratch(home) as folder:
-                wheels._replace(packages=new).write(folder / "pylock.toml")
+                wheels._replace(packages=remote).write(folder / "pylock.toml")
                 install(folder / "pylock.toml")
         with contextlib.suppress(uv.UvFailure):
             return install(path / "pylock.toml", "--offline")
     return install(path / "pylock.toml")
+
+
+def _superseded(app: App, new: list[Package]) -> list[str]:
+    """The packages of which the cache has a wheel that no other app's next build will want."""
+    cached = {p["name"]: keys for p in new if (keys := unpacked.keys(app.home, p["name"]))}
+    others = [other for other in App.all(app.home) if other != app] if cached else []
+    lists = filter(None, (WheelList.of_build(other.path / "current") for other in others))
+    wanted = {pylock.cache_key(package) for wheels in lists for package in wheels.packages}
+    return [name for name, keys in cached.items() if keys - wanted]

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from moorage_versions.base import system
 from moorage_versions.base.home import MOORAGE
-from moorage_versions.build import contents, records, trial
+from moorage_versions.build import contents, trial
 from moorage_versions.build.probe import Call, Outcome, Probe, Result
 from moorage_versions.sources import interpreter
+from moorage_versions.store import records
 from moorage_versions.store.apps import App, commands_of
 
 LOAD_SECONDS = 30

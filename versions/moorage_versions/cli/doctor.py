@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import WrongCall, result
+from moorage_versions.base.messages import WrongCall, notice, result
 from moorage_versions.cli.options import Json
 from moorage_versions.doctor import checks
 
@@ -44,4 +44,6 @@ def doctor_command(
             result(f"Nothing is wrong in {home.root}")
         elif not fix and any(finding.is_fixable for finding in findings):
             result("Repair with:  moorage doctor --fix")
+    if kept := checks.kept_files(home):
+        (notice if as_json else result)(kept)
     raise typer.Exit(bool(findings))

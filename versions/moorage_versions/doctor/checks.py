@@ -31,6 +31,19 @@ def examine(home: Home) -> list[Finding]:
     return findings + [finding for app in apps for finding in _app(app, hashes)]
 
 
+def kept_files(home: Home) -> str:
+    """Words on what `kept/` holds, if anything. That is no fault."""
+    files = [Path(folder, name) for folder, _, names in os.walk(home.kept) for name in names]
+    if not files:
+        return ""
+    megabytes = sum(file.lstat().st_size for file in files) / 1e6
+    return (
+        f"{home.kept} has {counted(len(files), 'file')}, {max(megabytes, 0.1):.1f} MB, "
+        "that had been added or changed in builds\n"
+        f"  once you have what you need of it:  rm -rf {shlex.quote(str(home.kept))}"
+    )
+
+
 def after_a_move(home: Home) -> list[Finding]:
     """Only the builds that were made elsewhere, which takes no time to find."""
     return [
@@ -120,9 +133,10 @@ def _build(path: Path, manifest: Manifest, hashes: contents.Hashes) -> Iterator[
         first = os.path.relpath(damaged[0].path, path)
         yield "files", f"{counted(len(damaged), 'file')} missing or changed, such as {first}"
     if added := additions.in_build(path):
-        problem = f"added since it was built, and lost at the next update: {', '.join(added)}"
+        problem = f"added since it was built: {', '.join(added)}"
         if packages := additions.packages(path):
-            problem += f"\n  keep it:  {additions.command_to_keep(path.parts[-3], packages)}"
+            command = additions.command_to_keep(path.parts[-3], packages)
+            problem += f"\n  have the next build get {', '.join(packages)} too:  {command}"
         yield "added", problem
     if fate := faults.of_its_python(path, manifest["python"]):
         yield "python", f"its base Python, {json.loads(manifest['base'])}, {fate}"

@@ -24,7 +24,7 @@ from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
 from moorage_versions.sources.spec import WHEEL, Source
-from moorage_versions.store import cache, history, moves, prune
+from moorage_versions.store import cache, handing_on, history, moves, prune
 from moorage_versions.store.apps import App, State, require_known_format
 
 
@@ -123,7 +123,8 @@ def _rebuild(app: App, old: str, settings: StoreSettings, stand_in: Interpreter 
         (state := app.state()).get("rejected", {}).pop(resolved.offer.wheels.digest, None)
         for entry in state["history"]:
             entry["build"] = new if entry["build"] == old else entry["build"]
-        app.save(state)
+        with handing_on.between(app, old, new, is_broken=True):
+            app.save(state)
 
 
 def _pythons_for(

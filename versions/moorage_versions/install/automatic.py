@@ -11,7 +11,7 @@ from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import load_settings
 from moorage_versions.install import after_switch, decisions, schedule, summary, update
 from moorage_versions.install.decisions import Goal, Switch
-from moorage_versions.store import news
+from moorage_versions.store import kept, news
 from moorage_versions.store.apps import App
 
 
@@ -32,7 +32,8 @@ def check(app: App) -> None:
         mode = schedule.mode(app, settings, app.state().get("source", {}).get("kind", ""))
         notice(f"{time.strftime('%Y-%m-%d %H:%M:%S')} updates of {app.name} are set to {mode}")
         if mode != "off":
-            _update(app, mode)
+            with kept.told_at_the_next_start(app):
+                _update(app, mode)
     after_a_switch(app)
 
 

@@ -7,7 +7,7 @@ from moorage_versions.build import additions
 from moorage_versions.install import decisions, launcher_copy, schedule, stubs
 from moorage_versions.install.decisions import Outcome, Resolved, Switch
 from moorage_versions.sources import plugins
-from moorage_versions.store import history, news, prune
+from moorage_versions.store import handing_on, history, news, prune
 from moorage_versions.store.apps import App
 
 
@@ -52,7 +52,8 @@ def _activate(
         state["plugins"] = plugins.to_data(offer.wheels.plugins)
     if build != app.active or history.is_held(state["history"]) != (switch == Switch.HOLD):
         is_first = not app.active and switch != Switch.HOLD
-        app.switch(state, build, "install" if is_first else switch.value, **details)
+        with handing_on.between(app, app.active, build, is_broken=switch == Switch.REPAIR):
+            app.switch(state, build, "install" if is_first else switch.value, **details)
     elif json.dumps(state) != known:
         app.save(state)
     stubs.renew(app)

@@ -10,7 +10,7 @@ from moorage_launcher.asking import installers
 from moorage_versions.base.messages import Failure, inert
 from moorage_versions.build import faults
 from moorage_versions.install import stubs
-from moorage_versions.store import history
+from moorage_versions.store import handing_on, history, kept
 from moorage_versions.store.apps import App, commands_of
 
 
@@ -50,7 +50,11 @@ def _go_back(app: App, broken: str, build: str, cause: str) -> None:
             return
         if wheels := app.active_manifest.get("wheels"):
             app.reject(wheels, cause)
-        app.switch(app.state(), build, "fallback", broken=broken, cause=cause)
+        with (
+            kept.told_at_the_next_start(app),
+            handing_on.between(app, broken, build, is_broken=True),
+        ):
+            app.switch(app.state(), build, "fallback", broken=broken, cause=cause)
         stubs.renew(app)
     for installer in installers(str(app.path))[:1]:
         words = ["--ask", str(app.path), "run", "update", "--after-switch", app.name]

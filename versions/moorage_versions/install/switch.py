@@ -4,7 +4,7 @@ from moorage_versions.base import advice
 from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.build import faults
 from moorage_versions.install import stubs
-from moorage_versions.store import choice, history
+from moorage_versions.store import choice, handing_on, history
 from moorage_versions.store.apps import App
 
 
@@ -31,6 +31,7 @@ def _switch(app: App, build: str, reason: str) -> tuple[str | None, str]:
     if fault := faults.of_a_candidate(app, build):
         what = f"{app.name} {build} failed its trial start and was not activated"
         raise Failure(what, "repair it:  moorage doctor --fix", kind=Kind.BROKEN, cause=fault)
-    app.switch(state, build, reason)
+    with handing_on.between(app, before, build):
+        app.switch(state, build, reason)
     stubs.renew(app)
     return before, build

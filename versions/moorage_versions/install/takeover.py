@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.home import MOORAGE, uv_binary
 from moorage_versions.base.messages import Failure, confirm, notice
 from moorage_versions.install import command_files, stubs
-from moorage_versions.sources import uv
-from moorage_versions.store import prune
+from moorage_versions.store import handing_on, kept, prune
 from moorage_versions.store.apps import App
 
 
@@ -23,6 +22,7 @@ class Installer(NamedTuple):
     name: str
     uninstall: list[str]
     environment: dict[str, str]
+    deletes: Path | None = None  # a whole virtual environment
 
 
 @contextlib.contextmanager
@@ -88,6 +88,9 @@ def _clear(app: App, paths: list[Path]) -> None:
             )
             continue
         if os.path.lexists(path) and (installer := _installer(app, path)):
+            if installer.deletes:
+                handing_on.copy(app, installer.deletes, str(app.active))
+                kept.rescue_foreign(app, installer.deletes, installer.name)
             notice(f"Having {installer.name} uninstall its copy")
             environment = os.environ | installer.environment
             try:
@@ -112,10 +115,11 @@ def _installer(app: App, path: Path) -> Installer | None:
     if path.is_symlink() and environment.name == app.name:
         if (environment / "uv-receipt.toml").exists():
             folders = {"UV_TOOL_DIR": str(environment.parent), "UV_TOOL_BIN_DIR": str(path.parent)}
-            return Installer("uv", [uv.binary(), "tool", "uninstall", app.name], folders)
+            command = [uv_binary(), "tool", "uninstall", app.name]
+            return Installer("uv", command, folders, environment)
         if (environment / "pipx_metadata.json").exists():
             folders = {"PIPX_HOME": str(environment.parents[1]), "PIPX_BIN_DIR": str(path.parent)}
-            return Installer("pipx", ["pipx", "uninstall", app.name], folders)
+            return Installer("pipx", ["pipx", "uninstall", app.name], folders, environment)
     info = f"lib/python*/site-packages/{app.name.replace('-', '_')}-*.dist-info/RECORD"
     for record in path.parent.parent.glob(info):
         if f"/{path.parent.name}/{path.name}," in record.read_text(errors="replace"):

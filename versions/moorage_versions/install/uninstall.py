@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from moorage_launcher import system as launcher
@@ -13,7 +14,8 @@ from moorage_versions.store import cache, leases, processes, prune
 from moorage_versions.store.apps import App
 
 
-def uninstall(app: App, *, unasked: bool = False) -> None:
+def uninstall(app: App, *, unasked: bool = False, also_in: Collection[Path] = ()) -> None:
+    """Files of the user's are kept, unless one of the environments `also_in` has them too."""
     with app.lock(), contextlib.ExitStack() as held:
         builds = list(app.builds())
         _require_idle(app, builds, held, unasked)
@@ -26,6 +28,8 @@ def uninstall(app: App, *, unasked: bool = False) -> None:
             flush(app.path)
         for build in builds:
             prune.uncommit(app.versions / build)
+        for folder in (app.versions / name for name in prune.leftovers(app)):
+            prune.discard(app, folder, also_in=also_in)
         remove(app.versions)
         remove(app.path)
     cache.trim(app.home)

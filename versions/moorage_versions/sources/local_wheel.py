@@ -69,7 +69,7 @@ def _build(
         )
     notice(f"Making a wheel of {source}")
     arguments = ["build", "--wheel", "--python", python.path, "--out-dir", out, project]
-    uv.run(home, f"make a wheel of {source}", *arguments, cache="build", indexes=indexes)
+    uv.run(home, f"make a wheel of {source}", *arguments, indexes=indexes)
     return next(out.glob("*.whl"))
 
 

@@ -128,6 +128,10 @@ def identity(package: Package) -> str:
     return f"{package['name']} {package.get('version')} {content}"
 
 
+def cache_key(package: Package) -> str:
+    return hashlib.sha256(identity(package).encode()).hexdigest()[:32]
+
+
 def from_uv(text: str, app: str, extras: tuple[str, ...]) -> WheelList:
     """uv lists every file that would fit. Keep the one that is installed."""
     packages = tomllib.loads(text).get("packages", [])

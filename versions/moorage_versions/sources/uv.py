@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +16,10 @@ from moorage_versions.base import (
     index_settings,
     network_settings,
     pip_config,
-    system,
     urls,
     uv_config,
 )
-from moorage_versions.base.home import Home
+from moorage_versions.base.home import Home, uv_binary
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, Kind, notice, quoted
 from moorage_versions.sources import child_settings
@@ -95,15 +93,6 @@ class UvFailure(Failure):
         )
 
 
-def binary() -> str:
-    beside = system.scripts(Path(sys.prefix)) / "uv"
-    if beside.exists():
-        return str(beside)
-    from uv import find_uv_bin
-
-    return find_uv_bin()
-
-
 def compile(
     home: Home, doing: str, wanted: str | Path, python: str, indexes: Indexes, *options: str
 ) -> str:
@@ -118,7 +107,7 @@ def run(
     doing: str,
     *arguments: object,
     input: str = "",
-    cache: str = "uv",
+    cache: str = "build",
     index: bool = True,
     indexes: Indexes | None = None,
     variables: Mapping[str, str] = MappingProxyType({}),
@@ -141,7 +130,7 @@ def run(
         environment = child_settings.uv_environment(environment, pip, network, is_resolving)
         environment |= {"UV_PYTHON_DOWNLOADS": "never", **variables}
         command = [
-            binary(),
+            uv_binary(),
             *map(str, arguments),
             *("--cache-dir", str(for_uv(home, cache))),
             *("--config-file", f"/dev/fd/{descriptor}"),

@@ -26,7 +26,7 @@ State = dict[str, Any]
 
 MAX_HISTORY = 1000
 MAX_REJECTED = 50
-SWITCHED_FROM = "switched-from"
+SWITCHED_FROM, HANDED_ON = "switched-from", "handed-on"
 
 _NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,126}[a-z0-9])?")
 
@@ -149,6 +149,8 @@ class App(NamedTuple):
             # Kept until the user's after_switch command has had its turn, also if we are killed.
             with contextlib.suppress(OSError):
                 os.symlink(before, self.path / SWITCHED_FROM)
+        # What it once handed on may be nowhere else from now on.
+        (self.versions / build / HANDED_ON).unlink(missing_ok=True)
         self.save(state)
         system.set_active(self.path, build)
 

@@ -1,19 +1,18 @@
-"""The cache that versions link their files from. It is safe to delete.
+"""What spares the next build some work. It is safe to delete.
 
-    uv/        uv's cache for resolving and installing: unpacked wheels and index pages
-    build/     uv's cache for building wheels from folders
-    wheels/    wheels that came from no index, by hash
-    bytecode/  compiled modules
-    scratch/   the working folders of commands that run now
-
-An entry stays for as long as a version uses it, so the cache adds little to the versions' size.
+uv/        uv's cache for installing, which only uv's own commands change
+unpacked/  which wheels that holds
+build/     uv's cache for resolving and for building wheels
+wheels/    wheels that came from no index, by hash
+bytecode/  compiled modules
+locks/     the digest of each lock that has been parsed
+scratch/   the working folders of commands that run now
 """
 
 import atexit
 import contextlib
 import functools
 import os
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,11 +22,11 @@ from moorage_versions.base.files import names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind
-from moorage_versions.store import moves
-from moorage_versions.store.apps import App
+from moorage_versions.store import records, unpacked
 
-MAX_UNLINKED_BYTES = 128 << 20  # for each of build/ and the index pages in uv/
+MAX_BUILD_BYTES = 128 << 20
 PARTIAL_SECONDS = 7 * 86400
+MAX_LOCKS = 10_000
 
 
 @contextlib.contextmanager
@@ -116,52 +115,24 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def hashes_in_use(home: Home) -> set[str]:
-    """Of the wheels that committed builds were made from."""
-    found: set[str] = set()
-    for manifest in home.apps.glob("*/versions/*/manifest"):
-        with contextlib.suppress(OSError):
-            lock = manifest.with_name("pylock.toml").read_text("utf-8", "replace")
-            found.update(re.findall('sha256 = "([0-9a-f]{64})"', lock))
-    return found
-
-
 def trim(home: Home) -> None:
-    """Drop what no version uses. If the cache is in use, whoever uses it trims afterwards."""
+    """Drop what no build uses. If the cache is in use, whoever uses it trims afterwards."""
     if not ownership.is_own(home):
         return
     with contextlib.suppress(OSError), locked(_lock(home), wait=False):
-        if not _has_moved(home):
-            evict_unlinked(home)
+        builds = [file.parent for file in home.apps.glob("*/versions/*/pylock.toml")]
+        unpacked.keep_only(home, set().union(*map(records.packages_listed, builds)))
+        lists = "".join((build / "pylock.toml").read_text("latin-1") for build in builds)
         evict_unlinked_bytecode(home)
-        in_use = hashes_in_use(home)
         for folder in home.cache.glob("wheels/*"):
             resumable = time.time() - folder.stat().st_mtime < PARTIAL_SECONDS
-            if folder.name not in in_use and not (resumable and any(folder.glob("*.part"))):
+            if folder.name not in lists and not (resumable and any(folder.glob("*.part"))):
                 remove(folder)
-        metadata = [
-            home.cache / "uv" / name
-            for name in names_in(home.cache / "uv")
-            if not name.startswith(("archive-", "wheels-"))
-        ]
-        for group in [home.cache / "build"], metadata:
-            if sum(map(_size, group)) > MAX_UNLINKED_BYTES:
-                for folder in group:
-                    _discard(home, folder)
-        for folder in [home.cache / "scratch", *home.cache.glob("uv/.tmp*")]:
-            remove(folder)
-
-
-def _has_moved(home: Home) -> bool:
-    """A copy may have lost its hard links, and its builds are yet to be made anew from here."""
-    return any(moves.former_home(app, app.active_manifest) for app in App.all(home))
-
-
-def evict_unlinked(home: Home) -> None:
-    def is_linked(archive: Path) -> bool:
-        return any(file.stat().st_nlink > 1 for file in archive.glob("*.dist-info/METADATA"))
-
-    _evict(home, {a for a in home.cache.glob("uv/archive-*/*") if not is_linked(a)})
+        if not lists or _size(home.cache / "build") > MAX_BUILD_BYTES:
+            _discard(home, home.cache / "build")
+        if len(names_in(home.cache / "locks")) > MAX_LOCKS:
+            remove(home.cache / "locks")
+        remove(home.cache / "scratch")
 
 
 def evict_unlinked_bytecode(home: Home) -> None:
@@ -170,35 +141,6 @@ def evict_unlinked_bytecode(home: Home) -> None:
             with contextlib.suppress(FileNotFoundError):
                 if compiled.stat().st_nlink == 1:
                     os.unlink(compiled)
-
-
-def evict(home: Home, dist_info: str) -> None:
-    """Forget a damaged package, so that the next build unpacks it afresh."""
-    _evict(home, {found.parent for found in home.cache.glob(f"uv/archive-*/*/{dist_info}")})
-
-
-def _evict(home: Home, archives: set[Path]) -> None:
-    if not archives:
-        return
-    kept = {archive.name for archive in set(home.cache.glob("uv/archive-*/*")) - archives}
-    # uv trusts a pointer without looking at its archive, so the pointers go first. Each is a link
-    # and some files of the same stem.
-    for bucket in [*home.cache.glob("uv/wheels-*"), *home.cache.glob("uv/sdists-*")]:
-        for parent, folders, names in os.walk(bucket):
-            paths = [Path(parent, name) for name in [*folders, *names]]
-            links = {path: path.readlink().name in kept for path in paths if path.is_symlink()}
-            for path in paths:
-                is_pointer = path in links or bucket.name.startswith("wheels")
-                alive = links.get(path) or links.get(path.with_suffix(""))
-                if is_pointer and not alive and (path in links or path.name in names):
-                    path.unlink(missing_ok=True)
-            # A source distribution's own files hold no pointers.
-            folders[:] = [name for name in folders if name != "src"]
-    for folder in sorted(home.cache.glob("uv/wheels-*/*/**/"), reverse=True):
-        with contextlib.suppress(OSError):
-            folder.rmdir()
-    for archive in archives:
-        _discard(home, archive)
 
 
 def _discard(home: Home, folder: Path) -> None:

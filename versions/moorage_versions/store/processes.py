@@ -54,6 +54,17 @@ def running(
     return {b: found[b] for b in found if found[b] or (b in held and versions / b != own_build())}
 
 
+def open_files(versions: Path, build: str) -> set[str]:
+    """Those of the processes that use the build."""
+    import psutil
+
+    found: set[str] = set()
+    for holder in holders(versions, [build])[build]:
+        with contextlib.suppress(psutil.Error, OSError):
+            found.update(file.path for file in psutil.Process(holder.pid).open_files())
+    return found
+
+
 def describe(processes: list[Holder]) -> str:
     named = [f"{process.pid} ({process.command})" for process in processes[:8]]
     more = f" and {len(processes) - 8} more" if len(processes) > 8 else ""

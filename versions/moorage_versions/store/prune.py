@@ -8,8 +8,9 @@ from typing import NamedTuple
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import notice
-from moorage_versions.store import history, leases, pins, processes, recent_pins, saved_paths
+from moorage_versions.store import history, kept, leases, pins, processes, recent_pins, saved_paths
 from moorage_versions.store.apps import App, able_to_manage
+from moorage_versions.store.records import OWN_RECORD
 
 
 class Pruned(NamedTuple):
@@ -44,10 +45,10 @@ def kept_to_manage(app: App) -> str | None:
 def prune(app: App, keep: int, *, dry_run: bool = False, past_pins: bool = True) -> Pruned:
     """The caller holds the app's lock. Without `past_pins`, only a pin that is there counts."""
     manifests = app.builds()
-    kept = {*pins.by_build(pins.read(app, manifests)), kept_to_manage(app) or ""}
+    needed = {*pins.by_build(pins.read(app, manifests)), kept_to_manage(app) or ""}
     if past_pins:
-        kept |= recent_pins.kept(app, tidy=not dry_run).keys()
-    candidates = unneeded(manifests, app.active, app.state()["history"], kept, keep)
+        needed |= recent_pins.kept(app, tidy=not dry_run).keys()
+    candidates = unneeded(manifests, app.active, app.state()["history"], needed, keep)
     pruned = remove_unless_running(app, candidates, dry_run=dry_run)
     if not dry_run:
         sweep(app)
@@ -98,11 +99,10 @@ def sweep(app: App) -> None:
     with contextlib.ExitStack() as held:
         for name in _lock_out(app, leftovers(app), held)[1]:
             build = app.versions / name
-            has_run = name in once_active or (build / saved_paths.RETIRED).exists()
-            if app.active and has_run and not name.endswith(saved_paths.ASIDE):
-                saved_paths.make_link(build)
-            else:
-                remove(build)
+            try:
+                discard(app, build, leave_link=bool(app.active) and _has_run(build, once_active))
+            except OSError as error:
+                notice(f"warning: {build} stays, since its added files cannot be kept: {error}")
     if app.active and set(once_active) - app.builds().keys():
         saved_paths.prepare(app)
         saved_paths.renew_links(app, once_active)
@@ -111,6 +111,23 @@ def sweep(app: App) -> None:
             remove(app.path / name)
     if not app.is_managed and all(path.is_symlink() for path in app.versions.glob("*")):
         remove(app.path)
+
+
+def discard(
+    app: App, build: Path, *, leave_link: bool = False, also_in: Collection[Path] = ()
+) -> None:
+    """Delete a folder that has no manifest, less what Moorage did not install and has not kept."""
+    if build.name.endswith(saved_paths.ASIDE):
+        remove(build)
+        return
+    # Without either, it was never committed, and nothing but its trial has run from it.
+    if (build / OWN_RECORD).exists() or _has_run(build, app.recently_active()):
+        kept.rescue(app, build, also_in)
+    saved_paths.retire(build, leave_link=leave_link)
+
+
+def _has_run(build: Path, once_active: list[str]) -> bool:
+    return build.name in once_active or (build / saved_paths.RETIRED).exists()
 
 
 def sweep_unfinished(home: Home) -> None:

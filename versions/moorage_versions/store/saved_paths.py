@@ -34,12 +34,16 @@ def prepare(app: App) -> None:
             python.with_name(name).symlink_to(os.path.relpath(target, python.parent))
 
 
-def make_link(build: Path) -> None:
+def retire(build: Path, *, leave_link: bool) -> None:
+    """It is renamed first, so that nobody takes half a build for one with files of the user's."""
     remove(aside := build.with_name(build.name + ASIDE))
     with contextlib.suppress(OSError):
         build.rename(aside)
-        build.symlink_to(f"../{RETIRED}")
+        if leave_link:
+            build.symlink_to(f"../{RETIRED}")
     remove(aside)
+    if not build.is_symlink():  # a full disk may refuse a rename
+        remove(build)
 
 
 def renew_links(app: App, once_active: Iterable[str]) -> None:

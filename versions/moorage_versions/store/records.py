@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,24 +40,44 @@ def as_shipped(build: str) -> list[File]:
     return [file for info in infos for file in read(info + "/RECORD", *os.path.split(info))]
 
 
+def listed_paths(record: str, base: str) -> set[str]:
+    """Also those that have no hash. Empty if it cannot be read."""
+    return {os.path.normpath(f"{base}/{path}") for path, _ in _rows(record)}
+
+
+def packages_listed(build: Path) -> set[str]:
+    """The names in its pylock.toml, without the time that parsing takes."""
+    try:
+        return set(re.findall(r'(?m)^name = "(.*)"$', (build / "pylock.toml").read_text("latin-1")))
+    except OSError:
+        return set()
+
+
 def of_build(build: str) -> list[File]:
     return [*of_packages(build), *read(f"{build}/{OWN_RECORD}", build)]
 
 
 def read(record: str, base: str, package: str = "") -> list[File]:
-    try:
-        with open(record, encoding="utf-8", newline="") as text:
-            rows = [(row[0], row[1]) for row in csv.reader(text) if row]
-    except (OSError, ValueError, IndexError, csv.Error):
-        rows = []
+    rows = _rows(record)
     files = [File(os.path.normpath(f"{base}/{path}"), hash, package) for path, hash in rows if hash]
     return files if rows else [File(record, "unreadable", package)]
 
 
+def _rows(record: str) -> list[tuple[str, str]]:
+    try:
+        with open(record, encoding="utf-8", newline="") as text:
+            return [(row[0], row[1]) for row in csv.reader(text) if row]
+    except (OSError, ValueError, IndexError, csv.Error):
+        return []
+
+
 def hash_of(path: str, algorithm: str = "sha256") -> str:
     with open(path, "rb", 0) as file:
-        digest = hashlib.file_digest(file, algorithm)
-    return f"{algorithm}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
+        return as_text(hashlib.file_digest(file, algorithm))
+
+
+def as_text(digest: "hashlib._Hash") -> str:
+    return f"{digest.name}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
 
 
 def same_hash(found: str, recorded: str) -> bool:
