@@ -53,6 +53,8 @@ class Files(Server):
         self.intercept = lambda handler, body: False
         self.sent = 0
         self.uploaded = {}  # the day of each wheel, by its file's name
+        self.listed = "*.whl"
+        self.attributes = {}  # further ones for each file's link
 
 
 class _FileHandler(Quiet):
@@ -84,13 +86,19 @@ class _FileHandler(Quiet):
             file = self.server.folder / path.lstrip("/")
             return file.read_bytes() if file.is_file() else None
         name = path.split("/")[2].replace("-", "_")
-        return "\n".join(map(self.link, self.server.folder.glob(f"{name}-*.whl"))).encode() or None
+        return (
+            "\n".join(
+                map(self.link, self.server.folder.glob(f"{name}-{self.server.listed}"))
+            ).encode()
+            or None
+        )
 
     def link(self, wheel):
         target = f"/{wheel.name}#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}"
         day = self.server.uploaded.get(wheel.name)
         dated = f' data-upload-time="{day}T12:00:00Z"' if day else ""
-        return f'<a href="{target}"{dated}>{wheel.name}</a>'
+        more = self.server.attributes.get(wheel.name, "")
+        return f'<a href="{target}"{dated}{more}>{wheel.name}</a>'
 
     def answer(self, status, body, headers=None, *, only=None):
         """With `only`, the body breaks off after that many bytes."""

@@ -63,13 +63,13 @@ def _convert(home: Home, mark: Path) -> None:
 
 
 def _builds(app: App) -> None:
-    """Those of 0.1.0 are read-only, show keys, and name their home only where they take a lease."""
+    """They may show keys. Those of 0.1.0 are read-only, and name their home only in a .pth."""
     for name, manifest in app.builds().items():
         build = app.versions / name
         with contextlib.suppress(FileNotFoundError, PermissionError, IndexError):
+            environment.hide_keys(build)
             if "home" not in manifest:
                 line = (system.site_packages(build) / "!moorage-lease.pth").read_text()
-                environment.hide_keys(build)
                 lease = Path(ast.literal_eval(re.findall(r"os\.open\((.*), 0\)", line)[0]))
                 # The cache shares these files, and programs copy a template's mode.
                 for path in filter(os.path.exists, (f.path for f in records.of_build(str(build)))):

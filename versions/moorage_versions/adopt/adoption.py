@@ -125,7 +125,7 @@ def _the_same(app: App, found: Contents) -> Resolved:
         return resolving.resolve(app, goal._replace(choices=choices)).offer
 
     offer = ask(PluginChanges(found.plugins))
-    if unlisted := found.beyond({package["name"] for package in offer.wheels.packages}):
+    if unlisted := found.beyond(offer.wheels):
         notice(f"note: {app.name} also has {', '.join(map(str, unlisted))}, which it keeps")
         offer = ask(PluginChanges((*found.plugins, *unlisted)))
     for package in offer.wheels.packages:

@@ -17,6 +17,7 @@ from moorage_versions.base.names import normalize
 from moorage_versions.sources import interpreter, origin
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.plugins import Plugin
+from moorage_versions.sources.pylock import WheelList
 from moorage_versions.sources.spec import INDEX, Source
 from moorage_versions.store import records
 
@@ -71,11 +72,18 @@ class Contents(NamedTuple):
             return Plugin(name, "", source.to_state())
         return Plugin(name, str(asked))
 
-    def beyond(self, names: set[str]) -> tuple[Plugin, ...]:
-        """What no receipt knows of, as after `llm install PLUGIN`, less its own dependencies."""
+    def beyond(self, wheels: WheelList) -> tuple[Plugin, ...]:
+        """What no receipt knows of, as after `llm install PLUGIN`, less its own dependencies.
+
+        Also a dependency that came from a folder or a URL, and would now come from an index.
+        """
+        names = {package["name"] for package in wheels.packages}
+        swapped = {
+            n for n in (names - wheels.direct) & self.packages.keys() if self.packages[n].origin
+        }
         others = self.packages.keys() - names - _SEEDS
         roots = others - {name for other in others for name in self.packages[other].needs - {other}}
-        return tuple(self.plugin(Requirement(name)) for name in sorted(roots or others))
+        return tuple(self.plugin(Requirement(name)) for name in sorted((roots or others) | swapped))
 
     def python(self, home: Home) -> Interpreter:
         """If it is gone, another of the same minor version."""

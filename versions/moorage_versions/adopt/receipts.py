@@ -14,17 +14,26 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import platformdirs
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from moorage_versions.base import index_settings, urls
+from moorage_versions.base import index_settings, urls, uv_config
 from moorage_versions.base.files import names_in
+from moorage_versions.base.index_settings import DEFAULT, EXTRA, LINKS, Index, Indexes
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize
-from moorage_versions.sources.app_indexes import IndexOptions
+from moorage_versions.base.uv_config import Keys, UvFile
+from moorage_versions.sources import child_settings
+from moorage_versions.sources.app_indexes import OPTIONS, IndexOptions
 
 UV, PIPX = "uv", "pipx"
 FILES = {UV: "uv-receipt.toml", PIPX: "pipx_metadata.json"}
+_LIMITS = {  # their keys in a receipt, and in a uv.toml
+    **{f"{kind}s": f"{kind}-dependencies" for kind in ("constraint", "override", "exclude")},
+    "build-constraint-dependencies": "build-constraint-dependencies",
+}
 
 
 class Copy(NamedTuple):
@@ -62,7 +71,7 @@ def read(copy: Copy) -> Receipt:
             _of_uv(tomllib.loads(text)["tool"]) if copy.tool == UV else _of_pipx(json.loads(text))
         )
     except (ValueError, LookupError, TypeError, AttributeError, argparse.ArgumentError) as error:
-        cause = urls.masked(str(error).partition("\n")[0][:200])
+        cause = urls.veiled(str(error).partition("\n")[0][:200])
         raise Failure(
             f"{copy.receipt} cannot be understood ({type(error).__name__}: {cause})"
         ) from None
@@ -80,27 +89,32 @@ def _folders() -> Iterator[tuple[str, Path]]:
 
 def _of_uv(tool: dict[str, Any]) -> Receipt:
     options, listed = tool.get("options", {}), tool["requirements"]
-    indexes = [
-        *options.get("index", []),
-        *({"url": r["index"]} for r in listed if "index" in r and isinstance(r, dict)),
-    ]
-    extra = [
-        index["url"] for index in indexes if not index.get("default") and not index.get("explicit")
-    ]
-    default = next((i["url"] for i in indexes if i.get("default")), options.get("index-url"))
-    extra += options.get("extra-index-url", [])
-    kinds = "constraints", "overrides", "excludes", "build-constraint-dependencies"
-    losses = [f"its {kind.replace('-', ' ')}" for kind in kinds if tool.get(kind)]
-    losses += [f"--{key}" for key in ("prerelease", "resolution") if key in options]
+    file = UvFile(Path(), msgspec.convert(options, Keys), uv_config.to_pass_on(options))
+    date = file.passed_on.pop("exclude-newer", "")
+    date = file.passed_on.pop("exclude-newer-span", date)
+    users = child_settings.choices(uv_config.read(), {})
+    settings = {key: value for key, value in file.passed_on.items() if users.get(key) != value}
+    losses = []
+    for kind, key in _LIMITS.items():
+        if not all(map(_is_plain, tool.get(kind, []))):
+            losses.append(f"its {kind.replace('-', ' ')}")
+        elif tool.get(kind):
+            settings[key] = [str(_uv_requirement(noted)) for noted in tool[kind]]
+    tied = (r["index"] for r in listed if isinstance(r, dict) and "index" in r)
+    indexes = [*index_settings.in_files([file]), *(_index(url, EXTRA) for url in tied)]
+    keys = file.keys
+    noted = Indexes(tuple(indexes), bool(keys.no_index), keys.index_strategy, keys.keyring_provider)
     return Receipt(
         [_uv_requirement(listed[0]), *map(_uv_requirement, listed[1:])],
         [Path(entry["install-path"]) for entry in tool.get("entrypoints", [])],
-        _beyond_the_settings(
-            extra, default, options.get("find-links", []), options.get("no-index")
-        ),
-        str(options.get("exclude-newer-span") or options.get("exclude-newer") or ""),
+        _beyond_the_settings(replace(noted, settings=settings)),
+        str(date),
         tuple(losses),
     )
+
+
+def _is_plain(noted: str | dict[str, Any]) -> bool:
+    return isinstance(noted, str) or noted.keys() <= {"name", "extras", "specifier", "marker"}
 
 
 def _uv_requirement(noted: str | dict[str, Any]) -> Requirement:
@@ -136,15 +150,16 @@ def _of_pipx(metadata: dict[str, Any]) -> Receipt:
     parser.add_argument("-f", "--find-links", action="append", default=[])
     parser.add_argument("--no-index", action="store_true")
     given, others = parser.parse_known_args([w for p in packages for w in p.get("pip_args", [])])
+    indexes = [_index(url, EXTRA) for url in given.extra_index_url]
+    indexes += [_index(given.index_url, DEFAULT)] if given.index_url else []
+    indexes += [_index(url, LINKS) for url in given.find_links]
     losses = ["its manual pages"] * bool(main.get("man_pages"))
     losses += [f"pip's {word.partition('=')[0]}" for word in others if word.startswith("-")]
     folder = Path(os.getenv("PIPX_BIN_DIR") or "~/.local/bin").expanduser().absolute()
     return Receipt(
         list(map(_pipx_requirement, packages)),
         [folder / name for name in dict.fromkeys(names)],
-        _beyond_the_settings(
-            given.extra_index_url, given.index_url, given.find_links, given.no_index
-        ),
+        _beyond_the_settings(Indexes(tuple(indexes), given.no_index)),
         f"{main['cooldown_days']} days" if main.get("cooldown_days") else "",
         tuple(dict.fromkeys(losses)),
     )
@@ -161,15 +176,17 @@ def _pipx_requirement(package: dict[str, Any]) -> Requirement:
     return Requirement(f"{package['package']}{extras[0] if extras else ''}{specifier}")
 
 
-def _beyond_the_settings(
-    extra: list[str], default: str | None, links: list[str], no_index: object
-) -> IndexOptions:
+def _index(text: str, role: str) -> Index:
+    return index_settings.parse(text, role, "")
+
+
+def _beyond_the_settings(noted: Indexes) -> IndexOptions:
     """uv also notes the indexes of the user's settings, which apply to us anyway."""
-    settings = {urls.bare(index.url) for index in index_settings.read().in_force}
-
-    def new(places: list[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(p for p in places if urls.bare(p) not in settings))
-
-    if no_index:
-        return IndexOptions(links=tuple(dict.fromkeys(links)), no_index=True)
-    return IndexOptions(new(extra), "".join(new([default or ""])) or None, links=new(links))
+    settings = {(urls.bare(i.url), i.name) for i in index_settings.read().in_force}
+    settings |= {(url, "") for url, _ in settings}
+    if noted.no_index:
+        own = [index for index in noted.all if index.role == LINKS]
+    else:
+        own = [i for i in noted.all if i.is_asked and (urls.bare(i.url), i.name) not in settings]
+    as_given = (replace(i, setting=OPTIONS.get(i.role, "--find-links")) for i in own)
+    return IndexOptions(noted=replace(noted, all=tuple(as_given)))

@@ -5,8 +5,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -30,7 +31,9 @@ class Index(msgspec.Struct, frozen=True, omit_defaults=True):
     options: dict[str, Any] = {}  # the other keys of its [[index]] table
 
     def __str__(self) -> str:
-        return str(self.folder or urls.masked(urls.bare(self.url)))
+        if self.folder or (shown := urls.veiled(urls.bare(self.url))) == urls.bare(self.url):
+            return str(self.folder or shown)
+        return f"{shown} ({self.name})" if self.name else shown
 
     @property
     def folder(self) -> Path | None:
@@ -50,6 +53,7 @@ class Indexes(msgspec.Struct, frozen=True, omit_defaults=True):
     no_index: bool = False  # the public index is not asked, even if there is no other default
     strategy: str = ""
     keyring: str = ""
+    settings: dict[str, Any] = {}  # further keys of a uv.toml, which beat the user's
 
     @property
     def default(self) -> Index | None:
@@ -72,7 +76,7 @@ def read() -> Indexes:
 
 
 def of(pip: PipConfig, files: list[UvFile]) -> Indexes:
-    uvs, pips = list(_for_uv(files)), list(_for_pip(pip, files))
+    uvs, pips = list(in_files(files, os.environ)), list(_for_pip(pip, files))
     uv_says_none = next((f.keys.no_index for f in files if f.keys.no_index is not None), False)
     no_index = uv_says_none or pip.is_on("no-index") or any(f.keys.pip.no_index for f in files)
     found = [index for index in uvs if index.role == LINKS or not uv_says_none]
@@ -96,9 +100,13 @@ def parse(text: str, role: str, setting: str, folder: Path = Path()) -> Index:
     return Index(urls.require_readable(place, f"an index in {setting}"), role, setting, name)
 
 
-def _for_uv(files: list[UvFile]) -> Iterator[Index]:
+def in_files(
+    files: list[UvFile], variables: Mapping[str, str] = MappingProxyType({})
+) -> Iterator[Index]:
+    """Those for uv, with the `variables` that name some."""
+
     def variable(name: str, role: str, separator: str | None = None) -> Iterator[Index]:
-        text = os.getenv(name, "")
+        text = variables.get(name, "")
         entries = [text] if role == DEFAULT else text.split(separator)
         return (parse(entry.strip(), role, name) for entry in entries if entry.strip())
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import functools
 import re
 import sys
 
@@ -18,6 +19,7 @@ class Kind(enum.Enum):
     OPTION = enum.auto()  # uv did not understand one
     MISSING = enum.auto()  # no index has that package or version
     PYTHON = enum.auto()  # it needs another
+    BUILD = enum.auto()  # a package's build code would have to run, and may not
     WITHDRAWN = enum.auto()  # every release that would do is yanked
     DAMAGED = enum.auto()  # a new build's files do not have their hashes
     BROKEN = enum.auto()  # a build failed its trial
@@ -76,6 +78,9 @@ def confirm(question: str) -> bool:
 def notice(text: str) -> None:
     with contextlib.suppress(OSError):  # A log on a full disk must not stop the work.
         print(inert(text), file=sys.stderr, flush=True)
+
+
+notice_once = functools.cache(notice)
 
 
 def result(text: str) -> None:

@@ -1,14 +1,13 @@
 """Proxies and certificates, and what the environment says of them."""
 
 import contextlib
-import functools
 import ipaddress
 import os
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from moorage_versions.base import urls
-from moorage_versions.base.messages import notice
+from moorage_versions.base.messages import notice_once
 
 _BUNDLE_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]
 _LOOPBACK = ["localhost", "127.0.0.0/8", "::1"]
@@ -74,14 +73,9 @@ def variable(name: str) -> str:
 
 def existing(path: str, setting: str) -> str:
     if path and not os.path.exists(path := os.path.abspath(os.path.expanduser(path))):
-        _warn_once(f"warning: {setting} names {path}, which does not exist")
+        notice_once(f"warning: {setting} names {path}, which does not exist")
         return ""
     return path
-
-
-@functools.cache
-def _warn_once(text: str) -> None:
-    notice(text)
 
 
 def _is_exempt(host: str, port: int, entry: str) -> bool:

@@ -1,4 +1,4 @@
-"""The user name and password that a URL may hold."""
+"""The keys that a URL may hold: in its login, its query or, on an index, its path."""
 
 import itertools
 import re
@@ -7,6 +7,12 @@ from urllib.parse import unquote, urlsplit
 from moorage_versions.base.messages import Failure
 
 Login = tuple[str, str]
+
+VEIL = "****"
+# The public index files everything under its hash in this way, and so do its mirrors.
+PUBLIC_LAYOUT = r"/packages/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}"
+_FILE = r"/[^/]+\.(?:whl|tar\.gz|tgz|zip|tar\.bz2|tar\.xz|tar)(?:\.metadata)?"
+_URL = re.compile(r"""(?<!git\+)\b(https?://[^/\s`'"]+)(/[^\s?#`'"]*[^\s?#`'").,:])""")
 
 
 def bare(url: str) -> str:
@@ -40,9 +46,24 @@ def shared_parts(first: str, second: str) -> int:
 
 
 def masked(text: str) -> str:
-    """Hide the login and the query of each URL in `text`. Either may be a key."""
-    text = re.sub(r"\b((?:https?|socks\w+)://)[^/\s]*@", r"\1****@", text)
-    return re.sub(r"""(\bhttps?://[^\s?]*\?)[^\s)`'"]+""", r"\1****", text)
+    """Hide each URL's login and query, and the path of an index or of a package's file."""
+    text = re.sub(r"\b((?:https?|socks\w+)://)[^/\s]*@", rf"\1{VEIL}@", text)
+    text = re.sub(r"""(\bhttps?://[^\s?]*\?)[^\s)`'"]+""", rf"\1{VEIL}", text)
+    text = re.sub(r"-index[= ]\S+", lambda option: _URL.sub(_veil, option[0]), text)
+    return _URL.sub(lambda url: _veil(url) if re.search(f"{_FILE}$", url[2]) else url[0], text)
+
+
+def veiled(text: str) -> str:
+    """For a text in which any URL may be an index's."""
+    return _URL.sub(_veil, masked(text))
+
+
+def _veil(url: re.Match[str]) -> str:
+    """A file's name stays, and so do the paths that the public index has."""
+    parts = re.fullmatch(f"(.*?)({_FILE})?", url[2])
+    assert parts
+    is_public = re.fullmatch(rf"(/simple(/[\w.-]+)?|{PUBLIC_LAYOUT})?/?", parts[1])
+    return url[0] if is_public else f"{url[1]}/{VEIL}{parts[2] or ''}"
 
 
 def require_readable(url: str, what: str) -> str:

@@ -10,18 +10,13 @@ import msgspec
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.pip_config import is_true
 
-# What decides which wheels are chosen and how they are built. uv gets these as they are. The
-# rest is for projects, for `uv pip` or for the user's own copy of uv.
-_PASSED_ON = {
-    *("resolution", "prerelease", "prerelease-package", "fork-strategy", "dependency-metadata"),
-    *("exclude-newer", "exclude-newer-package", "torch-backend"),
-    *("no-build", "no-build-package", "no-binary", "no-binary-package"),
-    *("config-settings", "config-settings-package", "require-build-hashes"),
-    *("no-build-isolation", "no-build-isolation-package"),
-    *("extra-build-dependencies", "extra-build-variables"),
-    *("concurrent-downloads", "concurrent-builds", "concurrent-installs", "python-preference"),
-    *("python-downloads", "python-downloads-json-url"),
-    *("python-install-mirror", "pypy-install-mirror"),
+LIMITS = {f"{kind}-dependencies" for kind in ("constraint", "override", "exclude")}
+# uv gets every setting as it is, less these. Those of `Keys` are merged with others first.
+_KEPT_BACK = {
+    *("required-version", "no-cache", "compile-bytecode"),  # for the user's own copy of uv
+    *("upgrade", "upgrade-package", "reinstall", "reinstall-package"),  # each build is new
+    # `uv tool` takes these for a project's, and `uv pip compile` would not.
+    *(*LIMITS, "build-constraint-dependencies"),
 }
 
 
@@ -36,7 +31,7 @@ class IndexKeys(msgspec.Struct, rename="kebab"):
 
 
 class Keys(IndexKeys, rename="kebab"):
-    """Those that Moorage has to understand."""
+    """Those that Moorage needs itself, to remember indexes and to reach release repositories."""
 
     offline: bool | None = None
     allow_insecure_host: list[str | dict[str, Any]] = []
@@ -57,18 +52,24 @@ def read() -> list[UvFile]:
     return [_read(path) for path in _paths()]
 
 
-def passed_on(files: list[UvFile]) -> dict[str, Any]:
+def merged(tables: list[dict[str, Any]]) -> dict[str, Any]:
     """Lists and tables are joined. Of other values, the first counts."""
-    merged: dict[str, Any] = {}
-    for file in reversed(files):
-        for key, value in file.passed_on.items():
-            lower = merged.get(key)
+    found: dict[str, Any] = {}
+    for table in reversed(tables):
+        for key, value in table.items():
+            lower = found.get(key)
             if isinstance(value, list) and isinstance(lower, list):
                 value = value + lower
             elif isinstance(value, dict) and isinstance(lower, dict):
                 value = lower | value
-            merged[key] = value
-    return merged
+            found[key] = value
+    return found
+
+
+def to_pass_on(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        k: v for k, v in table.items() if k not in {*_KEPT_BACK, *Keys.__struct_encode_fields__}
+    }
 
 
 def _paths() -> list[Path]:
@@ -94,4 +95,4 @@ def _read(path: Path) -> UvFile:
     except (OSError, ValueError, msgspec.ValidationError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error).replace("`$.", "`")
         raise Failure(f"cannot read uv's settings in {path}: {cause}", "mend that file") from None
-    return UvFile(path, keys, {key: table[key] for key in table if key in _PASSED_ON})
+    return UvFile(path, keys, to_pass_on(table))

@@ -27,7 +27,7 @@ from moorage_versions.build import (
     trial,
 )
 from moorage_versions.build.probe import Outcome, Probe
-from moorage_versions.sources import uv
+from moorage_versions.sources import other_pythons, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import WheelList
 from moorage_versions.store import cache, prune, records, unpacked
@@ -44,6 +44,7 @@ class Recipe(NamedTuple):
     before: Manifest  # of the build that it must do as well as
     needs_proof: bool = False  # then a crash that cannot be judged fails the trial too
     approve: Callable[[list[str]], None] | None = None  # of its commands
+    must_fit: bool = False  # each package's Requires-Python
 
 
 class _Damaged(Failure):
@@ -114,6 +115,8 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
         docstrings.restore(path)
         files = _files_as_installed(path, fresh)
         _require_expected_code(path, wheels)
+        if recipe.must_fit:
+            other_pythons.require_fit(path, python)
         commands, links = entry_points.split_off_links(entry_points.find(path, wheels, files))
         if recipe.approve:
             recipe.approve([*commands, *links])

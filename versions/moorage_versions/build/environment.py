@@ -3,13 +3,17 @@
 import contextlib
 import shutil
 from pathlib import Path
+from typing import Any
 
-from moorage_versions.base import system
+from msgspec.structs import replace
+
+from moorage_versions.base import system, urls, uv_config
 from moorage_versions.base.home import Home
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.names import normalize
 from moorage_versions.build import contents
-from moorage_versions.sources import app_indexes, pylock, uv
+from moorage_versions.sources import app_indexes, child_settings, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.plugin_wheels import KEPT_WHEELS
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.store import cache, hook, unpacked
 from moorage_versions.store.apps import App
@@ -34,7 +38,8 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(content)
         added.append(file)
-    folders = {plugin.name: KEPT_WHEELS for plugin in wheels.plugins} | {wheels.app: "wheels"}
+    others = [*wheels.direct, *(plugin.name for plugin in wheels.plugins)]
+    folders = dict.fromkeys(others, cache.OTHER_WHEELS) | {wheels.app: "wheels"}
     for package in wheels.packages:
         wheel, folder = pylock.file_of(package).get("path", ""), folders.get(package["name"])
         if folder and wheel.startswith(f"{home.cache}/wheels/"):
@@ -45,23 +50,16 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
 
 
 def hide_keys(build: Path) -> None:
-    """Keep other users out of the files that name a URL with a login or a query."""
+    """Keep other users out of the files that name a URL which may hold a key."""
     notes = system.site_packages(build).glob("*.dist-info/direct_url.json")
     for path in [*build.glob("pylock.toml"), *notes]:
-        if pylock.holds_a_key(path.read_text("latin-1")):
+        if urls.veiled(text := path.read_text("latin-1")) != text:
             path.chmod(0o600)
-
-
-def restore_wheels(home: Home, build: Path) -> Path | None:
-    """Put the wheels that a build has kept into the cache again. Gives the app's own, if kept."""
-    for wheel in build.glob(f"{KEPT_WHEELS}/*.whl"):
-        cache.add_wheel(home, wheel)
-    return next((cache.add_wheel(home, wheel)[0] for wheel in build.glob("wheels/*.whl")), None)
 
 
 def note_unpacked(home: Home, wheels: WheelList) -> None:
     for package in wheels.packages:
-        unpacked.note(home, package["name"], pylock.cache_key(package))
+        unpacked.note(home, package["name"], wheels.cache_key(package))
 
 
 def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
@@ -70,6 +68,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     """
     # A repair has only the build's list, and the logins for its URLs are those of the app.
     indexes = wheels.indexes or app_indexes.of(App(home, wheels.app)).indexes
+    indexes = replace(indexes, settings=_for_chosen_files(indexes, wheels))
 
     def install(listed: Path, *options: str) -> None:
         words = ["pip", "install", "--link-mode=clone", "--python", str(system.python(path))]
@@ -77,7 +76,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
             words.append(f"--exclude-newer={wheels.exclude_newer}")
         uv.run(home, doing, *words, *options, "-r", listed, cache="uv", indexes=indexes)
 
-    new = [p for p in wheels.packages if pylock.cache_key(p) not in unpacked.keys(home, p["name"])]
+    new = [p for p in wheels.packages if wheels.cache_key(p) not in unpacked.keys(home, p["name"])]
     unpacked.drop(home, _superseded(App(home, wheels.app), new), wait=False)
     note_unpacked(home, wheels)
     remote = [package for package in new if "path" not in pylock.file_of(package)]
@@ -91,10 +90,20 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     return install(path / "pylock.toml")
 
 
+def _for_chosen_files(indexes: Indexes, wheels: WheelList) -> dict[str, Any]:
+    """no-binary has had its say in the choice, and now only makes exceptions from no-build."""
+    own = {key: value for key, value in indexes.settings.items() if key not in uv_config.LIMITS}
+    settings = child_settings.choices(uv_config.read(), {}) | own
+    named = set(map(normalize, settings.get("no-binary-package", [])))
+    sources = [package["name"] for package in wheels.packages if not pylock.is_a_wheel(package)]
+    excepted = [name for name in sources if name in named or settings.get("no-binary")]
+    return own | {"no-binary": False, "no-binary-package": excepted}
+
+
 def _superseded(app: App, new: list[Package]) -> list[str]:
     """The packages of which the cache has a wheel that no other app's next build will want."""
     cached = {p["name"]: keys for p in new if (keys := unpacked.keys(app.home, p["name"]))}
     others = [other for other in App.all(app.home) if other != app] if cached else []
     lists = filter(None, (WheelList.of_build(other.path / "current") for other in others))
-    wanted = {pylock.cache_key(package) for wheels in lists for package in wheels.packages}
+    wanted = {wheels.cache_key(package) for wheels in lists for package in wheels.packages}
     return [name for name, keys in cached.items() if keys - wanted]

@@ -83,6 +83,8 @@ def _plan(found: Contents) -> str:
     ]
     lines += [f"commands: {', '.join(path.name for path in found.receipt.commands)}"]
     lines += [f"plugins: {', '.join(plugins)}"] * bool(plugins)
+    if (noted := found.receipt.indexes.noted) and noted.settings:
+        lines.append(f"settings: {', '.join(noted.settings)}")
     lines += [f"not carried over: {', '.join(found.receipt.losses)}"] * bool(found.receipt.losses)
     return "\n  ".join(lines)
 

@@ -42,6 +42,7 @@ _IN_A_SUMMARY = {
     decisions.CURRENT: "Up to date",
     decisions.HELD: "Held",
     decisions.AVAILABLE: "Can be updated",
+    decisions.CHANGED: "Source changed",
 }
 
 

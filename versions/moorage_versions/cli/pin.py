@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import result
+from moorage_versions.base.messages import WrongCall, result
 from moorage_versions.cli.batches import Batch
 from moorage_versions.cli.options import AppOption, complete_version, one_app
 from moorage_versions.store import folder_pins
@@ -28,6 +28,10 @@ def pin(
         bool | None,
         typer.Option("--lock/--no-lock", help="Also write the exact wheels, or remove that file."),
     ] = None,
+    full_urls: Annotated[
+        bool,
+        typer.Option("--full-urls", help="Put the paths of private indexes into the lock too."),
+    ] = False,
 ) -> None:
     """Tie this folder, and those below it, to a version.
 
@@ -41,7 +45,9 @@ def pin(
         if lock or (lock is None and folder_pins.lock_here(chosen).exists()):
             from moorage_versions.team import locking
 
-            pinned = locking.lock(chosen, version, as_it_applies=bool(lock))
+            pinned = locking.lock(chosen, version, as_it_applies=bool(lock), full_urls=full_urls)
+        elif full_urls:
+            raise WrongCall("--full-urls is for a lock", "give --lock too")
         else:
             pinned = folder_pins.pin(chosen, version)
         result(

@@ -12,14 +12,14 @@ from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import StoreSettings, sound_settings
-from moorage_versions.build import additions, environment
+from moorage_versions.build import additions
 from moorage_versions.doctor import checks, relocate
 from moorage_versions.doctor.finding import Finding
 from moorage_versions.install import after_switch, launcher_copy, resolving, stubs
 from moorage_versions.install.building import build
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Resolved, Switch
-from moorage_versions.sources import interpreter, other_pythons, pylock
+from moorage_versions.sources import interpreter, other_pythons, pylock, unbuilt
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
@@ -156,18 +156,21 @@ def _no_python(app: App, old: str) -> Failure:
 def _resolve(app: App, old: str, python: Interpreter) -> Resolved:
     """The same wheels where they fit and are at hand; else the same version, resolved anew."""
     path, manifest = app.versions / old, app.builds().get(old, {})
-    own_wheel = environment.restore_wheels(app.home, path)
+    own_wheel = cache.restore_wheels(app.home, path)
     source = Source.remembered_in(app.state())
     extras: tuple[str, ...] = ()
     choices = NO_CHOICES
     if wheels := WheelList.of_build(path):
         extras = wheels.extras
         versions = {p["name"]: p["version"] for p in wheels.packages if "version" in p}
-        choices = Choices(
-            as_of=wheels.exclude_newer, preferred=versions, known_plugins=wheels.plugins
-        )
         moved = moves.of(app, app.builds())
         wheels = wheels._replace(packages=_with_paths_followed(wheels.packages, moved))
+        choices = Choices(
+            as_of=wheels.exclude_newer,
+            preferred=versions,
+            known_plugins=wheels.plugins,
+            placed=unbuilt.placed(path, wheels) if own_wheel else {},
+        )
         files = map(pylock.file_of, wheels.packages)
         at_hand = all(Path(file["path"]).exists() for file in files if "path" in file)
         same = manifest.get("python") == python.version and manifest.get("wheels") == wheels.digest

@@ -60,7 +60,7 @@ def _update(app: App, mode: str) -> None:
         news.leave(
             app, "\n".join([summary.headline(outcome) + f": {notes}" * bool(notes), *warnings])
         )
-    elif outcome.what == decisions.AVAILABLE:
+    elif outcome.what in (decisions.AVAILABLE, decisions.CHANGED):
         news.leave(app, f"{summary.headline(outcome)}. Get it:  moorage update {app.name}")
     elif outcome.offer.python_needed:
         news.leave(app, outcome.offer.held_back.replace("\n  ", "; "))

@@ -11,14 +11,26 @@ from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.settings import StoreSettings
 from moorage_versions.build import builder
 from moorage_versions.build.builder import Recipe
-from moorage_versions.install import stubs
+from moorage_versions.install import resolving, stubs
 from moorage_versions.install.decisions import Goal, Resolved
+from moorage_versions.sources.other_pythons import Unfit
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import download, resolve
 from moorage_versions.store import prune
 from moorage_versions.store.apps import App, Manifest
 
 _OF_A_TRIAL = Kind.BROKEN, Kind.IN_DOUBT
+
+
+def build_on_a_fitting_python(
+    app: App, resolved: Resolved, settings: StoreSettings, goal: Goal
+) -> tuple[str, Resolved]:
+    """An upper bound on Python shows only once the wheels are unpacked."""
+    try:
+        return build(app, resolved, settings, goal)
+    except Unfit as unfit:
+        goal = goal._replace(python=resolving.python_that_fits(app, goal, unfit).path)
+    return build(app, resolving.resolve(app, goal), settings, goal)
 
 
 def build(
@@ -38,8 +50,10 @@ def build(
     marks, offer = marks or {}, resolved.offer
     is_old = goal and goal.version and offer.wheels.released and not goal.choices.exclude_newer
     before = app.builds().get(marks.get("replaces", "").partition(" ")[0] or app.active or "", {})
+    # A repair or an adoption makes again what runs already, and a publisher has chosen Pythons.
+    must_fit = goal is not None and not offer.signed
     recipe = Recipe(
-        app, offer.wheels, resolved.python, settings, marks, before, bool(is_old), approve
+        app, offer.wheels, resolved.python, settings, marks, before, bool(is_old), approve, must_fit
     )
     prune.sweep(app)
     try:

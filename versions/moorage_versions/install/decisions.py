@@ -17,6 +17,7 @@ from moorage_versions.store.apps import App, State
 # What came of an update.
 SWITCHED, ADDED, CURRENT = "switched", "added", "current"
 AVAILABLE, BEHIND, HELD, REJECTED = "available", "behind", "held", "rejected"
+CHANGED = "changed"  # to a check, which cannot tell to what without building it
 
 
 class Goal(NamedTuple):

@@ -1,23 +1,29 @@
 """The first step of an update: from what is asked to an exact list of wheels, and a Python."""
 
+import os
 import shlex
 
+from packaging.version import Version
+
 from moorage_versions.base import advice
-from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.install import decisions
 from moorage_versions.install.decisions import Goal, Resolved
 from moorage_versions.sources import held_back, interpreter, other_pythons, python_downloads, uv
 from moorage_versions.sources import resolve as sources
 from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.sources.other_pythons import Unfit
 from moorage_versions.sources.plugins import NO_CHANGES
 from moorage_versions.sources.pylock import Offer
-from moorage_versions.sources.spec import Source
+from moorage_versions.sources.spec import INDEX, Source
 from moorage_versions.store.apps import App
 
 
-def resolve(app: App, goal: Goal, known: Resolved | None = None) -> Resolved:
+def resolve(
+    app: App, goal: Goal, known: Resolved | None = None, *, check: bool = False
+) -> Resolved:
     """`known` is taken if it came from the same source, for the same Python."""
     state = app.state()
     if not goal.source and "source" not in state:
@@ -27,16 +33,20 @@ def resolve(app: App, goal: Goal, known: Resolved | None = None) -> Resolved:
             f"say it:  {advice.command('update', app.name)} --from SOURCE",
         )
     source = decisions.source_to_use(goal, state)
+    if app.name != MOORAGE:
+        goal = _with_uvs_python(goal, app)
     python = (
         known.python if known and not app.active else other_pythons.for_update(app, goal.python)
     )
     if known and known.python == python and source in (known.source, known.offer.source):
         offer = known.offer
     else:
-        python, offer = _on_a_fitting_python(app.home, app, source, python, goal)
+        python, offer = _on_a_fitting_python(app.home, app, source, python, goal, check)
     if goal.choices.plugins != NO_CHANGES and decisions.is_behind(goal, offer, app.active):
         stay = goal._replace(version=version_of(app.active or ""))
-        python, offer = _on_a_fitting_python(app.home, app, source, python, stay)
+        python, offer = _on_a_fitting_python(app.home, app, source, python, stay, check)
+    elif source.kind == INDEX and decisions.is_behind(goal, offer, app.active):
+        offer = _on_its_line(app, source, python, goal, check) or offer
     if offer.wheels.app != app.name:
         raise Failure(
             f"{offer.source} holds {offer.wheels.app}, not {app.name}",
@@ -49,18 +59,59 @@ def resolve_unnamed(home: Home, goal: Goal) -> Resolved:
     """For a source whose app is not known yet."""
     source = decisions.source_to_use(goal, {})
     likely = sources.app_of(home, source)
+    goal = _with_uvs_python(goal, likely)
     python = interpreter.choose(home, goal.python, likely and likely.state().get("python"))
-    return Resolved(source, *_on_a_fitting_python(home, likely, source, python, goal))
+    return Resolved(source, *_on_a_fitting_python(home, likely, source, python, goal, False))
+
+
+def python_that_fits(app: App, goal: Goal, unfit: Unfit) -> Interpreter:
+    """For an app that is free to choose. Any other is told what to do."""
+    is_free = not (_with_uvs_python(goal, app).python or app.active)
+    if is_free and (other := _find_or_fetch(app.home, unfit.needed)):
+        notice(f"Python {unfit.needed} is needed, so {other.path} is used")
+        return other
+    unfit.advice = (held_back.python_advice(app.home, unfit.needed, _command(app, goal)),)
+    raise unfit
+
+
+def _with_uvs_python(goal: Goal, app: App | None) -> Goal:
+    if goal.python or (app and app.active):
+        return goal
+    return goal._replace(python=os.getenv("UV_PYTHON") or None)
+
+
+def _on_its_line(
+    app: App, source: Source, python: Interpreter, goal: Goal, check: bool
+) -> Offer | None:
+    """A pre-release is followed by the later ones of the same version, until that is out."""
+    if (active := Version(version_of(app.active or ""))).is_prerelease:
+        line = [source.range, f">={active.public},<={active.base_version}"]
+        ranged = source._replace(range=",".join(filter(None, line)))
+        try:
+            offer = sources.resolve(app.home, ranged, python, None, goal.choices, app, check=check)
+            return offer._replace(source=source, remarks=())
+        except uv.UvFailure as failure:
+            if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK):
+                raise
+    return None
+
+
+def _command(app: App | None, goal: Goal) -> str:
+    """The one that was given, if it is an update that can be spelled again."""
+    if not (app and app.active) or goal.source or goal.choices != sources.NO_CHOICES:
+        return ""
+    version = f" --to {shlex.quote(goal.version)}" if goal.version else ""
+    return advice.command("update", app.name) + version
 
 
 def _on_a_fitting_python(
-    home: Home, app: App | None, source: Source, python: Interpreter, goal: Goal
+    home: Home, app: App | None, source: Source, python: Interpreter, goal: Goal, check: bool
 ) -> tuple[Interpreter, Offer]:
     """A new app gets a Python that its newest version runs on. One that has a Python keeps it."""
     is_free = not goal.python and not (app and app.active)
     offer = None
     try:
-        offer = sources.resolve(home, source, python, goal.version, goal.choices, app)
+        offer = sources.resolve(home, source, python, goal.version, goal.choices, app, check=check)
         needed = offer.python_needed
     except uv.UvFailure as failure:
         needed, unfit = held_back.python_needed(failure), failure
@@ -71,11 +122,7 @@ def _on_a_fitting_python(
         return other, sources.resolve(home, source, other, goal.version, goal.choices, app)
     if offer:
         return python, offer
-    command = ""
-    if app and app.active and not goal.source and goal.choices == sources.NO_CHOICES:
-        version = f" --to {shlex.quote(goal.version)}" if goal.version else ""
-        command = advice.command("update", app.name) + version
-    unfit.advice = (*unfit.advice[:-1], held_back.python_advice(home, needed, command))
+    unfit.advice = (*unfit.advice[:-1], held_back.python_advice(home, needed, _command(app, goal)))
     raise unfit
 
 

@@ -23,7 +23,11 @@ def show(outcome: Outcome, say: Callable[[str], None] = result) -> None:
     say(headline(outcome))
     if what in (decisions.SWITCHED, decisions.AVAILABLE) and offer.notes:
         say(textwrap.indent(offer.notes.strip(), "  "))
-    if what in _WITH_NEW_WHEELS and (change := _plugin_change(app, before, offer.wheels)):
+    if (
+        what in _WITH_NEW_WHEELS
+        and offer.source.kind
+        and (change := _plugin_change(app, before, offer.wheels))
+    ):
         say(change)
     for line in offer.places if what in _WITH_NEW_WHEELS else ():
         notice(line)
@@ -68,6 +72,7 @@ def headline(outcome: Outcome) -> str:
         f"To switch:  {advice.use(name, new if app.find(new) == build else build)}",
         decisions.BEHIND: f"{name} {old} is ahead of its source, which has {new}, and stays. "
         f"To go down:  {advice.command('update', name)} --to {new}",
+        decisions.CHANGED: f"An update of {name} {old} may be available, since {offer.notes}",
         decisions.HELD: f"{name} {old} is held, and stays. "
         f"To end the hold:  {advice.command('update', name)}",
         decisions.REJECTED: f"{name} {new} could not start before, "

@@ -4,15 +4,18 @@ Killed at any point, either leaves the old version or the new one active. Every 
 what is there before it acts, so running it again finishes the job.
 """
 
+import contextlib
+
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
 from moorage_versions.install import decisions, resolving, takeover
-from moorage_versions.install.building import build
+from moorage_versions.install.building import build_on_a_fitting_python
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Outcome, Resolved, Switch
+from moorage_versions.sources.local_wheel import NeedsBuilding
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import NO_CHOICES, parse_version
 from moorage_versions.sources.spec import INDEX, Request, Source
@@ -34,14 +37,19 @@ def update(
     require_known_format(app.home)
     settings = load_settings(app.home)
     with cache.in_use_then_trimmed(app.home), app.lock():
-        if keep_hold and app.active and history.is_held(app.state()["history"]):
-            return Outcome(
-                decisions.HELD, app, app.active, Offer.bare(app.name, version_of(app.active))
+        is_held = bool(app.active) and history.is_held(app.state()["history"])
+        if keep_hold and is_held:
+            return _without_wheels(app, decisions.HELD)
+        stays = switch == Switch.AUTOMATIC and is_held
+        try:
+            resolved = resolving.resolve(
+                app, goal, known, check=bool(app.active) and (check or stays)
             )
-        resolved = resolving.resolve(app, goal, known)
+        except NeedsBuilding as unknown:
+            return _without_wheels(app, decisions.HELD) if stays else _unbuilt(app, goal, unknown)
         if app.active and (why := _reason_to_stay(app, goal, switch, resolved, check=check)):
             return Outcome(why, app, app.active, resolved.offer)
-        new, resolved = build(app, resolved, settings, goal)
+        new, resolved = build_on_a_fitting_python(app, resolved, settings, goal)
         with takeover.making_room(app, new, force=force):
             outcome = commit(app, new, resolved, settings, switch)
         if new == app.active and (goal.source or not goal.version):
@@ -85,6 +93,24 @@ def _for_a_name(app: App, request: Request, goal: Goal, switch: Switch) -> tuple
     if is_active and asks_more and switch != Switch.NO:
         return goal, Switch.HOLD if history.is_held(state["history"]) else switch
     return goal, Switch.NO
+
+
+def _without_wheels(app: App, what: str, version: str = "", notes: str = "") -> Outcome:
+    offer = Offer.bare(app.name, version or version_of(app.active or ""))
+    return Outcome(what, app, app.active, offer._replace(notes=notes))
+
+
+def _unbuilt(app: App, goal: Goal, unknown: NeedsBuilding) -> Outcome:
+    """What a check can say of a source that it may not build."""
+    active, version = version_of(app.active or ""), ""
+    with contextlib.suppress(Failure):
+        if unknown.name == app.name and parse_version(unknown.version) > parse_version(active):
+            version = str(parse_version(unknown.version))
+    if goal == Goal():
+        news.note_newest(app, version or active)
+    if version:
+        return _without_wheels(app, decisions.AVAILABLE, version)
+    return _without_wheels(app, decisions.CHANGED, notes=unknown.what)
 
 
 def _reason_to_stay(

@@ -4,7 +4,7 @@ They are kept in state.json under `indexes`, beside `origins`, which says where 
 from.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from moorage_versions.base import advice, index_settings, urls
 from moorage_versions.base.index_settings import DEFAULT, EXTRA, LINKS, Index, Indexes
 from moorage_versions.base.messages import Failure
 from moorage_versions.sources import provenance
-from moorage_versions.sources.provenance import Origins
+from moorage_versions.sources.provenance import BESIDE_THE_APP, Origins
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.store.apps import App
 
@@ -28,9 +28,7 @@ class IndexOptions(NamedTuple):
     extra: tuple[str, ...] = ()
     default: str | None = None
     forget: bool = False
-    # Only another installer's receipt says these:
-    links: tuple[str, ...] = ()
-    no_index: bool = False
+    noted: Indexes | None = None  # in another installer's receipt
 
 
 NO_OPTIONS = IndexOptions()
@@ -49,9 +47,15 @@ def of(app: App | None, options: IndexOptions = NO_OPTIONS) -> AppIndexes:
     state = app.state() if app and not options.forget else {}
     given = [_given(text, EXTRA, settings) for text in options.extra]
     given += [_given(options.default, DEFAULT, settings)] if options.default else []
-    given += [index_settings.parse(text, LINKS, "--find-links") for text in options.links]
-    if options.no_index:
-        settings = Indexes(tuple(i for i in settings.all if i.role == LINKS), no_index=True)
+    if noted := options.noted:
+        given += noted.all
+        settings = replace(
+            noted,
+            all=tuple(i for i in settings.all if i.role == LINKS or not noted.no_index),
+            no_index=noted.no_index or settings.no_index,
+            strategy=noted.strategy or settings.strategy,
+            keyring=noted.keyring or settings.keyring,
+        )
     try:
         remembered = msgspec.convert(state.get("indexes"), Indexes | None)
         origins = msgspec.convert(state.get("origins", {}), Origins)
@@ -92,15 +96,19 @@ def combine(given: list[Index], remembered: Indexes | None, settings: Indexes) -
         no_index,
         settings.strategy or memory.strategy,
         settings.keyring or memory.keyring,
+        memory.settings | settings.settings,
     )
     return AppIndexes(indexes, tuple(given), remembered and replace(memory, all=tuple(kept)))
 
 
-def to_remember(chosen: AppIndexes, wheels: WheelList) -> dict[str, Any]:
+def to_remember(
+    chosen: AppIndexes, wheels: WheelList, siblings: Iterable[str] = ()
+) -> dict[str, Any]:
     """The keys for state.json.
 
     An index is kept if it gave a package, or if the app was installed with an option or a variable
-    that names it. One in a file that gave nothing can be read from there again.
+    that names it. One in a file that gave nothing can be read from there again. `siblings` came
+    from folders beside the app, and its wheel alone would have them looked up by name.
     """
     indexes, origins = chosen.indexes, provenance.origins(wheels)
     sources = {origin: provenance.index_of(origin, indexes) for origin in origins.values()}
@@ -118,7 +126,7 @@ def to_remember(chosen: AppIndexes, wheels: WheelList) -> dict[str, Any]:
     memory = replace(indexes, all=tuple(kept), no_index=no_index and bool(origins))
     return {
         "indexes": msgspec.json.decode(msgspec.json.encode(memory)),
-        "origins": {**chosen.origins, **origins},
+        "origins": {**chosen.origins, **origins, **dict.fromkeys(siblings, BESIDE_THE_APP)},
     }
 
 

@@ -1,16 +1,18 @@
 """The user's settings in the form that uv and git are given them.
 
-uv reads none of the user's files by itself. It gets one file that holds only what concerns us.
+uv gets one file, since it would take the `[pip]` table of the user's own to be meant for us.
+It has their uv.toml as it is, pip's settings where uv's say nothing, and what the app remembers.
 """
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from moorage_versions.base import index_settings, pip_config, uv_config
+from moorage_versions.base import index_settings, pip_config, pip_translation, uv_config
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import DEFAULT, EXTRA, LINKS, Index, Indexes
 from moorage_versions.base.network import Network
@@ -21,15 +23,16 @@ from moorage_versions.store import cache
 _UNWANTED = re.compile(
     "VIRTUAL_ENV|CONDA_PREFIX|PYTHON.*|UV_(PYTHON|SYSTEM_PYTHON|PROJECT.*|WORKING_DIR.*|NO_CACHE"
     "|LINK_MODE|COMPILE_BYTECODE|VENV_.*|NO_VERIFY_HASHES|REQUIRE_HASHES|NO_INSTALLER_METADATA"
-    "|PREVIEW.*|ISOLATED|NATIVE_TLS|SYSTEM_CERTS|PYTHON_DOWNLOADS|NO_SOURCES.*)"
+    "|PREVIEW.*|ISOLATED|NATIVE_TLS|SYSTEM_CERTS|PYTHON_DOWNLOADS)"
 )
 # These are in the file, in the form that came of all the settings together.
 _IN_THE_FILE = re.compile(
     "|".join(index_settings.VARIABLES)
     + "|UV_(CONFIG_FILE|NO_CONFIG|DEFAULT_INDEX_IS_PROXY|INDEX_STRATEGY|KEYRING_PROVIDER"
-    "|INSECURE_HOST|OFFLINE|NO_(BUILD|BINARY)(_PACKAGE)?)"
+    "|INSECURE_HOST|OFFLINE|NO_(BUILD|BINARY|SOURCES)(_PACKAGE)?)"
 )
 _LIMITS = ["UV_CONSTRAINT", "UV_OVERRIDE", "UV_EXCLUDE"]  # they bear only on resolving
+MAX_PAGES = 1000
 
 
 @contextlib.contextmanager
@@ -87,17 +90,25 @@ def uv_file(
     *,
     is_resolving: bool,
 ) -> dict[str, Any]:
-    table = _choice_of_files(uv_config.passed_on(files), pip, is_resolving)
+    # Once the files are chosen, or the user has named one, pip would not refuse to build it.
+    table = choices(files, pip_translation.for_uv(pip) if is_resolving else {}) | indexes.settings
     listed = [index for index in indexes.in_force if index.role != LINKS]
     asked = [index for index in listed if index.is_asked]
+    strategy = indexes.strategy or ("unsafe-best-match" if _as_pip(asked) else "")
+    links = [index.url for index in indexes.in_force if index.role == LINKS]
+    for index in asked[:] if strategy != "unsafe-best-match" else ():
+        if pages := _pages_on_this_disk(index):
+            links += pages
+            listed.remove(index)
+            asked.remove(index)
     default = next((index for index in listed if index.role == DEFAULT), None)
     if indexes.no_index and asked and not default:
         default = asked[-1]
     wanted = {
         "index": [_index_table(index, index is default) for index in listed],
-        "find-links": [index.url for index in indexes.in_force if index.role == LINKS],
+        "find-links": links,
         "no-index": indexes.no_index and not default,
-        "index-strategy": indexes.strategy or ("unsafe-best-match" if _as_pip(asked) else ""),
+        "index-strategy": strategy,
         "keyring-provider": indexes.keyring,
         "allow-insecure-host": network.insecure_hosts,
         "offline": network.offline,
@@ -105,15 +116,23 @@ def uv_file(
     return table | {key: value for key, value in wanted.items() if value}
 
 
-def spare(indexes: Indexes) -> list[Index]:
-    """pip's extra indexes on this disk, where uv's rule is in force.
+def choices(files: list[uv_config.UvFile], of_pip: dict[str, Any]) -> dict[str, Any]:
+    """With those of uv's variables that `uv tool` reads and `uv pip` does not."""
+    variables: dict[str, Any] = {}
+    for key in "no-build", "no-binary", "no-sources":
+        if value := os.getenv(name := "UV_" + key.upper().replace("-", "_")):
+            variables[key] = pip_config.is_true(value)
+        if packages := os.getenv(f"{name}_PACKAGE", "").split():
+            variables[f"{key}-package"] = packages
+    return uv_config.merged([variables, *(file.passed_on for file in files), of_pip])
 
-    They often hold a few versions of public packages, and by that rule would hide all others.
-    """
-    asked = [index for index in indexes.in_force if index.role != LINKS and index.is_asked]
-    if indexes.strategy == "unsafe-best-match" or _as_pip(asked):
+
+def _pages_on_this_disk(index: Index) -> list[str]:
+    """Of an extra index of pip's. By uv's rule, its few old wheels would hide all newer ones."""
+    if not (index.for_pip and index.role == EXTRA and index.folder):
         return []
-    return [index for index in asked if index.for_pip and index.role == EXTRA and index.folder]
+    pages = list(itertools.islice(index.folder.glob("*/index.html"), MAX_PAGES + 1))
+    return [page.as_uri() for page in pages] if len(pages) <= MAX_PAGES else []
 
 
 def _as_pip(asked: list[Index]) -> bool:
@@ -124,23 +143,3 @@ def _as_pip(asked: list[Index]) -> bool:
 def _index_table(index: Index, is_default: bool) -> dict[str, Any]:
     named = {"name": index.name} if index.name else {}
     return index.options | named | {"url": index.url, "default": is_default}
-
-
-def _choice_of_files(table: dict[str, Any], pip: PipConfig, is_resolving: bool) -> dict[str, Any]:
-    """Add pip's settings, and those of uv's variables that only `uv tool` reads."""
-    # Once the files are chosen, or the user has named one, only uv's no-build is still to obey.
-    pip = pip if is_resolving else PipConfig({}, {})
-    if pip.is_on("pre"):
-        table.setdefault("prerelease", "allow")
-    for key, option in ("no-build", "only-binary"), ("no-binary", "no-binary"):
-        variable = "UV_" + key.upper().replace("-", "_")
-        names = pip.get(option).replace(",", " ").split()
-        if os.getenv(variable):
-            table[key] = pip_config.is_true(os.getenv(variable))
-        elif ":all:" in names:
-            table.setdefault(key, True)
-        names = [name for name in names if not name.startswith(":")]
-        names += os.getenv(f"{variable}_PACKAGE", "").split()
-        if names:
-            table[f"{key}-package"] = [*names, *table.get(f"{key}-package", [])]
-    return {key: table[key] for key in table if is_resolving or not key.startswith("no-binary")}

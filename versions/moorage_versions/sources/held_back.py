@@ -14,8 +14,8 @@ from moorage_versions.sources.interpreter import Interpreter
 def newest(
     home: Home, python: Interpreter, indexes: Indexes, requirement: str, *options: str
 ) -> Version | None:
-    """On this Python or any later one, whatever it depends on."""
-    arguments = ["--universal", "--no-deps", "--only-binary=:all:", "--no-annotate", *options]
+    """On this Python or any later one, whatever it depends on. Without those, uv builds nothing."""
+    arguments = ["--universal", "--no-deps", "--no-annotate", *options]
     try:
         printed = uv.compile(home, "", requirement, python.path, indexes, *arguments)
     except uv.UvFailure:

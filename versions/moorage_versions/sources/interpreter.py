@@ -33,6 +33,15 @@ class Interpreter(NamedTuple):
     magic: str
     release: str  # with the micro version too
 
+    @property
+    def markers(self) -> dict[str, str]:
+        """Those in which it may differ from the Python that we run on."""
+        found = {"python_version": self.version, "python_full_version": self.release}
+        found["implementation_version"] = self.release
+        if self.cache_tag.startswith("pypy"):
+            found |= {"implementation_name": "pypy", "platform_python_implementation": "PyPy"}
+        return found
+
 
 def choose(home: Home, request: str | None, remembered: str | None = None) -> Interpreter:
     """`request` is a path, or a version that is fetched if it is missing.

@@ -1,7 +1,8 @@
-"""Find a Python to stand in for one that an app has lost."""
+"""Find a Python to stand in for one that an app has lost, or that its packages do not accept."""
 
 import contextlib
 import glob
+import itertools
 import json
 import os
 import re
@@ -11,11 +12,16 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from moorage_versions.base import system
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.names import normalize
 from moorage_versions.sources import interpreter, python_downloads
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.store.apps import App
+
+
+class Unfit(Failure):
+    kind = Kind.PYTHON
+    needed = ""  # the Pythons that all packages accept
 
 
 def for_update(app: App, request: str | None) -> Interpreter:
@@ -53,14 +59,40 @@ def fitting(app: App, build: str, base: str | None) -> Iterator[Interpreter]:
 
 
 def requires_python(app: App, build: str) -> SpecifierSet:
-    import email.parser
+    return _accepted(app.versions / build).get(app.name, SpecifierSet())
 
-    for file in system.site_packages(app.versions / build).glob("*.dist-info/METADATA"):
-        if normalize(file.parent.name.partition("-")[0]) == app.name:
-            with contextlib.suppress(OSError, InvalidSpecifier):
-                fields = email.parser.HeaderParser().parsestr(file.read_text("utf-8", "replace"))
-                return SpecifierSet(fields.get("Requires-Python", ""))
-    return SpecifierSet()
+
+def require_fit(build: Path, python: Interpreter) -> None:
+    """uv ignores an upper bound on Python, where pip does not."""
+    accepted = _accepted(build)
+    for name in (n for n in accepted if not accepted[n].contains(python.release, prereleases=True)):
+        unfit = Unfit(f"{name} needs Python {accepted[name]}, and would run on {python.release}")
+        oldest = ">={}.{}".format(*interpreter.OLDEST)
+        unfit.needed = _narrowest(oldest, *accepted.values())
+        raise unfit
+
+
+def _narrowest(oldest: str, *ranges: SpecifierSet) -> str:
+    """Without the clauses that other clauses make needless."""
+    clauses = sorted({*map(str, itertools.chain(*ranges)), oldest})
+    samples = [f"3.{minor}.{micro}" for minor in range(30) for micro in range(30)]
+    fitting = list(SpecifierSet(",".join(clauses)).filter(samples))
+    for clause in clauses[:]:
+        rest = [other for other in clauses if other != clause]
+        if list(SpecifierSet(",".join(rest)).filter(samples)) == fitting:
+            clauses = rest
+    return ",".join(reversed(clauses))
+
+
+def _accepted(build: Path) -> dict[str, SpecifierSet]:
+    """The Requires-Python of each package that has one."""
+    found = {}
+    for file in system.site_packages(build).glob("*.dist-info/METADATA"):
+        with contextlib.suppress(OSError, InvalidSpecifier):
+            headers = file.read_text("utf-8", "replace").partition("\n\n")[0]
+            if field := re.search(r"(?im)^Requires-Python:(.*)", headers):
+                found[normalize(file.parent.name.partition("-")[0])] = SpecifierSet(field[1])
+    return found
 
 
 def _installed(app: App, base: str | None) -> Iterator[str]:

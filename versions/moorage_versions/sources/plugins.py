@@ -27,11 +27,13 @@ class Plugin(msgspec.Struct, frozen=True, omit_defaults=True):
     source: dict[str, Any] = {}  # for any other
     commands: bool = False  # whether the app exposes them
     hashes: tuple[str, ...] = ()  # from a requirements file; one of them must fit
+    marker: str = ""  # for a `source`: where it applies
 
     def __str__(self) -> str:
         if self.requirement:
             return self.requirement
-        return f"{self.name} @ " * bool(self.name) + str(Source.from_state(self.source))
+        named = f"{self.name} @ " * bool(self.name) + str(Source.from_state(self.source))
+        return f"{named} ; {self.marker}" if self.marker else named
 
     @property
     def described(self) -> str:
@@ -50,6 +52,7 @@ NO_CHANGES = PluginChanges()
 
 
 def parse(text: str, *, commands: bool = False) -> Plugin:
+    from packaging.markers import InvalidMarker, Marker
     from packaging.requirements import InvalidRequirement, Requirement
 
     text = text.strip()
@@ -57,11 +60,18 @@ def parse(text: str, *, commands: bool = False) -> Plugin:
         with contextlib.suppress(InvalidRequirement):
             if not (requirement := Requirement(text)).url:
                 return Plugin(normalize(requirement.name), str(requirement), commands=commands)
+    text, marker = [*re.split(r"\s+;\s*|;\s+", text, maxsplit=1), ""][:2]
+    try:
+        marker = marker and str(Marker(marker[: spec.MAX_LENGTH]))
+    except (InvalidMarker, RecursionError):
+        raise Failure(f"cannot read the marker {urls.masked(marker[:200])!r}") from None
     request = spec.parse(text)
     if request.source.kind == INDEX:  # NAME@VERSION
         extras, limit = request.source.extras_text, f"=={request.version}" * bool(request.version)
-        return parse(request.source.location + extras + limit, commands=commands)
-    return Plugin(normalize(request.name or ""), "", request.source.to_state(), commands)
+        named = request.source.location + extras + limit
+        return parse(f"{named} ; {marker}" if marker else named, commands=commands)
+    name = normalize(request.name or "")
+    return Plugin(name, "", request.source.to_state(), commands, marker=marker)
 
 
 def split(option: str) -> list[str]:

@@ -17,9 +17,9 @@ from moorage_versions.sources.pylock import Package, WheelList
 
 Origins = dict[str, str]  # by package
 
-# The public index files everything under its hash in this way, and so do its mirrors.
-_PUBLIC_LAYOUT = re.compile(r"/packages/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}$")
+_PUBLIC_LAYOUT = re.compile(urls.PUBLIC_LAYOUT + "$")
 _PUBLIC = "#public"
+BESIDE_THE_APP = "a folder beside the app"
 
 
 def origins(wheels: WheelList) -> Origins:
@@ -49,13 +49,16 @@ def index_of(origin: str, indexes: Indexes) -> Index | None:
 def describe(origin: str, indexes: Indexes | None = None) -> str:
     if indexes and (index := index_of(origin, indexes)):
         return str(index)
-    return "the public index" if is_public(origin) else origin
+    return "the public index" if is_public(origin) else urls.veiled(origin)
 
 
 def moved(before: Mapping[str, str], after: Origins) -> list[str]:
     """The packages that may have been private, and now come from another place."""
-    common = [name for name in after if name in before and not is_public(before[name])]
-    return [name for name in common if before[name] != after[name]]
+    return [name for name in private(before) if name in after and before[name] != after[name]]
+
+
+def private(origins: Mapping[str, str]) -> list[str]:
+    return [name for name, origin in origins.items() if not is_public(origin)]
 
 
 def report(wheels: WheelList, indexes: Indexes) -> list[str]:

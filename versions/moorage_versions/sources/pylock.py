@@ -32,9 +32,9 @@ class WheelList(NamedTuple):
     packages: list[Package]
     plugins: Plugins = ()
     exclude_newer: str = ""  # the date that it was resolved as of
+    direct: frozenset[str] = frozenset()  # the packages that were not looked up by name alone
     # Known only to a list that has just been resolved:
     released: datetime | None = None  # when the app's own file was uploaded
-    direct: frozenset[str] = frozenset()  # the packages that were named by a URL or a path
     indexes: Indexes | None = None  # they hold the logins for its URLs
     expected_code: Mapping[str, str] | None = None  # the hashes that the app's modules must have
 
@@ -52,14 +52,20 @@ class WheelList(NamedTuple):
         contents = sorted(map(identity, self.packages))
         return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:32]
 
+    def cache_key(self, package: Package) -> str:
+        """An sdist that is built with the tools of another date gives another wheel."""
+        date = "" if is_a_wheel(package) else self.exclude_newer
+        return hashlib.sha256(f"{identity(package)}{date}".encode()).hexdigest()[:32]
+
     def write(self, path: Path) -> None:
         import tomlkit
 
         asked = {"app": self.app, "extras": self.extras, "plugins": plugins.to_data(self.plugins)}
         asked |= {"exclude-newer": self.exclude_newer} if self.exclude_newer else {}
+        asked |= {"direct": sorted(self.direct)} if self.direct else {}
         document = {"lock-version": "1.0", "created-by": "moorage", "packages": self.packages}
         text = tomlkit.dumps(document | {"tool": {"moorage": asked}})
-        path.touch(0o600 if holds_a_key(text) else 0o666)
+        path.touch(0o600)  # any part of a URL may be a key
         path.write_text(text, "utf-8")
 
     @classmethod
@@ -69,9 +75,9 @@ class WheelList(NamedTuple):
             document = tomllib.loads((build / "pylock.toml").read_text("utf-8"))
             table, packages = document["tool"]["moorage"], document["packages"]
             listed = msgspec.convert(table.get("plugins", []), Plugins)
-            date = table.get("exclude-newer", "")
+            date, direct = table.get("exclude-newer", ""), frozenset(table.get("direct", []))
             if table["app"] in [package["name"] for package in packages]:
-                return cls(table["app"], tuple(table["extras"]), packages, listed, date)
+                return cls(table["app"], tuple(table["extras"]), packages, listed, date, direct)
         return None
 
 
@@ -128,13 +134,23 @@ def identity(package: Package) -> str:
     return f"{package['name']} {package.get('version')} {content}"
 
 
-def cache_key(package: Package) -> str:
-    return hashlib.sha256(identity(package).encode()).hexdigest()[:32]
+def url_of(package: Package, *, at_its_commit: bool = True) -> str:
+    """As a requirement names it."""
+    if vcs := package.get("vcs"):
+        ref = vcs["commit-id"] if at_its_commit else vcs.get("requested-revision")
+        place, url = vcs, f"git+{vcs['url']}" + (f"@{ref}" if ref else "")
+    else:
+        place = file_of(package) or package["directory"]
+        url = place.get("url") or Path(place["path"]).as_uri()
+    return url + (f"#subdirectory={place['subdirectory']}" if "subdirectory" in place else "")
 
 
-def from_uv(text: str, app: str, extras: tuple[str, ...]) -> WheelList:
+def is_a_wheel(package: Package) -> bool:
+    return "wheels" in package
+
+
+def from_uv(packages: list[Package], app: str, extras: tuple[str, ...]) -> WheelList:
     """uv lists every file that would fit. Keep the one that is installed."""
-    packages = tomllib.loads(text).get("packages", [])
     direct = frozenset(p["name"] for p in packages if not p.keys() & {"wheels", "sdist"})
     own: Package = next((package for package in packages if package["name"] == app), {})
     released = file_of(own).get("upload-time")

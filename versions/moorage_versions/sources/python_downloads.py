@@ -18,7 +18,7 @@ def folder(home: Home) -> Path:
 
 def forbidden_by() -> str:
     """The setting that keeps `uv tool` from fetching a Python, if there is one."""
-    settings = uv_config.passed_on(uv_config.read())
+    settings = uv_config.merged([file.passed_on for file in uv_config.read()])
     variable = os.getenv("UV_PYTHON_DOWNLOADS", "").lower()
     if variable in ("never", "manual", "false", "0"):
         return f"UV_PYTHON_DOWNLOADS={variable}"

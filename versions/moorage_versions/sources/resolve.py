@@ -1,6 +1,7 @@
 """From a source to an exact list of wheels."""
 
 import contextlib
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from moorage_versions.base import advice
+from moorage_versions.base import advice, urls
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import EXTRA, Indexes
 from moorage_versions.base.messages import Failure, Kind, WrongCall, notice
@@ -20,21 +21,23 @@ from moorage_versions.sources import (
     app_indexes,
     held_back,
     interpreter,
-    local_wheel,
     plugin_wheels,
     plugins,
     provenance,
     pylock,
     same_places,
+    unbuilt,
     uv,
-    wheel_search,
 )
 from moorage_versions.sources.app_indexes import AppIndexes, IndexOptions
 from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.sources.local_wheel import Maker, NeedsBuilding
 from moorage_versions.sources.plugins import NO_CHANGES, PluginChanges, Plugins
-from moorage_versions.sources.pylock import Offer
-from moorage_versions.sources.spec import INDEX, KINDS, WHEEL, Request, Source
+from moorage_versions.sources.provenance import BESIDE_THE_APP
+from moorage_versions.sources.pylock import Offer, WheelList
+from moorage_versions.sources.spec import FOLDER, GIT, INDEX, KINDS, WHEEL, Request, Source
 from moorage_versions.sources.wheel_search import Wanted
+from moorage_versions.store import cache
 from moorage_versions.store.apps import App
 
 
@@ -48,6 +51,7 @@ class Choices(NamedTuple):
     as_of: str = ""  # a date, in place of `exclude_newer`
     preferred: Mapping[str, str] = MappingProxyType({})
     known_plugins: Plugins | None = None  # in place of the active build's
+    placed: Mapping[str, str] = MappingProxyType({})  # the URLs of some dependencies
 
 
 NO_CHOICES = Choices()
@@ -60,26 +64,32 @@ def resolve(
     version: str | None = None,
     choices: Choices = NO_CHOICES,
     app: App | None = None,
+    *,
+    check: bool = False,
 ) -> Offer:
     """The newest that the source has, or `version`. `app` is whose it is, if that is known.
 
     The indexes that the app remembers apply in any case, and with `app` also to making its wheel.
+    A `check` runs no code of any package, and raises NeedsBuilding where it cannot do without.
     """
     if source.kind not in KINDS:
         raise Failure(
             f"a source of the kind {source.kind} needs a newer Moorage", "get it:  moorage update"
         )
     exact = parse_version(version) if version else None
+    app = app or app_of(home, source)
+    made = dict(app.state().get("made", {})) if app and check else {}
+    maker = Maker(home, python, app_indexes.of(app, choices.indexes).indexes, made, check)
+    if app and made:
+        cache.restore_wheels(home, app.path / "current")
     if source.is_signed:
-        app = app or app_of(home, source)
         if not (choices.plugins.add or (app and _known_plugins(app, choices))) and (
             choices.indexes.extra or choices.indexes.default or choices.exclude_newer
         ):
             raise WrongCall(f"{source} holds all its wheels, so no index is asked")
-        return _from_releases(home, source, python, exact, choices)
-    to_build = app_indexes.of(app or app_of(home, source), choices.indexes).indexes
-    wanted = _wanted(home, source, python, exact, to_build)
-    return _from_indexes(home, wanted, choices, look_ahead=source.kind == INDEX and not exact)
+        return _from_releases(maker, source, exact, choices)
+    wanted = _wanted(maker, source, exact)
+    return _from_indexes(maker, wanted, choices, look_ahead=source.kind == INDEX and not exact)
 
 
 def download(home: Home, offer: Offer) -> None:
@@ -90,12 +100,11 @@ def download(home: Home, offer: Offer) -> None:
         signed.download(home, offer.signed)
 
 
-def _from_releases(
-    home: Home, source: Source, python: Interpreter, exact: Version | None, choices: Choices
-) -> Offer:
+def _from_releases(maker: Maker, source: Source, exact: Version | None, choices: Choices) -> Offer:
     """Plugins come from the indexes, and must make do with the wheels that the publisher chose."""
     from moorage_versions.sources import signed
 
+    home, python = maker.home, maker.python
     release = signed.offer(home, source, python, exact)
     if not (choices.plugins.add or _known_plugins(App.named(home, release.wheels.app), choices)):
         plugins.without(release.wheels.app, (), choices.plugins.drop)
@@ -103,38 +112,47 @@ def _from_releases(
     download(home, release)
     extras = Source("", "", release.wheels.extras).extras_text
     lines = {
-        name: f"{name}{extras * (name == release.wheels.app)} @ {Path(file['path']).as_uri()}"
-        for name, file in ((p["name"], pylock.file_of(p)) for p in release.wheels.packages)
+        name: f"{name}{extras * (name == release.wheels.app)} @ {pylock.url_of(package)}"
+        for name, package in ((package["name"], package) for package in release.wheels.packages)
     }
     own = lines.pop(release.wheels.app)
     wanted = Wanted(release.wheels.app, own, release.source, python, tuple(lines.values()))
-    both = _from_indexes(home, wanted, choices, look_ahead=False)
+    both = _from_indexes(maker, wanted, choices, look_ahead=False)
     return release._replace(
-        wheels=both.wheels._replace(extras=release.wheels.extras),
+        wheels=both.wheels._replace(
+            extras=release.wheels.extras, direct=both.wheels.direct - set(lines)
+        ),
         remarks=(*release.remarks, *both.remarks),
         to_remember=both.to_remember,
         places=both.places,
     )
 
 
-def _from_indexes(home: Home, wanted: Wanted, choices: Choices, *, look_ahead: bool) -> Offer:
-    app = App.named(home, wanted.name)
+def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead: bool) -> Offer:
+    app = App.named(maker.home, wanted.name)
     chosen = app_indexes.of(app, choices.indexes)
+    maker = maker._replace(indexes=chosen.indexes)
+    if wanted.source.kind in (FOLDER, GIT):  # which says itself where its siblings are now
+        origins = {name: at for name, at in chosen.origins.items() if at != BESIDE_THE_APP}
+        chosen = chosen._replace(origins=origins)
     if note := app_indexes.overruled(chosen, app.name):
         notice(note)
     known = _known_plugins(app, choices)
-    listed, lines = plugin_wheels.requirements(
-        app, known, choices.plugins, wanted.python, chosen.indexes
-    )
+    listed, lines = plugin_wheels.requirements(app, known, choices.plugins, maker)
+    placed = _placed_for_a_check(app, maker) if maker.is_check else choices.placed
+    lines += (f"{name} @ {url}" for name, url in placed.items())
     date = choices.exclude_newer or app.state().get("exclude-newer", "")
     wanted = wanted._replace(
         others=(*wanted.others, *lines),
         exclude_newer=choices.as_of or date,
         preferred=choices.preferred,
+        maker=maker,
     )
     try:
-        offer = _offer(home, wanted, chosen, look_ahead=look_ahead)
+        offer = _offer(app, wanted, chosen, check=maker.is_check, look_ahead=look_ahead)
     except uv.UvFailure as failure:
+        if maker.is_check and _needs_building(failure):
+            raise NeedsBuilding("a package that has no wheel may have changed") from None
         failure.advice += _advice_on_indexes(app.name, chosen, failure)
         failure.advice += _advice_on_plugins(app.name, known, failure)
         raise
@@ -143,9 +161,25 @@ def _from_indexes(home: Home, wanted: Wanted, choices: Choices, *, look_ahead: b
     is_news = provenance.origins(offer.wheels).items() - chosen.origins.items()
     had_a_choice = any(index.role == EXTRA for index in chosen.indexes.all)
     places = provenance.report(offer.wheels, chosen.indexes) if is_news or had_a_choice else []
-    to_remember = app_indexes.to_remember(chosen, offer.wheels)
+    built = {normalize(Path(wheel).name.partition("-")[0]) for _, wheel in maker.made.values()}
+    siblings = built - {app.name, *(plugin.name for plugin in listed)}
+    to_remember = app_indexes.to_remember(chosen, offer.wheels, siblings) | maker.to_remember()
     to_remember |= {"exclude-newer": date} if date else {}
     return offer._replace(to_remember=to_remember, places=tuple(places))
+
+
+def _placed_for_a_check(app: App, maker: Maker) -> dict[str, str]:
+    """uv is given no project's folder in a check, since it would build those that are editable."""
+    build = app.path / "current"
+    placed = unbuilt.placed(build, WheelList.of_build(build), at_their_commits=False)
+    for folder, (_, wheel) in maker.made.items():
+        if normalize(Path(wheel).name.partition("-")[0]) in placed and os.path.isabs(folder):
+            maker.of_folder(folder)  # raises if it has changed
+    return placed
+
+
+def _needs_building(failure: uv.UvFailure) -> bool:
+    return failure.kind == Kind.BUILD or bool(unbuilt.stopped_at(failure))
 
 
 def _known_plugins(app: App, choices: Choices) -> Plugins:
@@ -171,7 +205,8 @@ def to_publish(home: Home, request: Request, indexes: Indexes) -> Wanted:
     if request.source.is_signed:
         raise Failure(f"{request.source} is published already", "to mirror it, copy its folder")
     exact = parse_version(request.version) if request.version else None
-    return _wanted(home, request.source, interpreter.choose(home, None), exact, indexes)
+    maker = Maker(home, interpreter.choose(home, None), indexes, {})
+    return _wanted(maker, request.source, exact)._replace(maker=maker)
 
 
 def parse_version(text: str) -> Version:
@@ -183,10 +218,11 @@ def parse_version(text: str) -> Version:
     raise Failure(f"{text[:100]!r} is not a version", "give one like 1.4.0")
 
 
-def _offer(home: Home, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) -> Offer:
+def _offer(app: App, wanted: Wanted, chosen: AppIndexes, *, check: bool, look_ahead: bool) -> Offer:
     """Looking ahead for versions that are held back runs beside the resolving."""
-    name, source = wanted.name, wanted.source
-    indexes = wheel_search.without_spare(chosen.indexes)
+    home, name, source, indexes = app.home, wanted.name, wanted.source, chosen.indexes
+    if check:
+        chosen = chosen._replace(indexes=unbuilt.for_a_check(indexes, app.path / "current"))
     date = tuple(wanted.date_options) if wanted.exclude_newer != "false" else ()
     limited, unlimited = (name + source.range, *date), (name,)
     with ThreadPoolExecutor() as pool:
@@ -194,14 +230,13 @@ def _offer(home: Home, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) 
             asked: pool.submit(held_back.newest, home, wanted.python, indexes, *asked)
             for asked in ({limited, unlimited} if look_ahead else ())
         }
-        best = wheel_search.find(home, wanted, chosen.indexes)
-    wheels, passed_over = same_places.keep(home, wanted, chosen, best)
+        wheels, passed_over, pinned = same_places.find(home, wanted, chosen)
     offer, found = Offer(wheels, source, tuple(passed_over)), Version(wheels.version)
-    if not look_ahead or wheels.own != best.own:  # then what lies ahead is the stranger's
+    if not look_ahead or name in pinned:  # then what lies ahead may be a stranger's
         return offer
     within_limits = ahead[limited].result() or found
     if within_limits > found:
-        offer = _with_reason(home, wanted, offer, within_limits)
+        offer = _with_reason(home, wanted, chosen, offer, within_limits)
     if (newest := ahead[unlimited].result() or found) > max(found, within_limits):
         limits, lift = [], []
         if source.range:
@@ -218,20 +253,26 @@ def _offer(home: Home, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) 
     return offer
 
 
-def _with_reason(home: Home, wanted: Wanted, offer: Offer, newer: Version) -> Offer:
+def _with_reason(
+    home: Home, wanted: Wanted, chosen: AppIndexes, offer: Offer, newer: Version
+) -> Offer:
     """Only uv's attempt at that very version tells why it was passed over."""
     requirement = f"{wanted.name}{wanted.source.extras_text}=={newer}"
     try:
-        wheel_search.find(
-            home, wanted._replace(requirement=requirement), offer.wheels.indexes or Indexes()
-        )
+        same_places.find(home, wanted._replace(requirement=requirement), chosen)
     except uv.UvFailure as failure:
+        if wanted.maker and wanted.maker.is_check and _needs_building(failure):
+            unknown = NeedsBuilding(f"{wanted.name} {newer} has to be built")
+            unknown.name, unknown.version = wanted.name, str(newer)
+            raise unknown from None
         held = f"{wanted.name} {newer} is held back"
         if needed := held_back.python_needed(failure):
             mend = held_back.python_advice(home, needed, advice.command("update", wanted.name))
             why = f"it needs Python {needed}, and runs on {wanted.python.version} here"
             return offer._replace(held_back=f"{held}: {why}\n  {mend}", python_needed=needed)
         return offer._replace(held_back=f"{held}. uv says: {held_back.reason(failure)}")
+    except Failure as refusal:
+        return offer._replace(held_back=f"{wanted.name} {newer} is held back: {refusal}")
     return offer
 
 
@@ -239,7 +280,7 @@ def _advice_on_indexes(name: str, chosen: AppIndexes, failure: uv.UvFailure) -> 
     if failure.kind not in (Kind.NETWORK, Kind.LOGIN, Kind.MISSING):
         return ()
     if chosen.remembered and (own := [i for i in chosen.remembered.all if not i.folder]):
-        index = next((i for i in own if str(i) in failure.output), own[0])
+        index = next((i for i in own if urls.veiled(urls.bare(i.url)) in failure.output), own[0])
         option = app_indexes.OPTIONS.get(index.role, "--index")
         return (
             f"{name} remembers {', '.join(map(str, own))}",
@@ -259,19 +300,17 @@ def _advice_on_plugins(name: str, known: Plugins, failure: uv.UvFailure) -> tupl
     return (f"or drop {blamed[0]}:  {advice.command('update', name)} --without {blamed[0]}",)
 
 
-def _wanted(
-    home: Home, source: Source, python: Interpreter, exact: Version | None, indexes: Indexes
-) -> Wanted:
+def _wanted(maker: Maker, source: Source, exact: Version | None) -> Wanted:
     if source.kind == INDEX:
         name, limit = normalize(source.location), f"=={exact}" if exact else source.range
         notice(f"Resolving {name}{limit}")
-        return Wanted(name, name + source.extras_text + limit, source, python)
-    url = local_wheel.url_of(home, source, python, str(exact) if exact else None, indexes)
-    name, found = local_wheel.name_and_version(url, source)
+        return Wanted(name, name + source.extras_text + limit, source, maker.python)
+    fetched = maker.fetch(source, str(exact) if exact else None)
+    name, found = fetched.name, fetched.version
     if exact and exact != found:
         raise Failure(
             f"{source} holds {name} {found}, not {exact}",
             f"add it from where it is:  moorage install --no-switch PATH-OR-URL-OF-{exact}",
         )
     notice(f"Resolving {name} {found}")
-    return Wanted(name, f"{name}{source.extras_text} @ {url}", source, python)
+    return Wanted(name, fetched.line(source.extras_text), source, maker.python)

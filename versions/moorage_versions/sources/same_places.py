@@ -1,6 +1,8 @@
 """Keep each package with the index that it came from, when another has one of the same name."""
 
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -8,42 +10,65 @@ from moorage_versions.base import advice
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Index
 from moorage_versions.base.messages import Failure, Kind
-from moorage_versions.sources import provenance, pylock, uv, wheel_search
+from moorage_versions.sources import provenance, pylock, unbuilt, uv, wheel_search
 from moorage_versions.sources.app_indexes import AppIndexes
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.wheel_search import Wanted
 
 
-def keep(
-    home: Home, wanted: Wanted, chosen: AppIndexes, wheels: WheelList
-) -> tuple[WheelList, list[str]]:
-    """`wheels`, or a list without the strangers in it, and words on what was passed over."""
+class Found(NamedTuple):
+    wheels: WheelList
+    remarks: list[str]  # on what was passed over
+    pinned: Collection[str]  # the packages that had to be tied to their index
+
+
+def find(home: Home, wanted: Wanted, chosen: AppIndexes) -> Found:
+    """uv chooses freely, until a package turns out to be a stranger's or is about to be built."""
     update = advice.command("update", wanted.name)
     accept = f"only if that is the same project:  {update} --forget-indexes"
+    private = [] if chosen.given else provenance.private(chosen.origins)
     pins: dict[str, Index] = {}
-    remarks = []
-    while strangers := _strangers(home, wanted, chosen, wheels):
-        # The others may be there only because the stranger of the app's own name wants them.
-        for name in [wanted.name] if wanted.name in strangers else strangers:
+    remarks: list[str] = []
+    refusal = None
+    while True:
+        watched = [name for name in private if name not in pins]
+        indexes = unbuilt.stopping_at(chosen.indexes, watched)
+        try:
+            wheels = wheel_search.find(home, wanted, indexes, pins=pins)
+            if not (others := _others(home, wanted, chosen, wheels)):
+                wheels = wheels._replace(indexes=chosen.indexes)
+                return Found(wheels, [*remarks, f"  {accept}"] if remarks else [], pins)
+        except uv.UvFailure as failure:
+            if (name := unbuilt.stopped_at(failure)) in watched:
+                others = {name: ""}  # it may yet be its own
+            elif refusal and (
+                failure.kind == Kind.MISSING or (remarks and failure.kind == Kind.OTHER)
+            ):
+                raise refusal from None
+            else:
+                raise
+        for name, other in others.items():
             before = provenance.describe(chosen.origins[name])
-            now = provenance.describe(provenance.origins(wheels)[name], chosen.indexes)
-            other = f"{_named(wheels, name)['version']} from {now}"
             refusal = Failure(
-                f"{name} came from {before}, so {name} {other} was refused",
+                f"{name} came from {before}, so {name} {other or 'from elsewhere'} was refused",
                 f"name the index that has it:        {update} --index URL",
                 accept,
             )
             if name in pins or not (index := _own_index(chosen, name)):
                 raise refusal
             pins[name] = index
-            remarks.append(f"{name} comes from {before}, so {other} was passed over")
-        try:
-            wheels = wheel_search.find(home, wanted, chosen.indexes, pins=pins)
-        except uv.UvFailure as failure:
-            if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK):
-                raise
-            raise refusal from None
-    return wheels, [*remarks, f"  {accept}"] if remarks else []
+            remarks += [f"{name} comes from {before}, so {other} was passed over"] if other else []
+
+
+def _others(home: Home, wanted: Wanted, chosen: AppIndexes, wheels: WheelList) -> dict[str, str]:
+    """The version and the place of each stranger."""
+    strangers, origins = _strangers(home, wanted, chosen, wheels), provenance.origins(wheels)
+    return {
+        name: f"{_named(wheels, name)['version']} from "
+        + provenance.describe(origins[name], chosen.indexes)
+        # The others may be there only because the stranger of the app's own name wants them.
+        for name in ([wanted.name] if wanted.name in strangers else strangers)
+    }
 
 
 def _strangers(home: Home, wanted: Wanted, chosen: AppIndexes, wheels: WheelList) -> list[str]:
@@ -94,6 +119,8 @@ def _listing(home: Home, wanted: Wanted, chosen: AppIndexes, package: Package, o
 
 def _own_index(chosen: AppIndexes, name: str) -> Index | None:
     """Where the address does not tell, the first that the app remembers is the likeliest."""
+    if chosen.origins[name] == provenance.BESIDE_THE_APP:
+        return None
     remembered = chosen.remembered.all if chosen.remembered else ()
     likeliest = next((index for index in remembered if index in chosen.indexes.all), None)
     return provenance.index_of(chosen.origins[name], chosen.indexes) or likeliest

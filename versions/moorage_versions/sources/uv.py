@@ -21,7 +21,7 @@ from moorage_versions.base import (
 )
 from moorage_versions.base.home import Home, uv_binary
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure, Kind, notice, quoted
+from moorage_versions.base.messages import Failure, Kind, notice, notice_once, quoted
 from moorage_versions.sources import child_settings
 from moorage_versions.store.cache import for_uv
 
@@ -65,6 +65,12 @@ _CAUSES = [
         "check the network and your index and proxy settings, then try again",
     ),
     (
+        Kind.BUILD,
+        "Wheels are required for|Building source distributions.* is disabled",
+        "it would have to be built, which your settings forbid",
+        "ask its author for a wheel, or lift uv's no-build or pip's only-binary for it",
+    ),
+    (
         Kind.PYTHON,
         r"Python version \(.*\) does not satisfy|requires Python|matching Python (ABI|impl)",
         "it does not fit this Python",
@@ -82,7 +88,7 @@ _CAUSES = [
 
 class UvFailure(Failure):
     def __init__(self, doing: str, output: str) -> None:
-        self.output = urls.masked(output)
+        self.output = urls.veiled(output)
         text = " ".join(output.split())
         kind, _, cause, advice = next(
             (row for row in _CAUSES if re.search(row[1], text)),
@@ -97,7 +103,7 @@ def compile(
     home: Home, doing: str, wanted: str | Path, python: str, indexes: Indexes, *options: str
 ) -> str:
     """`wanted` is a requirement, or a pyproject.toml."""
-    arguments = [wanted] if isinstance(wanted, Path) else ["-", "--no-sources"]
+    arguments = [wanted] if isinstance(wanted, Path) else ["-"]
     rest = ["--no-header", "--python", python, *options]
     return run(home, doing, "pip", "compile", *arguments, *rest, input=str(wanted), indexes=indexes)
 
@@ -128,7 +134,7 @@ def run(
         _as_a_file(settings) as descriptor,
     ):
         environment = child_settings.uv_environment(environment, pip, network, is_resolving)
-        environment |= {"UV_PYTHON_DOWNLOADS": "never", **variables}
+        environment |= {"UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1", **variables}
         command = [
             uv_binary(),
             *map(str, arguments),
@@ -192,9 +198,11 @@ def _communicate(
             raise
         finally:
             relay.join()
+    files = " or ".join(str(file.path) for file in uv_config.read()) or "your settings"
+    output = re.sub(rf"[^\s`]*dev/fd/{descriptor}\b", lambda _: files, "".join(said))
+    for line in re.findall(r"(?m)^warning: Ignoring .*", output):
+        notice_once(urls.veiled(line.replace("warning: ", "warning: uv says: ")))
     if process.returncode:
-        files = " or ".join(str(file.path) for file in uv_config.read()) or "your settings"
-        output = re.sub(rf"\S*dev/fd/{descriptor}\b", lambda _: files, "".join(said))
         raise UvFailure(doing, output or f"it ended with status {process.returncode}")
     return printed
 

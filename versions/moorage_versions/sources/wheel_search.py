@@ -1,6 +1,7 @@
 """Have uv choose the wheels for an app and its plugins."""
 
-import contextlib
+import os
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
@@ -9,11 +10,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.index_settings import EXTRA, LINKS, Index, Indexes
-from moorage_versions.base.messages import Failure, Kind
-from moorage_versions.sources import child_settings, pylock, uv
+from moorage_versions.base.index_settings import LINKS, Index, Indexes
+from moorage_versions.base.messages import Failure
+from moorage_versions.sources import projects, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.pylock import WheelList
+from moorage_versions.sources.local_wheel import Maker, name_and_version
+from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.spec import INDEX, Source
 from moorage_versions.store import cache
 
@@ -26,6 +28,7 @@ class Wanted(NamedTuple):
     others: tuple[str, ...] = ()  # further requirements
     exclude_newer: str = ""
     preferred: Mapping[str, str] = MappingProxyType({})  # versions to keep where they will do
+    maker: Maker | None = None  # of wheels, for the folders that uv lists
 
     @property
     def date_options(self) -> list[str]:
@@ -40,13 +43,22 @@ def find(
     pins: Mapping[str, Index] | None = None,
 ) -> WheelList:
     """`pins` gives the only index for some packages."""
-    printed = list_files(home, wanted, indexes, *options, pins=pins)
-    wheels = pylock.from_uv(printed, wanted.name, wanted.source.extras)
+    packages, placed = list_files(home, wanted, indexes, *options, pins=pins), set()
+    for package in packages:
+        if wanted.maker and (folder := package.pop("directory", {}).get("path")):
+            wheel = wanted.maker.of_folder(folder)
+            package["version"] = str(name_and_version(wheel.as_uri(), wanted.source)[1])
+            package["archive"] = {"path": str(wheel), "hashes": {"sha256": wheel.parent.name}}
+            placed |= projects.with_sources(Path(folder))
+    wheels = pylock.from_uv(packages, wanted.name, wanted.source.extras)
+    placed &= {package["name"] for package in packages}
     if wanted.name not in (package["name"] for package in wheels.packages):
         raise Failure(
             f"cannot {_doing(wanted)}: your settings leave it out", "take it out of UV_EXCLUDE"
         )
-    return wheels._replace(indexes=indexes, exclude_newer=wanted.exclude_newer)
+    return wheels._replace(
+        direct=wheels.direct | placed, indexes=indexes, exclude_newer=wanted.exclude_newer
+    )
 
 
 def list_files(
@@ -55,33 +67,23 @@ def list_files(
     indexes: Indexes,
     *options: str,
     pins: Mapping[str, Index] | None = None,
-) -> str:
-    """uv's own pylock.toml, with every file that would do."""
+) -> list[Package]:
+    """As uv's own pylock.toml has them, with every file that would do."""
     requirements = [wanted.requirement, *wanted.others]
-
-    def ask(asked: Indexes) -> str:
-        given: str | Path = "\n".join(requirements)
-        rest = ["--format=pylock.toml", *wanted.date_options, *options]
-        with (
-            cache.scratch(home) if pins or wanted.preferred else contextlib.nullcontext() as folder
-        ):
-            if folder:
-                folder.chmod(0o700)
-            if folder and pins:
-                (given := folder / "pyproject.toml").write_text(
-                    _project(requirements, pins), "utf-8"
-                )
-            if folder and wanted.preferred:  # uv keeps the versions that its output has already
-                (folder / "pylock.toml").write_text(_preferences(wanted.preferred), "utf-8")
-                rest.append(f"--output-file={folder}/pylock.toml")
-            return uv.compile(home, _doing(wanted), given, wanted.python.path, asked, *rest)
-
-    try:
-        return ask(without_spare(indexes))
-    except uv.UvFailure as failure:
-        if not child_settings.spare(indexes) or failure.kind == Kind.LOGIN:
-            raise
-        return ask(_spare_last(indexes))
+    given: str | Path = "\n".join(requirements)
+    with cache.scratch(home) as folder:
+        if pins:
+            (given := folder / "pyproject.toml").write_text(_project(requirements, pins), "utf-8")
+            indexes = replace(indexes, settings=indexes.settings | {"no-sources": False})
+        if wanted.preferred:  # uv keeps the versions that its output has already
+            (folder / "pylock.toml").write_text(_preferences(wanted.preferred), "utf-8")
+        options = (f"--output-file={folder}/pylock.toml", *wanted.date_options, *options)
+        printed = uv.compile(home, _doing(wanted), given, wanted.python.path, indexes, *options)
+    packages: list[Package] = tomllib.loads(printed).get("packages", [])
+    for place in (p[key] for p in packages for key in ("directory", "archive") if key in p):
+        if "path" in place:
+            place["path"] = os.path.normpath(folder / place["path"])
+    return packages
 
 
 def _doing(wanted: Wanted) -> str:
@@ -95,20 +97,6 @@ def _preferences(versions: Mapping[str, str]) -> str:
 
     packages = [{"name": name, "version": version} for name, version in versions.items()]
     return tomlkit.dumps({"lock-version": "1.0", "created-by": "moorage", "packages": packages})
-
-
-def without_spare(indexes: Indexes) -> Indexes:
-    spare = child_settings.spare(indexes)
-    return replace(indexes, all=tuple(index for index in indexes.all if index not in spare))
-
-
-def _spare_last(indexes: Indexes) -> Indexes:
-    """Only a default index that has been named can have others after it."""
-    if not (default := indexes.default) or not default.is_asked:
-        return indexes
-    others = [index for index in without_spare(indexes).in_force if index != default]
-    ordered = (*others, replace(default, role=EXTRA), *child_settings.spare(indexes))
-    return replace(indexes, all=ordered, no_index=True, strategy=indexes.strategy or "first-index")
 
 
 def _project(requirements: list[str], pins: Mapping[str, Index]) -> str:

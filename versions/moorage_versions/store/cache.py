@@ -27,6 +27,7 @@ from moorage_versions.store import records, unpacked
 MAX_BUILD_BYTES = 128 << 20
 PARTIAL_SECONDS = 7 * 86400
 MAX_LOCKS = 10_000
+OTHER_WHEELS = "plugin-wheels"  # in a build: those that no index has, but for the app's own
 
 
 @contextlib.contextmanager
@@ -81,12 +82,17 @@ def in_use_then_trimmed(home: Home) -> Iterator[None]:
 def scratch(home: Home) -> Iterator[Path]:
     """Not the system's temporary folder: that may be noexec, and no sweep of ours reaches it."""
     with in_use(home):
-        folder = home.cache / "scratch" / os.urandom(8).hex()
-        folder.mkdir(parents=True)
+        folder = until_trimmed(home)
         try:
             yield folder
         finally:
             remove(folder)
+
+
+def until_trimmed(home: Home) -> Path:
+    """A scratch folder for the rest of the command. The caller has the cache in use."""
+    (folder := home.cache / "scratch" / os.urandom(8).hex()).mkdir(parents=True)
+    return folder
 
 
 def wheel_path(home: Home, sha256: str, filename: str) -> Path:
@@ -106,6 +112,13 @@ def add_wheel(home: Home, wheel: Path) -> tuple[Path, str]:
             kept.parent.mkdir(parents=True, exist_ok=True)
             copy.replace(kept)
     return kept, sha256
+
+
+def restore_wheels(home: Home, build: Path) -> Path | None:
+    """Put the wheels that a build has kept into the cache again. Gives the app's own, if kept."""
+    for wheel in build.glob(f"{OTHER_WHEELS}/*.whl"):
+        add_wheel(home, wheel)
+    return next((add_wheel(home, wheel)[0] for wheel in build.glob("wheels/*.whl")), None)
 
 
 def digest(path: Path) -> str:

@@ -45,7 +45,9 @@ def _refuse_changes(event: str, arguments: "tuple[Any, ...]") -> None:
     frames = {}
     frame: FrameType | None = sys._getframe()
     while frame:
-        frames[str(frame.f_globals.get("__name__"))] = frame  # the outermost of each module
+        module = str(frame.f_globals.get("__name__"))
+        if module not in frames or frame.f_code.co_name == "run":  # pip's has the parsed arguments
+            frames[module] = frame
         frame = frame.f_back
     if any(name.startswith(_INSTALLERS) for name in frames):
         pip = sys.modules.get("pip._internal.exceptions")

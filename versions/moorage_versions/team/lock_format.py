@@ -103,12 +103,7 @@ class Lock(NamedTuple):
 
 
 def environment(python: Interpreter) -> markers.Environment:
-    found = dict(markers.default_environment())
-    found |= {"python_version": python.version, "python_full_version": python.release}
-    found["implementation_version"] = python.release
-    if python.cache_tag.startswith("pypy"):
-        found |= {"implementation_name": "pypy", "platform_python_implementation": "PyPy"}
-    return cast(markers.Environment, found)
+    return cast(markers.Environment, {**markers.default_environment(), **python.markers})
 
 
 def _tags(python: Interpreter) -> Iterator[tags.Tag]:
@@ -127,6 +122,6 @@ def _is_the_same(file: dict[str, Any], chosen: Any) -> bool:
 
 def _unusable(path: Path, app: str, cause: str) -> Failure:
     return Failure(
-        f"{path} is no usable lock of {app}: {urls.masked(cause)}",
+        f"{path} is no usable lock of {app}: {urls.veiled(cause)}",
         f"restore it, or lock anew:  moorage pin --lock --app {app}",
     )

@@ -21,9 +21,8 @@ from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import is_build_id, version_of
-from moorage_versions.build import environment
 from moorage_versions.releases.reader import Reader
-from moorage_versions.sources import app_indexes, interpreter, pylock, wheel_search
+from moorage_versions.sources import app_indexes, interpreter, pylock, unbuilt, wheel_search
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, Source
@@ -37,13 +36,13 @@ _HEADER = "# Written by `moorage pin --lock`. `moorage sync` installs exactly th
 _THIS_PLATFORM = "sys_platform", "platform_machine", "implementation_name", "python_version"
 
 
-def lock(app: App, version: str | None, *, as_it_applies: bool) -> Written:
+def lock(app: App, version: str | None, *, as_it_applies: bool, full_urls: bool) -> Written:
     """Killed midway, it leaves the old pin or the new one, with its own lock or none."""
     with cache.in_use_then_trimmed(app.home), app.lock():
         path, wanted, build = _what_to_lock(app, version, as_it_applies)
         folder_pins.edited(path, app.name, wanted)  # to refuse a damaged file early
         notice(f"Locking {app.name} {build}")
-        document, copies = _document(app, build, path)
+        document, copies = _document(app, build, path, full_urls)
         lock_path, text = folder_pins.lock_of(app, path), _HEADER + tomlkit.dumps(document)
         folder_pins.note_locked(app, tomllib.loads(text), build)
         folder_pins.register(app, path, build, build)
@@ -76,7 +75,9 @@ def _what_to_lock(app: App, version: str | None, as_it_applies: bool) -> tuple[P
     return path, version_of(build) if is_id else wanted, build
 
 
-def _document(app: App, build: str, pin: Path) -> tuple[dict[str, Any], dict[Path, Path]]:
+def _document(
+    app: App, build: str, pin: Path, full_urls: bool
+) -> tuple[dict[str, Any], dict[Path, Path]]:
     """Also gives the wheels that must be copied, by where they go."""
     wheels, manifest = WheelList.of_build(app.versions / build), app.builds().get(build, {})
     if not (wheels and "complete" in manifest):
@@ -84,21 +85,26 @@ def _document(app: App, build: str, pin: Path) -> tuple[dict[str, Any], dict[Pat
     base = json.loads(manifest["base"])
     python, indexes = interpreter.choose(app.home, base), app_indexes.of(app).indexes
     source = Source.remembered_or_index(app.state(), app.name)
-    environment.restore_wheels(app.home, app.versions / build)
+    cache.restore_wheels(app.home, app.versions / build)
     released = _released(app, source, wheels, python)
     names = {package["name"] for package in released}
     packages = list(released)
     if any(package["name"] not in names for package in wheels.packages):
-        resolved = _for_all_platforms(app, source, wheels, python, indexes)
+        resolved = _for_all_platforms(app, build, source, wheels, python, indexes)
         packages += [package for package in resolved if package["name"] not in names]
 
     copies: dict[Path, Path] = {}
     for package in packages:
+        is_direct = "archive" in package
         _make_portable(app, package, pin, indexes, copies)
+        if not full_urls and package["name"] not in names:
+            _veil(package, is_direct, indexes)
     repository = None
     if released:
         repository = Repository(urls.bare(source.location), source.fingerprint, source.channel)
-    listed = tuple(LockedPlugin(p.name, p.requirement, p.commands) for p in wheels.plugins)
+    held = {package["name"] for package in wheels.packages}
+    plugins = [p for p in wheels.plugins if p.requirement or p.name in held]
+    listed = tuple(LockedPlugin(p.name, p.requirement, p.commands) for p in plugins)
     asked = Asked(app.name, python.version, wheels.extras, listed, repository)
     document = {
         "lock-version": "1.0",
@@ -126,20 +132,21 @@ def _released(app: App, source: Source, wheels: WheelList, python: Interpreter) 
 
 
 def _for_all_platforms(
-    app: App, source: Source, wheels: WheelList, python: Interpreter, indexes: Indexes
+    app: App, build: str, source: Source, wheels: WheelList, python: Interpreter, indexes: Indexes
 ) -> list[Package]:
     facts: dict[str, Any] = dict(lock_format.environment(python))
     here = " and ".join(f"{key} == '{facts[key]}'" for key in _THIS_PLATFORM)
     named = {p.name: Source.from_state(p.source) for p in wheels.plugins if p.source}
     named[app.name] = source._replace(extras=wheels.extras)
     lines = [plugin.requirement for plugin in wheels.plugins if plugin.requirement]
+    placed = unbuilt.placed(app.versions / build, wheels)
+    markers = {plugin.name: f" ; {plugin.marker}" for plugin in wheels.plugins if plugin.marker}
     for package in wheels.packages:
         name, file = package["name"], pylock.file_of(package)
         own = named.get(name, Source(INDEX, name))
-        if file and (own.kind != INDEX or _is_only_here(app, file)):
-            lines.append(
-                f"{name}{own.extras_text} @ {file.get('url') or Path(file['path']).as_uri()}"
-            )
+        if name in placed or (file and (own.kind != INDEX or _is_only_here(app, file))):
+            url = pylock.url_of(package)
+            lines.append(f"{name}{own.extras_text} @ {url}{markers.get(name, '')}")
         elif file:
             marker = "" if name == app.name else f" ; {here}"
             lines.append(f"{name}{own.extras_text}=={package['version']}{marker}")
@@ -149,8 +156,7 @@ def _for_all_platforms(
         app.name, lines[0], shown, python, tuple(lines[1:]), wheels.exclude_newer, versions
     )
     options = "--universal", f"--python-version={python.version}"
-    printed = wheel_search.list_files(app.home, wanted, indexes, *options)
-    return list(tomllib.loads(printed).get("packages", []))
+    return wheel_search.list_files(app.home, wanted, indexes, *options)
 
 
 def _is_only_here(app: App, file: dict[str, Any]) -> bool:
@@ -168,11 +174,7 @@ def _make_portable(
         package["vcs"]["url"] = urls.public(package["vcs"]["url"])
     if "archive" in package and pylock.filename(package["archive"]).endswith(".whl"):
         package["wheels"] = [package.pop("archive")]
-    files = [
-        *package.get("wheels", []),
-        *(package[k] for k in ("sdist", "archive") if k in package),
-    ]
-    for file in files:
+    for file in _files(package):
         file.pop("upload-time", None)
         if file.get("url", "").startswith("file:"):
             file["path"] = unquote(urlsplit(file.pop("url")).path)
@@ -187,6 +189,18 @@ def _make_portable(
             path = copy
         folder = pin.parent.resolve()
         file["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def _veil(package: Package, is_direct: bool, indexes: Indexes) -> None:
+    """An index's path may hold a key. `sync` finds such a file by its hash, and no other."""
+    servers = [urls.server_of(index.url) for index in indexes.all]
+    for file in _files(package):
+        if "url" in file and (not is_direct or urls.server_of(file["url"]) in servers):
+            file["url"] = urls.veiled(file["url"])
+
+
+def _files(package: Package) -> list[dict[str, Any]]:
+    return [*package.get("wheels", []), *(package[k] for k in ("sdist", "archive") if k in package)]
 
 
 def _sha256(app: App, file: dict[str, Any], indexes: Indexes) -> str:

@@ -6,7 +6,6 @@ and an address in a lock is never contacted before the user has agreed.
 
 import contextlib
 import os
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,10 +51,21 @@ def describe(foreign: list[Package]) -> list[str]:
         if file:
             place = provenance.origins(WheelList("", (), [package]))[package["name"]]
         shown = urls.public(place) if "://" in place else place
+        shown = urls.veiled(shown) if file else shown
         by_place.setdefault(shown, []).append(
             f"{package['name']} {package.get('version', '')}".strip()
         )
     return [f"{place}: {', '.join(names)}" for place, names in by_place.items()]
+
+
+def require_addresses(lock: Path, foreign: list[Package]) -> None:
+    if veiled := [p for p in foreign if f"/{urls.VEIL}/" in pylock.file_of(p).get("url", "")]:
+        raise Failure(
+            f"your indexes lack files of {lock}, which leaves out the path of a private index",
+            *describe(veiled),
+            "name that index in UV_INDEX or in your uv.toml, and try again",
+            "or have the lock written with --full-urls, if its paths hold no key",
+        )
 
 
 def take_in(app: App, package: Package) -> Package:
@@ -91,14 +101,13 @@ def _on_indexes(app: App, packages: list[Package], python: Interpreter, indexes:
             app.name, first, Source(INDEX, app.name), python, tuple(others)
         )
         try:
-            printed = wheel_search.list_files(app.home, wanted, indexes, "--no-deps")
+            return _files_of(wheel_search.list_files(app.home, wanted, indexes, "--no-deps"))
         except uv.UvFailure as failure:
             is_remote = any("url" in pylock.file_of(package) for package in some)
             is_unreached = failure.kind in (Kind.NETWORK, Kind.LOGIN)
             if failure.kind == Kind.DISK or (is_unreached and is_remote):
                 raise
             return None
-        return _files_of(tomllib.loads(printed).get("packages", []))
 
     def by_halves(some: list[Package]) -> Files:
         """uv lists nothing if one is missing."""

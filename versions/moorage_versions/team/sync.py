@@ -134,6 +134,7 @@ def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
         return Resolved(source, python, Offer(wheels, source))
 
     found = own_sources.find(app, wheels, python, chosen.indexes)
+    own_sources.require_addresses(lock.path, found.foreign)
     foreign = {package["name"] for package in found.foreign}
     source = _source_for_updates(app, lock.asked, wheels, foreign)
     lines = own_sources.describe(found.foreign)
@@ -143,11 +144,14 @@ def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
     taken = [own_sources.take_in(app, p) if p["name"] in foreign else p for p in found.packages]
     # A plugin that the user's index has is looked up there later, and not where the lock says.
     listed = _plugins(lock.asked, [p for p in packages if p["name"] in foreign])
-    in_cache = (
+    in_cache = {
         p["name"] for p in taken if str(app.home.cache) in pylock.file_of(p).get("path", "")
-    )
+    }
     wheels = wheels._replace(packages=taken, plugins=listed, direct=frozenset(in_cache))
-    offer = Offer(wheels, source, to_remember=app_indexes.to_remember(chosen, wheels))
+    siblings = set() if source.is_signed else in_cache - {app.name, *(p.name for p in listed)}
+    offer = Offer(wheels, source, to_remember=app_indexes.to_remember(chosen, wheels, siblings))
+    if source.is_signed:  # its repository has them all, so the build need not keep them
+        offer = offer._replace(wheels=wheels._replace(direct=frozenset()))
     if found.release:
         offer = offer._replace(signed=found.release.signed, yanked=found.release.yanked)
     return Resolved(source, python, offer)

@@ -1,0 +1,85 @@
+"""Resolve without running a package's build code, by what a build knows of its packages."""
+
+import re
+from collections.abc import Collection
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage_versions.base import system, uv_config
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.names import normalize
+from moorage_versions.sources import child_settings, pylock, uv
+from moorage_versions.sources.pylock import WheelList
+
+
+def for_a_check(indexes: Indexes, build: Path) -> Indexes:
+    """Nothing is built. What had to be is taken to need, in any version, what it needs now."""
+    wheels = WheelList.of_build(build) or WheelList("", (), [])
+    sdists = [p["name"] for p in wheels.packages if "sdist" in p and p["name"] not in wheels.direct]
+    folders = {name for name, url in _named_by_url(build).items() if not url.endswith(".whl")}
+    others = {p["name"] for p in wheels.packages if not pylock.is_a_wheel(p)} | folders
+    known = [
+        {"name": name, "requires-dist": package.requires or []}
+        | {"provides-extra": package.metadata.get_all("Provides-Extra", [])}
+        | ({} if name in sdists else {"version": package.version})  # uv wants one for a URL
+        for name, package in _installed(build).items()
+        if name in others
+    ]
+    given = _settings(indexes).get("dependency-metadata", [])
+    given = [table for table in given if normalize(str(table.get("name"))) not in others]
+    # To uv, no-binary-package makes an exception from no-build.
+    settings = {"no-build": True, "no-binary": False, "no-binary-package": sdists}
+    settings |= {"no-build-isolation": False, "no-build-isolation-package": []}
+    settings |= {"dependency-metadata": given + known, "no-sources": True}
+    return stopping_at(replace(indexes, settings=indexes.settings | settings), sdists)
+
+
+def stopping_at(indexes: Indexes, names: Collection[str]) -> Indexes:
+    """uv chooses as it always does, but fails before it builds any of these packages."""
+    if not names:
+        return indexes
+    needs = _settings(indexes).get("extra-build-dependencies", {})
+    needs = needs | {name: [f"{name}<0,>0"] for name in names}
+    return replace(indexes, settings=indexes.settings | {"extra-build-dependencies": needs})
+
+
+def stopped_at(failure: uv.UvFailure) -> str:
+    found = re.search(r"`([\w-]+)<0, ?>0`|require ([\w-]+)<0 and \2>0", failure.output)
+    return found[1] or found[2] if found else ""
+
+
+def placed(
+    build: Path, wheels: WheelList | None, *, at_their_commits: bool = True
+) -> dict[str, str]:
+    """A URL for each dependency whose place only its app's `[tool.uv.sources]` knew.
+
+    By its name alone, an index might give a stranger's package.
+    """
+    if not (wheels and wheels.direct - {wheels.app}):
+        return {}
+    named = {wheels.app, *(p.name for p in wheels.plugins if p.source), *_named_by_url(build)}
+    return {
+        package["name"]: pylock.url_of(package, at_its_commit=at_their_commits)
+        for package in wheels.packages
+        if package["name"] in wheels.direct - named
+    }
+
+
+def _settings(indexes: Indexes) -> dict[str, Any]:
+    return child_settings.choices(uv_config.read(), {}) | indexes.settings
+
+
+def _named_by_url(build: Path) -> dict[str, str]:
+    needs = (need for package in _installed(build).values() for need in package.requires or ())
+    matches = (re.match(r"([\w.-]+)\s*(?:\[.*?\])?\s*@\s*([^\s#]+)", need) for need in needs)
+    return {normalize(match[1]): match[2] for match in matches if match}
+
+
+def _installed(build: Path) -> dict[str, metadata.Distribution]:
+    infos = system.site_packages(build).glob("*.dist-info")
+    return {
+        normalize(info.name.partition("-")[0]): metadata.PathDistribution(info) for info in infos
+    }
