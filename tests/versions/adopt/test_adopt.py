@@ -194,3 +194,21 @@ def test_ten_real_tools_in_one_command(machine, others):
         == ""
     )
     machine.moorage("doctor")
+
+
+def test_it_keeps_the_name_of_an_index_and_the_other_options(machine, toy, index, others):
+    with networks.Index(machine.root / "private", password=networks.PASSWORD) as private:
+        private.toy("1.0", requires=["lib", "capped"])
+        private.library("1.0"), private.library("1.0", "capped")
+        machine.env |= {
+            "UV_INDEX_CORP_USERNAME": "user",
+            "UV_INDEX_CORP_PASSWORD": private.password,
+        }
+        (machine.work / "caps.txt").write_text("capped<2")
+        options = "--index", f"corp={private.simple}", "--prerelease=allow", "-c", "caps.txt"
+        others.install("uv", "toy", *options, "--no-build", "-C", "key=value")
+        said = machine.moorage("adopt", "toy", "--yes")
+        assert "prerelease" in said.stdout and "Ignoring" not in said.stderr
+        private.library("2.0a1"), private.library("2.0", "capped")
+        machine.moorage("update", "toy")
+    assert toy.packages() == ["capped==1.0", "lib==2.0a1", "toy==1.0"]

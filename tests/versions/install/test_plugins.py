@@ -77,7 +77,7 @@ def test_a_requirements_file_as_people_save_it(machine, toy, index):
         (b"one\n--index-url http://127.0.0.1:1/", "line 2: --index-url has no meaning"),
         (b"one two", "line 1: cannot read"),
         (b"one --hash=sha256:00", "none of the hashes"),
-        (b"toy", "cannot be its own plugin"),
+        (b"./one.whl ; python_version", "cannot read the marker"),
     ],
 )
 def test_a_bad_requirements_file_is_explained(machine, toy, index, content, said):
@@ -128,3 +128,46 @@ def test_what_uv_has_put_into_a_build_is_not_lost_silently(machine, toy, index):
     toy.wheel("2.0")
     advice.follow(machine, machine.moorage("update", "toy"), "--with one")
     assert toy.packages() == ["one==1.0", "toy==2.0"]
+
+
+@pytest.mark.slow
+def test_a_compiled_file_names_the_app_and_urls_with_markers(machine, toy, index):
+    toy.wheel("1.0"), toy.wheel("2.0")
+    here, beside = toy.library("one", "1.0"), toy.library("two", "1.0", folder=machine.work)
+    (machine.work / "all.txt").write_text(
+        "toy==1.0\n    # via one\n"
+        f'one @ {index.url}/{here.name} ; python_version >= "3.9"\n'
+        f"./{beside.name} ; os_name == 'posix'\n"
+        f'three @ {index.url}/three-1.0-py3-none-win_amd64.whl ; sys_platform == "win32"\n'
+    )
+    machine.moorage("install", "toy", "--with-requirements", "all.txt")
+    machine.moorage("update", "toy")
+    assert toy.packages() == ["one==1.0", "toy==1.0", "two==1.0"]
+    machine.moorage("pin", "--lock", "--app", "toy", cwd=machine.user)
+    machine.moorage("update", "toy", "--without", "toy")
+    assert toy.version() == "2.0"
+    assert not [path for path in index.requests if "three" in path]
+
+
+@pytest.mark.registry
+@pytest.mark.parametrize(
+    ("words", "advised"),
+    [
+        (["--upgrade", "toy"], ""),
+        (["-U", "--no-cache-dir", "--timeout", "5", "one"], " --with one"),
+    ],
+)
+def test_the_advice_to_an_app_that_runs_pip_has_none_of_its_options(machine, toy, words, advised):
+    machine.moorage("install", toy.wheel("1.0"), "--with", "pip")
+    toy.wheel("2.0"), toy.library("one", "1.0")
+    pip = [
+        machine.active("toy") / "bin/python",
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "-f",
+        toy.wheels,
+    ]
+    said = machine.run(*pip, *words, status=1).stderr
+    assert f"make a new one:  moorage update toy{advised}\n" in said

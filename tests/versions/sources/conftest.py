@@ -1,6 +1,7 @@
 import pytest
 
 from support import networks
+from support.projects import Workshop
 
 
 @pytest.fixture
@@ -19,3 +20,10 @@ def private(machine, public):
     with networks.Index(machine.root / "private", password=networks.PASSWORD) as server:
         server.toy("1.0")
         yield server
+
+
+@pytest.fixture
+def shop(machine, public):
+    """Makes projects, and has the public index list their sdists too."""
+    public.listed = "*"
+    return Workshop(machine)

@@ -7,6 +7,7 @@ code, and finds nothing. UV_TOOL_CASES=600 runs more than CI does.
 import html
 import os
 import random
+import re
 
 import pytest
 
@@ -21,9 +22,12 @@ DELIBERATE = {
     "needs Python": "an upper bound on Python counts, as in pip",
     "has no meaning among plugins": "uv drops a requirements file's options with a warning",
 }
+# Where Moorage installs what uv refuses: uv's words, and why.
+TOLERATED = {"conflicts with `--no-binary`": "a wheel that is named outright is taken, as in pip"}
 # These differences are on purpose too, and are not generated:
 # - pip's settings apply, and so do the indexes in the [pip] table of uv.toml.
 # - Without --python or UV_PYTHON, the Python is Moorage's own and not the first on PATH.
+# - To `resolution = "lowest-direct"`, the dependencies of a folder are not direct.
 # - A build is never editable, and one that fails its trial is refused.
 
 VERSIONS = ["1.0", "1.5", "2.0rc1", "2.0", "3.0a1"]
@@ -72,6 +76,7 @@ class Case:
         self.machine, self.random, self.shop = machine, random.Random(seed), Workshop(machine)
         self.main, self.other, self.links = main, other, machine.root / "links"
         self.links.mkdir()
+        self.has_sdists, self.has_a_folder = self.maybe(0.6), False
 
     def maybe(self, chance):
         return self.random.random() < chance
@@ -93,9 +98,9 @@ class Case:
             folder = server.folder if server else self.links
             for name, version in ((n, v) for n in NEEDS for v in VERSIONS if self.maybe(share)):
                 facts, files = (self.needs(name), self.python()), []
-                if self.maybe(0.85):
+                if self.maybe(0.85) or not self.has_sdists:
                     files.append(self.shop.wheel(folder, name, version, whose, *facts))
-                if not files or self.maybe(0.5):
+                if not files or (self.has_sdists and self.maybe(0.5)):
                     how = {"static": self.maybe(0.5)}
                     files.append(
                         self.shop.sdist(folder, name, version, f"{whose}-sdist", *facts, **how)
@@ -156,9 +161,12 @@ class Case:
             (root / "pyproject.toml").write_text(members + table * is_above)
             table *= not is_above
         needs = [library, *(need for need in self.needs(name) if library not in need)]
-        self.shop.folder(root / name, name, "1.7", form, needs, static=self.maybe(0.6), more=table)
+        # In a git URL's project with dynamic metadata, uv heeds the table only from its second run.
+        static = self.maybe(0.6) or (form == "git" and how != "")
+        self.shop.folder(root / name, name, "1.7", form, needs, static=static, more=table)
         if form == "git":
             return f"{self.shop.commit(root)}#subdirectory={name}"
+        self.has_a_folder = True
         return (root / name).as_uri()
 
     def arguments(self):
@@ -179,6 +187,8 @@ class Case:
         (self.machine.work / "libb.txt").write_text("libb")
         lines = {}
         for line, variable in self.random.sample(SETTINGS, self.random.choice([0, 1, 2, 2, 3, 4])):
+            if "lowest-direct" in line and self.has_a_folder:
+                continue
             if variable and self.maybe(0.5):
                 self.machine.env[variable[0]] = variable[1].format(**places)
             else:
@@ -204,13 +214,17 @@ def test_the_same_files_or_a_refusal_that_names_its_cause(machine, git, seed, re
     built_by_uv = shop.builds()
     ours = machine.moorage("install", *arguments, status=None)
     story = "\n".join(map(str, [arguments, *settings, "uv:", theirs.stderr, "we:", ours.stderr]))
-    if "is disabled" in theirs.stderr and not built_by_uv and "app" in theirs.stderr:
+    if (
+        re.search("attempted to build `app`|for `app` is disabled", theirs.stderr)
+        and not built_by_uv
+    ):
         assert not [label for label in shop.builds() if label.startswith("app")], story
+    if not ours.returncode and any(words in theirs.stderr for words in TOLERATED):
+        return record_property("outcome", "deliberate")
     if theirs.returncode or ours.returncode:
         assert ours.returncode == 1 and "error: " in ours.stderr, story
         assert theirs.returncode or any(words in ours.stderr for words in DELIBERATE), story
-        record_property("outcome", "both refuse" if theirs.returncode else "deliberate")
-        return
+        return record_property("outcome", "both refuse" if theirs.returncode else "deliberate")
     installed = shop.installed(machine.user / ".local/share/uv/tools/app")
     assert shop.installed(machine.active("app")) == installed != [], story
     record_property("outcome", "the same")
@@ -218,5 +232,9 @@ def test_the_same_files_or_a_refusal_that_names_its_cause(machine, git, seed, re
     shop.builds()
     check = machine.moorage("update", "app", "--check", status=None)
     assert not shop.builds(), story
-    if "==1.0" not in arguments[0]:  # updates go past that
-        assert check.stdout.startswith("app "), f"{story}\ncheck:\n{check.stdout}{check.stderr}"
+    story += f"\ncheck:\n{check.stdout}{check.stderr}"
+    # Updates go past a version that was named, and a check passes over sdists that it never built.
+    if not (case.has_sdists or "==1.0" in arguments[0]):
+        assert check.stdout.startswith("app "), story
+    assert not check.returncode or "==1.0" in arguments[0], story
+    return None

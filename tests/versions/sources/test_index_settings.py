@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime
 
 import pytest
 
@@ -285,3 +286,85 @@ def test_the_page_of_an_index_may_say_which_python_a_version_needs(machine, toy,
 
     public.intercept = with_the_requirement
     assert "10.0 is held back: it needs Python >=3.98" in machine.moorage("install", "toy").stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "version"),
+    [("P7D", "9.0"), ("{today}", "9.0"), ("2020-01-02T00:00:00Z", "8.0"), ("2020-06-01", "8.0")],
+)
+def test_pips_cooldown(machine, toy, public, setting, version):
+    today = datetime.now(UTC).date()
+    for number, day in ("8.0", "2020-01-01"), ("9.0", "2020-06-01"), ("10.0", today):
+        public.uploaded[public.toy(number).name] = day
+    configure(machine, "pip", f"[install]\nuploaded-prior-to = {setting.format(today=today)}")
+    machine.moorage("install", "toy", env={"TZ": "UTC"})
+    assert toy.version() == version
+    said = machine.moorage("update", "toy", env={"PIP_UPLOADED_PRIOR_TO": "soon"}, status=1).stderr
+    assert "uploaded-prior-to in PIP_UPLOADED_PRIOR_TO" in said
+
+
+def test_pips_choice_of_pre_releases(machine, toy, public):
+    public.toy("10.0a1", requires=["lib"]), public.library("10.0a1")
+    machine.moorage("install", "toy", env={"PIP_ALL_RELEASES": ":all:", "PIP_ONLY_FINAL": "lib"})
+    assert packages(machine.active("toy")) == ["lib-9.0", "toy-10.0a1"]
+
+
+def test_a_setting_that_cannot_be_honoured_is_named_once(machine, public):
+    of_pip = configure(machine, "pip", "[global]\nprefer-binary = yes\nprogress-bar = off")
+    of_uv = configure(machine, "uv", "of-tomorrow = 1")
+    said = machine.moorage("install", "toy").stderr
+    assert said.count(f"prefer-binary, from {of_pip}, does not apply") == 1
+    assert said.count(f"`of-tomorrow` in `{of_uv}`") == 1
+    assert "progress-bar" not in said
+
+
+@pytest.mark.parametrize("form", ["folder", "sdist", "sdist's URL", "git"])
+@pytest.mark.parametrize("setting", ["no-build = true", 'no-build-package = ["app"]'])
+def test_uvs_no_build_holds_for_every_source(machine, shop, public, git, form, setting):
+    source = shop.folder(machine.root / "app", "app", "1.0", "own")
+    if "sdist" in form:
+        source = shop.sdist(public.folder, "app", "1.0", "own")
+    source = {"sdist's URL": f"{public.url}/{source.name}"}.get(form, source)
+    source = shop.commit(source) if form == "git" else source
+    configure(machine, "uv", setting)
+    for arguments in [source], ["toy", "--with", source]:
+        assert "settings forbid" in machine.moorage("install", *arguments, status=1).stderr
+    assert not shop.builds()
+
+
+@pytest.mark.parametrize("who", ["the app", "a dependency"])
+def test_an_upper_bound_on_python(machine, toy, public, who):
+    bound = {"metadata": "Requires-Python: >=3.7, <3.10\n"}
+    machine.moorage("install", "toy")
+    public.library("10.0", **bound)
+    public.toy("10.0", **(bound if who == "the app" else {"requires": ["lib>=10"]}))
+    machine.env["PATH"] += os.pathsep + str(system.older_python().parent)
+    refused = machine.moorage("update", "toy", status=1)
+    assert "needs Python <3.10,>=3.7" in refused.stderr and toy.installed == ["9.0"]
+    assert "9.0 -> 10.0" in follow(machine, refused, "--python").stdout
+    machine.moorage("uninstall", "toy")
+    machine.moorage("install", "toy", "--python", BASE_PYTHON, status=1)
+    assert "Python >=3.9,<3.10 is needed" in machine.moorage("install", "toy").stderr
+    assert toy.run("print(sys.version_info[1])").stdout == "9\n"
+
+
+def test_uvs_python_counts_for_a_new_app(machine, toy, public):
+    machine.moorage("install", "toy", env={"UV_PYTHON": system.older_python()})
+    machine.moorage("update", "toy", env={"UV_PYTHON": BASE_PYTHON})
+    assert toy.run("print(sys.version_info[1])").stdout == "9\n"
+
+
+@pytest.mark.slow
+def test_a_pre_release_follows_its_line_and_no_other(machine, toy, public):
+    public.toy("10.0rc1", requires=["lib"])
+    machine.moorage("install", "toy==10.0rc1")
+    public.toy("11.0a1"), public.library("10.0a1")
+    assert machine.moorage("update", "toy").stdout == "toy 10.0rc1 is up to date\n"
+    public.toy("10.0rc2", requires=["lib"])
+    assert "10.0rc1 -> 10.0rc2" in machine.moorage("update", "toy", "--check").stdout
+    machine.moorage("update", "toy")
+    assert packages(machine.active("toy")) == ["lib-9.0", "toy-10.0rc2"]
+    for version in "10.0", "10.1":
+        public.toy(version)
+        machine.moorage("update", "toy")
+        assert toy.version() == version

@@ -215,3 +215,36 @@ def test_what_counts_as_another_place(before, after, has_moved):
         return provenance.origins(WheelList("my-app", (), [package]))
 
     assert bool(provenance.moved(origins(before, "1.0"), origins(after, "2.0"))) == has_moved
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["toy", "lib"])
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_strangers_sdist_is_never_built(machine, toy, shop, private, public, name, is_lost):
+    private.toy("1.0", requires=["lib"]), private.library("1.0")
+    machine.moorage("install", "toy", env={"UV_DEFAULT_INDEX": private.with_login})
+    shop.sdist(public.folder, name, "99.0", "stranger", static=False)
+    for wheel in [
+        *public.folder.glob("*.whl"),
+        *(private.folder.glob(f"{name}-*") if is_lost else []),
+    ]:
+        wheel.unlink()
+    said = machine.moorage("update", "toy", env={"UV_INDEX": public.simple}, status=is_lost)
+    assert ("was refused" if is_lost else "up to date") in said.stdout + said.stderr
+    assert not shop.builds()
+
+
+@pytest.mark.slow
+def test_a_private_sdist_is_built_and_goes_when_it_is_not_needed(machine, toy, shop, private):
+    private.listed = "*"
+    (
+        private.toy("1.0", requires=["own"]),
+        shop.sdist(private.folder, "own", "1.0", "ours", static=False),
+    )
+    machine.moorage("install", "toy", "--index", private.with_login)
+    shop.sdist(private.folder, "own", "2.0", "ours", static=False)
+    assert "passed over" not in machine.moorage("update", "toy").stdout
+    assert toy.packages() == ["own==2.0", "toy==1.0"]
+    private.toy("2.0")
+    machine.moorage("update", "toy")
+    assert toy.packages() == ["toy==2.0"]

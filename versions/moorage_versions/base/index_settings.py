@@ -53,7 +53,7 @@ class Indexes(msgspec.Struct, frozen=True, omit_defaults=True):
     no_index: bool = False  # the public index is not asked, even if there is no other default
     strategy: str = ""
     keyring: str = ""
-    settings: dict[str, Any] = {}  # further keys of a uv.toml, which beat the user's
+    settings: dict[str, Any] = {}  # further keys of a uv.toml, which beat the user's. None unsets
 
     @property
     def default(self) -> Index | None:

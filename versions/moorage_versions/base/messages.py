@@ -2,11 +2,11 @@
 
 import contextlib
 import enum
-import functools
 import re
 import sys
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_said: dict[str, object] = {}
 
 
 class Kind(enum.Enum):
@@ -80,7 +80,9 @@ def notice(text: str) -> None:
         print(inert(text), file=sys.stderr, flush=True)
 
 
-notice_once = functools.cache(notice)
+def notice_once(text: str) -> None:
+    if _said.setdefault(text, first := object()) is first:  # in one step, for threads
+        notice(text)
 
 
 def result(text: str) -> None:

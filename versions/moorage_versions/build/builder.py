@@ -27,7 +27,7 @@ from moorage_versions.build import (
     trial,
 )
 from moorage_versions.build.probe import Outcome, Probe
-from moorage_versions.sources import other_pythons, uv
+from moorage_versions.sources import other_pythons, plugins, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import WheelList
 from moorage_versions.store import cache, prune, records, unpacked
@@ -75,7 +75,7 @@ def builds_of(app: App, wheels: WheelList, python: Interpreter) -> list[str]:
 
 
 def _origin(wheels: WheelList, python: Interpreter) -> Manifest:
-    listed = [plugin.described for plugin in wheels.plugins]
+    listed = plugins.described(wheels.plugins)
     return {
         "python": python.version,
         "base": json.dumps(python.path),

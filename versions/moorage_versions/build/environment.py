@@ -97,7 +97,7 @@ def _for_chosen_files(indexes: Indexes, wheels: WheelList) -> dict[str, Any]:
     named = set(map(normalize, settings.get("no-binary-package", [])))
     sources = [package["name"] for package in wheels.packages if not pylock.is_a_wheel(package)]
     excepted = [name for name in sources if name in named or settings.get("no-binary")]
-    return own | {"no-binary": False, "no-binary-package": excepted}
+    return own | {"no-binary": None, "no-binary-package": excepted}
 
 
 def _superseded(app: App, new: list[Package]) -> list[str]:

@@ -11,6 +11,7 @@ from moorage_versions.base.messages import notice, result
 from moorage_versions.base.names import version_of
 from moorage_versions.install import decisions, stubs
 from moorage_versions.install.decisions import Outcome
+from moorage_versions.sources import plugins
 from moorage_versions.sources.pylock import WheelList, identity
 from moorage_versions.store import news, processes
 from moorage_versions.store.apps import App, commands_of, plugins_of
@@ -81,7 +82,7 @@ def headline(outcome: Outcome) -> str:
 
 
 def _plugin_change(app: App, before: str | None, wheels: WheelList) -> str:
-    now = [plugin.described for plugin in wheels.plugins]
+    now = plugins.described(wheels.plugins)
     if now or plugins_of(app.builds().get(before or "", {})):
         return f"Plugins: {', '.join(now) or 'none'}"
     return ""

@@ -41,10 +41,9 @@ class Gatherer(NamedTuple):
 
     def listed(self, target: str, preferred: Mapping[str, str] | None = None) -> WheelList:
         """`preferred` are versions to keep where they will do."""
-        wanted, options = (
-            self._for(target)._replace(preferred=preferred or {}),
-            targets.uv_options(target),
-        )
+        wanted = self._for(target)._replace(preferred=preferred or {})
+        folders = wanted.maker.names if wanted.maker and wanted.is_a_folder else ()
+        options = [*targets.uv_options(target), *(f"--no-binary={name}" for name in folders)]
         if not self.lock:
             return wheel_search.find(self.home, wanted, self.indexes, *options)
         own = wheel_search.find(self.home, wanted, self.indexes, *options, "--no-deps")

@@ -113,7 +113,8 @@ def uv_file(
         "allow-insecure-host": network.insecure_hosts,
         "offline": network.offline,
     }
-    return table | {key: value for key, value in wanted.items() if value}
+    table |= {key: value for key, value in wanted.items() if value}
+    return {key: value for key, value in table.items() if value is not None}
 
 
 def choices(files: list[uv_config.UvFile], of_pip: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from moorage_versions.base import uv_config
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, Kind, notice
+from moorage_versions.base.names import normalize
 from moorage_versions.releases.reader import Reader
 from moorage_versions.sources import child_settings, git, projects, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
@@ -67,7 +68,7 @@ class Maker(NamedTuple):
         return Fetched(*name_and_version(url, source), url, found if has_sources else None)
 
     def of_folder(self, folder: str) -> Path:
-        """One that uv has listed, which may be a project that was fetched just now."""
+        """Or of an archive. uv has listed it, and it may have been fetched just now."""
         if folder in self.made and not self.is_check:
             return self.home.cache / self.made[folder][1]
         return self._wheel_of(Source(FOLDER, folder), Path(folder), "")
@@ -91,6 +92,8 @@ class Maker(NamedTuple):
         return wheel
 
     def _build(self, source: Source, project: Path, out: Path) -> Path:
+        if project.suffix == ".whl":
+            return project
         if project.is_dir() and not {"pyproject.toml", "setup.py"} & set(os.listdir(project)):
             raise Failure(
                 f"{source} is not a Python project: it has no pyproject.toml or setup.py",
@@ -111,6 +114,14 @@ class Maker(NamedTuple):
     def _shown(self, source: Source) -> str:
         is_cloned = source.location.startswith(f"{self.home.cache}/")
         return source.location.rpartition("/clone/")[2] if is_cloned else str(source)
+
+    @property
+    def names(self) -> set[str]:
+        """Of the packages that were made."""
+        return set(map(self.name_of, self.made))
+
+    def name_of(self, key: str) -> str:
+        return normalize(Path(self.made[key][1]).name.partition("-")[0])
 
     def to_remember(self) -> dict[str, Any]:
         lasting = {k: v for k, v in self.made.items() if not k.startswith(f"{self.home.cache}/")}

@@ -105,11 +105,15 @@ def merged(known: Plugins, added: Plugins) -> Plugins:
     others = [p for p in added if not (p.commands and p.requirement == p.name)]
     names -= only_commands - {plugin.name for plugin in others}
     kept = [*(plugin for plugin in known if plugin.name not in names), *others]
-    kept += [Plugin(name, name) for name in only_commands - {plugin.name for plugin in kept}]
+    kept += [Plugin(name, name) for name in sorted(only_commands - {p.name for p in kept})]
     unique = {str(p): replace(p, commands=p.name in exposed) for p in kept}
     if len(unique) > MAX_PLUGINS:
         raise Failure(f"an app can have at most {MAX_PLUGINS} plugins")
-    return tuple(sorted(unique.values(), key=lambda plugin: (plugin.name, str(plugin))))
+    return tuple(unique.values())  # in their order, which uv's choice depends on
+
+
+def described(plugins: Plugins) -> list[str]:
+    return [plugin.described for plugin in sorted(plugins, key=lambda p: (p.name, str(p)))]
 
 
 def to_data(plugins: Plugins) -> list[dict[str, Any]]:

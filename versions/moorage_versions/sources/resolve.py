@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -161,8 +160,7 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
     is_news = provenance.origins(offer.wheels).items() - chosen.origins.items()
     had_a_choice = any(index.role == EXTRA for index in chosen.indexes.all)
     places = provenance.report(offer.wheels, chosen.indexes) if is_news or had_a_choice else []
-    built = {normalize(Path(wheel).name.partition("-")[0]) for _, wheel in maker.made.values()}
-    siblings = built - {app.name, *(plugin.name for plugin in listed)}
+    siblings = maker.names - {app.name, *(plugin.name for plugin in listed)}
     to_remember = app_indexes.to_remember(chosen, offer.wheels, siblings) | maker.to_remember()
     to_remember |= {"exclude-newer": date} if date else {}
     return offer._replace(to_remember=to_remember, places=tuple(places))
@@ -172,8 +170,8 @@ def _placed_for_a_check(app: App, maker: Maker) -> dict[str, str]:
     """uv is given no project's folder in a check, since it would build those that are editable."""
     build = app.path / "current"
     placed = unbuilt.placed(build, WheelList.of_build(build), at_their_commits=False)
-    for folder, (_, wheel) in maker.made.items():
-        if normalize(Path(wheel).name.partition("-")[0]) in placed and os.path.isabs(folder):
+    for folder in maker.made:
+        if maker.name_of(folder) in placed and os.path.isabs(folder):
             maker.of_folder(folder)  # raises if it has changed
     return placed
 
@@ -206,7 +204,10 @@ def to_publish(home: Home, request: Request, indexes: Indexes) -> Wanted:
         raise Failure(f"{request.source} is published already", "to mirror it, copy its folder")
     exact = parse_version(request.version) if request.version else None
     maker = Maker(home, interpreter.choose(home, None), indexes, {})
-    return _wanted(maker, request.source, exact)._replace(maker=maker)
+    wanted = _wanted(maker, request.source, exact)._replace(maker=maker)
+    if wanted.is_a_folder:
+        wheel_search.find(home, wanted, indexes)  # which makes those of its siblings
+    return wanted
 
 
 def parse_version(text: str) -> Version:

@@ -40,7 +40,9 @@ def find(home: Home, wanted: Wanted, chosen: AppIndexes) -> Found:
                 return Found(wheels, [*remarks, f"  {accept}"] if remarks else [], pins)
         except uv.UvFailure as failure:
             if (name := unbuilt.stopped_at(failure)) in watched:
-                others = {name: ""}  # it may yet be its own
+                private.remove(name)
+                # Nobody can slip in a URL. What comes by its name may yet be its own.
+                others = {} if f"`{name} @ " in failure.output else {name: ""}
             elif refusal and (
                 failure.kind == Kind.MISSING or (remarks and failure.kind == Kind.OTHER)
             ):

@@ -31,7 +31,7 @@ def for_a_check(indexes: Indexes, build: Path) -> Indexes:
     given = _settings(indexes).get("dependency-metadata", [])
     given = [table for table in given if normalize(str(table.get("name"))) not in others]
     # To uv, no-binary-package makes an exception from no-build.
-    settings = {"no-build": True, "no-binary": False, "no-binary-package": sdists}
+    settings = {"no-build": True, "no-binary": None, "no-binary-package": sdists}
     settings |= {"no-build-isolation": False, "no-build-isolation-package": []}
     settings |= {"dependency-metadata": given + known, "no-sources": True}
     return stopping_at(replace(indexes, settings=indexes.settings | settings), sdists)

@@ -71,6 +71,12 @@ _CAUSES = [
         "ask its author for a wheel, or lift uv's no-build or pip's only-binary for it",
     ),
     (
+        Kind.OTHER,
+        "A source distribution is required for",
+        "it has only wheels, which your settings forbid",
+        "lift no-binary for it",
+    ),
+    (
         Kind.PYTHON,
         r"Python version \(.*\) does not satisfy|requires Python|matching Python (ABI|impl)",
         "it does not fit this Python",

@@ -31,6 +31,10 @@ class Wanted(NamedTuple):
     maker: Maker | None = None  # of wheels, for the folders that uv lists
 
     @property
+    def is_a_folder(self) -> bool:
+        return " @ file:" in self.requirement and not self.requirement.endswith(".whl")
+
+    @property
     def date_options(self) -> list[str]:
         return [f"--exclude-newer={self.exclude_newer}"] * bool(self.exclude_newer)
 
@@ -45,8 +49,9 @@ def find(
     """`pins` gives the only index for some packages."""
     packages, placed = list_files(home, wanted, indexes, *options, pins=pins), set()
     for package in packages:
-        if wanted.maker and (folder := package.pop("directory", {}).get("path")):
+        if wanted.maker and (folder := _to_make_a_wheel_of(home, package)):
             wheel = wanted.maker.of_folder(folder)
+            package.pop("directory", None)
             package["version"] = str(name_and_version(wheel.as_uri(), wanted.source)[1])
             package["archive"] = {"path": str(wheel), "hashes": {"sha256": wheel.parent.name}}
             placed |= projects.with_sources(Path(folder))
@@ -84,6 +89,13 @@ def list_files(
         if "path" in place:
             place["path"] = os.path.normpath(folder / place["path"])
     return packages
+
+
+def _to_make_a_wheel_of(home: Home, package: Package) -> str:
+    """A folder has no hash, and a file in a clone is gone when this command ends."""
+    archive = package.get("archive", {}).get("path", "")
+    in_a_clone = archive if archive.startswith(f"{home.cache}/scratch/") else ""
+    return str(package.get("directory", {}).get("path", in_a_clone))
 
 
 def _doing(wanted: Wanted) -> str:
