@@ -16,7 +16,8 @@ from moorage_versions.publish.author_lock import AuthorLock
 from moorage_versions.publish.folder import Folder
 from moorage_versions.releases.documents import Blob
 from moorage_versions.releases.reader import Reader
-from moorage_versions.sources import pylock, resolve, uv, wheel_search
+from moorage_versions.sources import interpreter, pylock, resolve, uv, wheel_search
+from moorage_versions.sources.local_wheel import Maker
 from moorage_versions.sources.pylock import WheelList
 from moorage_versions.sources.spec import Request
 from moorage_versions.sources.wheel_search import Wanted
@@ -34,7 +35,14 @@ class Gatherer(NamedTuple):
 
     @classmethod
     def of(cls, home: Home, folder: Folder, request: Request, lock: Path | None) -> "Gatherer":
-        wanted = resolve.to_publish(home, request, indexes := index_settings.read())
+        """A folder or a repository is made into a wheel once, for all targets."""
+        if (source := request.source).is_signed:
+            raise Failure(f"{source} is published already", "to mirror it, copy its folder")
+        exact = resolve.parse_version(request.version) if request.version else None
+        maker = Maker(home, interpreter.choose(home, None), indexes := index_settings.read(), {})
+        wanted = resolve.wanted_of(maker, source, exact)._replace(maker=maker)
+        if wanted.is_a_folder:
+            wheel_search.find(home, wanted, indexes)  # which makes those of its siblings
         return cls(
             home, folder, wanted, indexes, author_lock.read(home, lock, wanted) if lock else None
         )

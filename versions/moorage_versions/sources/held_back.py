@@ -1,26 +1,10 @@
-"""Find out whether an index has a newer version than the one that was resolved, and why."""
+"""Why a version cannot be had, from uv's words, and what to do about it."""
 
 import re
 import shlex
 
-from packaging.version import Version
-
 from moorage_versions.base.home import Home
-from moorage_versions.base.index_settings import Indexes
 from moorage_versions.sources import interpreter, python_downloads, uv
-from moorage_versions.sources.interpreter import Interpreter
-
-
-def newest(
-    home: Home, python: Interpreter, indexes: Indexes, requirement: str, *options: str
-) -> Version | None:
-    """On this Python or any later one, whatever it depends on. Without those, uv builds nothing."""
-    arguments = ["--universal", "--no-deps", "--no-annotate", *options]
-    try:
-        printed = uv.compile(home, "", requirement, python.path, indexes, *arguments)
-    except uv.UvFailure:
-        return None
-    return max(map(Version, re.findall(r"^[\w.-]+==(\S+)", printed, re.M)), default=None)
 
 
 def python_needed(failure: uv.UvFailure) -> str:

@@ -3,9 +3,7 @@
 import contextlib
 import os
 import re
-import shlex
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,18 +11,16 @@ from packaging.version import InvalidVersion, Version
 
 from moorage_versions.base import advice, urls
 from moorage_versions.base.home import Home
-from moorage_versions.base.index_settings import EXTRA, Indexes
+from moorage_versions.base.index_settings import EXTRA
 from moorage_versions.base.messages import Failure, Kind, WrongCall, notice
 from moorage_versions.base.names import normalize
 from moorage_versions.sources import (
     app_indexes,
-    held_back,
-    interpreter,
+    looking_ahead,
     plugin_wheels,
     plugins,
     provenance,
     pylock,
-    same_places,
     unbuilt,
     uv,
 )
@@ -34,7 +30,7 @@ from moorage_versions.sources.local_wheel import Maker, NeedsBuilding
 from moorage_versions.sources.plugins import NO_CHANGES, PluginChanges, Plugins
 from moorage_versions.sources.provenance import BESIDE_THE_APP
 from moorage_versions.sources.pylock import Offer, WheelList
-from moorage_versions.sources.spec import FOLDER, GIT, INDEX, KINDS, WHEEL, Request, Source
+from moorage_versions.sources.spec import FOLDER, GIT, INDEX, KINDS, WHEEL, Source
 from moorage_versions.sources.wheel_search import Wanted
 from moorage_versions.store import cache
 from moorage_versions.store.apps import App
@@ -87,7 +83,7 @@ def resolve(
         ):
             raise WrongCall(f"{source} holds all its wheels, so no index is asked")
         return _from_releases(maker, source, exact, choices)
-    wanted = _wanted(maker, source, exact)
+    wanted = wanted_of(maker, source, exact)
     return _from_indexes(maker, wanted, choices, look_ahead=source.kind == INDEX and not exact)
 
 
@@ -148,9 +144,11 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
         maker=maker,
     )
     try:
-        offer = _offer(app, wanted, chosen, check=maker.is_check, look_ahead=look_ahead)
+        offer = looking_ahead.offer_of(
+            app, wanted, chosen, check=maker.is_check, look_ahead=look_ahead
+        )
     except uv.UvFailure as failure:
-        if maker.is_check and _needs_building(failure):
+        if maker.is_check and unbuilt.needs_building(failure):
             raise NeedsBuilding("a package that has no wheel may have changed") from None
         failure.advice += _advice_on_indexes(app.name, chosen, failure)
         failure.advice += _advice_on_plugins(app.name, known, failure)
@@ -176,10 +174,6 @@ def _placed_for_a_check(app: App, maker: Maker) -> dict[str, str]:
     return placed
 
 
-def _needs_building(failure: uv.UvFailure) -> bool:
-    return failure.kind == Kind.BUILD or bool(unbuilt.stopped_at(failure))
-
-
 def _known_plugins(app: App, choices: Choices) -> Plugins:
     if choices.known_plugins is None:
         return plugin_wheels.remembered(app, app.state())
@@ -198,18 +192,6 @@ def app_of(home: Home, source: Source) -> App | None:
     return None
 
 
-def to_publish(home: Home, request: Request, indexes: Indexes) -> Wanted:
-    """A folder or a repository is made into a wheel once, for all targets."""
-    if request.source.is_signed:
-        raise Failure(f"{request.source} is published already", "to mirror it, copy its folder")
-    exact = parse_version(request.version) if request.version else None
-    maker = Maker(home, interpreter.choose(home, None), indexes, {})
-    wanted = _wanted(maker, request.source, exact)._replace(maker=maker)
-    if wanted.is_a_folder:
-        wheel_search.find(home, wanted, indexes)  # which makes those of its siblings
-    return wanted
-
-
 def parse_version(text: str) -> Version:
     try:
         if len(text) <= 100:
@@ -217,64 +199,6 @@ def parse_version(text: str) -> Version:
     except InvalidVersion:
         pass
     raise Failure(f"{text[:100]!r} is not a version", "give one like 1.4.0")
-
-
-def _offer(app: App, wanted: Wanted, chosen: AppIndexes, *, check: bool, look_ahead: bool) -> Offer:
-    """Looking ahead for versions that are held back runs beside the resolving."""
-    home, name, source, indexes = app.home, wanted.name, wanted.source, chosen.indexes
-    if check:
-        chosen = chosen._replace(indexes=unbuilt.for_a_check(indexes, app.path / "current"))
-    date = tuple(wanted.date_options) if wanted.exclude_newer != "false" else ()
-    limited, unlimited = (name + source.range, *date), (name,)
-    with ThreadPoolExecutor() as pool:
-        ahead = {
-            asked: pool.submit(held_back.newest, home, wanted.python, indexes, *asked)
-            for asked in ({limited, unlimited} if look_ahead else ())
-        }
-        wheels, passed_over, pinned = same_places.find(home, wanted, chosen)
-    offer, found = Offer(wheels, source, tuple(passed_over)), Version(wheels.version)
-    if not look_ahead or name in pinned:  # then what lies ahead may be a stranger's
-        return offer
-    within_limits = ahead[limited].result() or found
-    if within_limits > found:
-        offer = _with_reason(home, wanted, chosen, offer, within_limits)
-    if (newest := ahead[unlimited].result() or found) > max(found, within_limits):
-        limits, lift = [], []
-        if source.range:
-            limits.append(f"the range {source.range}")
-            lift += ["--from", name + source.extras_text]
-        if date:
-            limits.append(f"--exclude-newer {wanted.exclude_newer}")
-            lift += ["--exclude-newer", "false"]
-        remark = (
-            f"{name} {newest} is held back by {' and '.join(limits)}; "
-            f"lift it with:  {advice.command('update', name)} {shlex.join(lift)}"
-        )
-        offer = offer._replace(remarks=(*offer.remarks, remark))
-    return offer
-
-
-def _with_reason(
-    home: Home, wanted: Wanted, chosen: AppIndexes, offer: Offer, newer: Version
-) -> Offer:
-    """Only uv's attempt at that very version tells why it was passed over."""
-    requirement = f"{wanted.name}{wanted.source.extras_text}=={newer}"
-    try:
-        same_places.find(home, wanted._replace(requirement=requirement), chosen)
-    except uv.UvFailure as failure:
-        if wanted.maker and wanted.maker.is_check and _needs_building(failure):
-            unknown = NeedsBuilding(f"{wanted.name} {newer} has to be built")
-            unknown.name, unknown.version = wanted.name, str(newer)
-            raise unknown from None
-        held = f"{wanted.name} {newer} is held back"
-        if needed := held_back.python_needed(failure):
-            mend = held_back.python_advice(home, needed, advice.command("update", wanted.name))
-            why = f"it needs Python {needed}, and runs on {wanted.python.version} here"
-            return offer._replace(held_back=f"{held}: {why}\n  {mend}", python_needed=needed)
-        return offer._replace(held_back=f"{held}. uv says: {held_back.reason(failure)}")
-    except Failure as refusal:
-        return offer._replace(held_back=f"{wanted.name} {newer} is held back: {refusal}")
-    return offer
 
 
 def _advice_on_indexes(name: str, chosen: AppIndexes, failure: uv.UvFailure) -> tuple[str, ...]:
@@ -301,7 +225,7 @@ def _advice_on_plugins(name: str, known: Plugins, failure: uv.UvFailure) -> tupl
     return (f"or drop {blamed[0]}:  {advice.command('update', name)} --without {blamed[0]}",)
 
 
-def _wanted(maker: Maker, source: Source, exact: Version | None) -> Wanted:
+def wanted_of(maker: Maker, source: Source, exact: Version | None) -> Wanted:
     if source.kind == INDEX:
         name, limit = normalize(source.location), f"=={exact}" if exact else source.range
         notice(f"Resolving {name}{limit}")

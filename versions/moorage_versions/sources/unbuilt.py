@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from moorage_versions.base import system, uv_config
 from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.messages import Kind
 from moorage_versions.base.names import normalize
 from moorage_versions.sources import child_settings, pylock, uv
 from moorage_versions.sources.pylock import WheelList
@@ -49,6 +50,10 @@ def stopping_at(indexes: Indexes, names: Collection[str]) -> Indexes:
 def stopped_at(failure: uv.UvFailure) -> str:
     found = re.search(r"`([\w-]+)<0, ?>0`|require ([\w-]+)<0 and \2>0", failure.output)
     return found[1] or found[2] if found else ""
+
+
+def needs_building(failure: uv.UvFailure) -> bool:
+    return failure.kind == Kind.BUILD or bool(stopped_at(failure))
 
 
 def placed(

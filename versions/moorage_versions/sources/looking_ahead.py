@@ -1,0 +1,90 @@
+"""Resolve, and find out beside it whether the index has a newer version that is held back."""
+
+import re
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+
+from packaging.version import Version
+
+from moorage_versions.base import advice
+from moorage_versions.base.home import Home
+from moorage_versions.base.index_settings import Indexes
+from moorage_versions.base.messages import Failure
+from moorage_versions.sources import held_back, same_places, unbuilt, uv
+from moorage_versions.sources.app_indexes import AppIndexes
+from moorage_versions.sources.interpreter import Interpreter
+from moorage_versions.sources.local_wheel import NeedsBuilding
+from moorage_versions.sources.pylock import Offer
+from moorage_versions.sources.wheel_search import Wanted
+from moorage_versions.store.apps import App
+
+
+def offer_of(
+    app: App, wanted: Wanted, chosen: AppIndexes, *, check: bool, look_ahead: bool
+) -> Offer:
+    home, name, source, indexes = app.home, wanted.name, wanted.source, chosen.indexes
+    if check:
+        chosen = chosen._replace(indexes=unbuilt.for_a_check(indexes, app.path / "current"))
+    date = tuple(wanted.date_options) if wanted.exclude_newer != "false" else ()
+    limited, unlimited = (name + source.range, *date), (name,)
+    with ThreadPoolExecutor() as pool:
+        ahead = {
+            asked: pool.submit(_newest, home, wanted.python, indexes, *asked)
+            for asked in ({limited, unlimited} if look_ahead else ())
+        }
+        wheels, passed_over, pinned = same_places.find(home, wanted, chosen)
+    offer, found = Offer(wheels, source, tuple(passed_over)), Version(wheels.version)
+    if not look_ahead or name in pinned:  # then what lies ahead may be a stranger's
+        return offer
+    within_limits = ahead[limited].result() or found
+    if within_limits > found:
+        offer = _with_reason(home, wanted, chosen, offer, within_limits)
+    if (newest := ahead[unlimited].result() or found) > max(found, within_limits):
+        limits, lift = [], []
+        if source.range:
+            limits.append(f"the range {source.range}")
+            lift += ["--from", name + source.extras_text]
+        if date:
+            limits.append(f"--exclude-newer {wanted.exclude_newer}")
+            lift += ["--exclude-newer", "false"]
+        remark = (
+            f"{name} {newest} is held back by {' and '.join(limits)}; "
+            f"lift it with:  {advice.command('update', name)} {shlex.join(lift)}"
+        )
+        offer = offer._replace(remarks=(*offer.remarks, remark))
+    return offer
+
+
+def _with_reason(
+    home: Home, wanted: Wanted, chosen: AppIndexes, offer: Offer, newer: Version
+) -> Offer:
+    """Only uv's attempt at that very version tells why it was passed over."""
+    requirement = f"{wanted.name}{wanted.source.extras_text}=={newer}"
+    try:
+        same_places.find(home, wanted._replace(requirement=requirement), chosen)
+    except uv.UvFailure as failure:
+        if wanted.maker and wanted.maker.is_check and unbuilt.needs_building(failure):
+            unknown = NeedsBuilding(f"{wanted.name} {newer} has to be built")
+            unknown.name, unknown.version = wanted.name, str(newer)
+            raise unknown from None
+        held = f"{wanted.name} {newer} is held back"
+        if needed := held_back.python_needed(failure):
+            mend = held_back.python_advice(home, needed, advice.command("update", wanted.name))
+            why = f"it needs Python {needed}, and runs on {wanted.python.version} here"
+            return offer._replace(held_back=f"{held}: {why}\n  {mend}", python_needed=needed)
+        return offer._replace(held_back=f"{held}. uv says: {held_back.reason(failure)}")
+    except Failure as refusal:
+        return offer._replace(held_back=f"{wanted.name} {newer} is held back: {refusal}")
+    return offer
+
+
+def _newest(
+    home: Home, python: Interpreter, indexes: Indexes, requirement: str, *options: str
+) -> Version | None:
+    """On this Python or any later one, whatever it depends on. Without those, uv builds nothing."""
+    arguments = ["--universal", "--no-deps", "--no-annotate", *options]
+    try:
+        printed = uv.compile(home, "", requirement, python.path, indexes, *arguments)
+    except uv.UvFailure:
+        return None
+    return max(map(Version, re.findall(r"^[\w.-]+==(\S+)", printed, re.M)), default=None)
