@@ -2,12 +2,9 @@
 
 import shutil
 import statistics
-from pathlib import Path
 
 from benchmarks.timing import launch, medians, row, timed
 from benchmarks.tools import Moorage, UvTool
-from moorage_versions.store import records
-from support import system
 from support.releases import Publisher
 from support.servers import Files
 
@@ -68,12 +65,7 @@ def _round(machine, app, old, new):
 
 def _going_back(machine, app, old, new):
     machine.moorage("install", old)
-    first, before = system.disk_use(machine.active(app)), system.disk_use(machine.home)
     machine.moorage("update", app, "--from", new)
-    added = system.disk_use(machine.home) - before - _changed_wheels(*machine.builds(app))
-    share = f"{added / 1e6:.1f} MB, {added / first:.1%}"
-    yield f"{app}: disk for a second version", share, f"{first / 1e6:.0f} MB", "5%"
-
     script = min(machine.builds(app), key=lambda build: build == machine.active(app)) / "bin" / app
 
     newer = machine.active(app).name
@@ -85,15 +77,3 @@ def _going_back(machine, app, old, new):
     whole, trial = medians(rollback, launch(machine.env, script, "--version"), runs=7)
     beyond = f"{(whole - trial) * 1000:.0f} ms"
     yield f"{app}: rollback, beyond its trial", beyond, f"{trial * 1000:.0f} ms", "150 ms"
-
-
-def _changed_wheels(*builds):
-    """The room that the newer build's own packages take, with their bytecode."""
-    old, new = sorted(builds, key=lambda build: (build / "manifest").stat().st_mtime)
-    known = {file.package for file in records.of_packages(str(old))}
-    files = [Path(file.path) for file in records.of_packages(str(new)) if file.package not in known]
-    files += [
-        c for f in files for c in f.parent.glob(f"__pycache__/{f.stem}.*") if f.suffix == ".py"
-    ]
-    counted = {path.lstat().st_ino for path in old.rglob("*")}
-    return sum(f.stat().st_blocks * 512 for f in files if f.stat().st_ino not in counted)

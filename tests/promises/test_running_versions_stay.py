@@ -120,12 +120,13 @@ def test_versions_says_why_each_is_still_here(machine, toy):
 
 @pytest.mark.slow
 @pytest.mark.on_disk
-def test_twelve_updates_leave_disk_use_level_cache_included(machine, toy, index):
+@pytest.mark.parametrize("source", ["index", "wheel"])
+def test_twelve_updates_leave_disk_use_level_cache_included(machine, toy, index, source):
     sizes = []
     for number in range(1, 13):
         filler = {"toy/filler.py": f"DATA = {os.urandom(300_000).hex()!r}"}
-        toy.wheel(f"{number}.0", files=filler)
-        machine.moorage("install", "toy")
+        wheel = toy.wheel(f"{number}.0", files=filler)
+        machine.moorage("install", "toy" if source == "index" else wheel)
         sizes.append(system.disk_use(machine.home))
     assert toy.installed == ["10.0", "11.0", "12.0"]
     assert sizes[0] > 900_000  # the filler and its bytecode

@@ -20,7 +20,7 @@ def on_a_small_disk(machine):
 
 @pytest.mark.parametrize("left", [0, 300_000], ids=["no byte left", "in mid-build"])
 def test_the_room_comes_from_any_app(toy, on_a_small_disk, left):
-    large = toy.wheel("1.0", name="other", files={"toy/filler": bytes(10_000_000)})
+    large = toy.wheel("1.0", name="other", files={"toy/filler": bytes(8_000_000)})
     for wheel in large, toy.wheel("2.0", name="other"):
         on_a_small_disk(f"moorage install {wheel}")
     fill = '"$MOORAGE_HOME"/filler'

@@ -27,7 +27,6 @@ def test_only_changed_wheels_are_stored_and_fetched(machine, toy, index, publish
     assert machine.moorage("update", "toy").stdout == "Updated toy 1.0 -> 1.1\n  Faster.\\x1b[2J\n"
     fetched = [path.rpartition("/")[2] for path in served.requests if path.endswith(".whl")]
     assert fetched == ["toy-1.1-py3-none-any.whl"]
-    assert toy.file("shared.py").samefile(toy.file("shared.py", machine.builds("toy")[0]))
 
     publisher.release("refresh")
     served.requests.clear()

@@ -109,3 +109,12 @@ HASH = "/packages/ab/cd/" + "e" * 60
 )
 def test_what_is_veiled(text, shown):
     assert urls.veiled(text) == (shown or text)
+
+
+@pytest.mark.slow
+def test_a_wheel_that_was_named_by_such_a_url_is_copied_beside_the_lock(machine, public, keyed):
+    machine.moorage("install", f"{keyed.url}/{KEY}/toy-1.0-py3-none-any.whl")
+    machine.moorage("pin", "--lock", "--app", "toy")
+    assert readable_with(KEY, machine.work) == []
+    (other := colleague(machine, public)).moorage("sync", "--yes", cwd=machine.work)
+    assert other.run("toy").stdout == "toy 1.0\n"

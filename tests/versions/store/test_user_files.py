@@ -217,3 +217,14 @@ def test_they_come_along_from_another_tool(machine, toy, index, tool, command):
         p.name for p in toy.file("toy").parent.iterdir()
     }
     assert not added & {"uv-receipt.toml", "pipx_metadata.json", "pipx_shared.pth", "include"}
+
+
+def test_what_a_program_puts_beside_its_environment_stays(machine, toy):
+    toy.install("1.0")
+    toy.run("(data := Path(sys.prefix).parent / 'data').mkdir(); (data / 'a').write_text('mine')")
+    toy.install("2.0")
+    toy.prune()
+    machine.moorage("doctor")
+    assert toy.run("print((Path(sys.prefix).parent / 'data/a').read_text())").stdout == "mine\n"
+    machine.moorage("uninstall", "toy")
+    assert kept(machine) == [("a", "mine")]

@@ -41,6 +41,7 @@ def unshare_in_use(build: Path, open_files: set[str]) -> None:
     for path, copy in copies.items():
         os.replace(copy, path)
     staging.rmdir()
+    system.flush_tree(build)
 
 
 def _is_never_rewritten(path: str, start: bytes) -> bool:

@@ -10,7 +10,7 @@ from moorage_versions.base import locks
 from moorage_versions.base.files import flush, remove
 from moorage_versions.base.messages import Failure, confirm
 from moorage_versions.install import launcher_copy, stubs
-from moorage_versions.store import cache, leases, processes, prune
+from moorage_versions.store import cache, kept, leases, processes, prune
 from moorage_versions.store.apps import App
 
 
@@ -28,8 +28,10 @@ def uninstall(app: App, *, unasked: bool = False, also_in: Collection[Path] = ()
             flush(app.path)
         for build in builds:
             prune.uncommit(app.versions / build)
+        cache.trim(app.home)  # first, since that needs uv, and this app may be Moorage
         for folder in (app.versions / name for name in prune.leftovers(app)):
             prune.discard(app, folder, also_in=also_in)
+        kept.move(app, app.versions, prune.strays(app))
         remove(app.versions)
         remove(app.path)
     cache.trim(app.home)

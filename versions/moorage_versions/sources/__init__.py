@@ -2,4 +2,5 @@
 
 `spec` reads the name, `uv` or `signed` finds the wheels, and `pylock` holds the list.
 `app_indexes` says which indexes an app asks, and `same_places` keeps each package with its own.
+`local_wheel` makes a wheel of a project, and `unbuilt` resolves where no build code may run.
 """

@@ -32,7 +32,7 @@ from moorage_versions.sources.provenance import BESIDE_THE_APP
 from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.sources.spec import FOLDER, GIT, INDEX, KINDS, WHEEL, Source
 from moorage_versions.sources.wheel_search import Wanted
-from moorage_versions.store import cache
+from moorage_versions.store import cache, unpacked
 from moorage_versions.store.apps import App
 
 
@@ -155,6 +155,8 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
         raise
     offer = offer._replace(wheels=offer.wheels._replace(plugins=listed))
     plugin_wheels.require_hashes(offer.wheels)
+    on_this_disk = {p["name"] for p in offer.wheels.packages if "path" in pylock.file_of(p)}
+    unpacked.drop_after_resolving(app.home, on_this_disk & offer.wheels.direct)
     is_news = provenance.origins(offer.wheels).items() - chosen.origins.items()
     had_a_choice = any(index.role == EXTRA for index in chosen.indexes.all)
     places = provenance.report(offer.wheels, chosen.indexes) if is_news or had_a_choice else []

@@ -133,7 +133,8 @@ def trim(home: Home) -> None:
     if not ownership.is_own(home):
         return
     with contextlib.suppress(OSError), locked(_lock(home), wait=False):
-        builds = [file.parent for file in home.apps.glob("*/versions/*/pylock.toml")]
+        builds = [file.parent for file in home.apps.glob("*/versions/*/manifest")]
+        builds = [build for build in builds if (build / "pylock.toml").exists()]
         unpacked.keep_only(home, set().union(*map(records.packages_listed, builds)))
         lists = "".join((build / "pylock.toml").read_text("latin-1") for build in builds)
         evict_unlinked_bytecode(home)

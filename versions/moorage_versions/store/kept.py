@@ -36,7 +36,7 @@ def rescue_foreign(app: App, environment: Path, tool: str) -> None:
 
 def move(app: App, build: Path, paths: list[Path]) -> None:
     """By renaming, which needs no room, and which a process that has the file open follows."""
-    for empty in (path for path in paths if _is_folder(path)):
+    for empty in (path for path in paths if _is_folder(path) and not names_in(path)):
         empty.rmdir()
     if files := [path for path in paths if os.path.lexists(path)]:
         folder = _new_folder(app, build.name)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove
 from moorage_versions.base.home import MOORAGE, Home
 from moorage_versions.base.messages import notice
+from moorage_versions.base.names import is_build_id
 from moorage_versions.store import history, kept, leases, pins, processes, recent_pins, saved_paths
 from moorage_versions.store.apps import App, able_to_manage
 from moorage_versions.store.records import OWN_RECORD
@@ -141,5 +142,15 @@ def sweep_unfinished(home: Home) -> None:
 
 def leftovers(app: App) -> list[str]:
     """What an interrupted run left behind."""
-    folders = (name for name in names_in(app.versions) if not (app.versions / name).is_symlink())
-    return [n for n in folders if n != app.active and "manifest" not in names_in(app.versions / n)]
+    folders = (name for name in _without_a_manifest(app) if name != app.active)
+    return [name for name in folders if is_build_id(name.removesuffix(saved_paths.ASIDE))]
+
+
+def strays(app: App) -> list[Path]:
+    """What a program has put beside its environment. That stays until it is uninstalled."""
+    return [app.versions / name for name in _without_a_manifest(app) if name not in leftovers(app)]
+
+
+def _without_a_manifest(app: App) -> list[str]:
+    names = (name for name in names_in(app.versions) if not (app.versions / name).is_symlink())
+    return [name for name in names if "manifest" not in names_in(app.versions / name)]

@@ -23,20 +23,29 @@ def note(home: Home, package: str, key: str) -> None:
 
 def drop(home: Home, packages: Collection[str], *, wait: bool = True) -> None:
     """Without `wait`, they stay for now if another uv is at work."""
-    if packages and _uv_cache(home, "clean", "--", *packages, wait=wait):
+    if packages and _uv_cache(home, "uv", "clean", "--", *packages, wait=wait):
         for package in packages:
             remove(home.cache / "unpacked" / package)
 
 
 def keep_only(home: Home, packages: set[str]) -> None:
-    if not (home.cache / "uv").exists():
-        return
-    drop(home, set(names_in(home.cache / "unpacked")) - packages, wait=False)
-    _uv_cache(home, "prune" if packages else "clean", wait=False)
+    if (home.cache / "uv").exists():
+        drop(home, set(names_in(home.cache / "unpacked")) - packages, wait=False)
+        _uv_cache(home, "uv", "prune" if packages else "clean", wait=False)
 
 
-def _uv_cache(home: Home, *arguments: str, wait: bool) -> bool:
-    command = [uv_binary(), "--no-config", f"--cache-dir={home.cache}/uv", "cache", *arguments]
+def drop_after_resolving(home: Home, packages: Collection[str]) -> None:
+    """To resolve a wheel on this disk, uv unpacks it into its other cache."""
+    if packages:
+        _uv_cache(home, "build", "clean", "--", *packages, wait=False)
+
+
+def _uv_cache(home: Home, name: str, *arguments: str, wait: bool) -> bool:
+    words = ["--no-config", f"--cache-dir={home.cache / name}", "cache", *arguments]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("UV_")}
     environment |= {} if wait else {"UV_LOCK_TIMEOUT": "0"}
-    return not subprocess.run(command, env=environment, capture_output=True).returncode
+    try:
+        done = subprocess.run([uv_binary(), *words], env=environment, capture_output=True)
+    except (ImportError, FileNotFoundError):  # this copy of Moorage has just been uninstalled
+        return False
+    return not done.returncode

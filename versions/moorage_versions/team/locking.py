@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -88,17 +89,21 @@ def _document(
     cache.restore_wheels(app.home, app.versions / build)
     released = _released(app, source, wheels, python)
     names = {package["name"] for package in released}
-    packages = list(released)
+    packages, placed = list(released), unbuilt.placed(app.versions / build, wheels)
     if any(package["name"] not in names for package in wheels.packages):
-        resolved = _for_all_platforms(app, build, source, wheels, python, indexes)
+        resolved = _for_all_platforms(app, placed, source, wheels, python, indexes)
         packages += [package for package in resolved if package["name"] not in names]
 
     copies: dict[Path, Path] = {}
+    typed = {app.name, *(plugin.name for plugin in wheels.plugins if plugin.source)}
     for package in packages:
-        is_direct = "archive" in package
+        name, url = package["name"], package.get("archive", {}).get("url", "")
+        is_private = not full_urls and name not in names
+        if is_private and name in typed and urls.veiled(urls.public(url)) != urls.public(url):
+            package["archive"] = _fetched(app, package["archive"], indexes)
         _make_portable(app, package, pin, indexes, copies)
-        if not full_urls and package["name"] not in names:
-            _veil(package, is_direct, indexes)
+        if is_private:
+            _veil(package, indexes, is_of_an_index=not url or name in placed)
     repository = None
     if released:
         repository = Repository(urls.bare(source.location), source.fingerprint, source.channel)
@@ -132,14 +137,18 @@ def _released(app: App, source: Source, wheels: WheelList, python: Interpreter) 
 
 
 def _for_all_platforms(
-    app: App, build: str, source: Source, wheels: WheelList, python: Interpreter, indexes: Indexes
+    app: App,
+    placed: Collection[str],
+    source: Source,
+    wheels: WheelList,
+    python: Interpreter,
+    indexes: Indexes,
 ) -> list[Package]:
     facts: dict[str, Any] = dict(lock_format.environment(python))
     here = " and ".join(f"{key} == '{facts[key]}'" for key in _THIS_PLATFORM)
     named = {p.name: Source.from_state(p.source) for p in wheels.plugins if p.source}
     named[app.name] = source._replace(extras=wheels.extras)
     lines = [plugin.requirement for plugin in wheels.plugins if plugin.requirement]
-    placed = unbuilt.placed(app.versions / build, wheels)
     markers = {plugin.name: f" ; {plugin.marker}" for plugin in wheels.plugins if plugin.marker}
     for package in wheels.packages:
         name, file = package["name"], pylock.file_of(package)
@@ -191,12 +200,20 @@ def _make_portable(
         file["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
-def _veil(package: Package, is_direct: bool, indexes: Indexes) -> None:
+def _veil(package: Package, indexes: Indexes, *, is_of_an_index: bool) -> None:
     """An index's path may hold a key. `sync` finds such a file by its hash, and no other."""
     servers = [urls.server_of(index.url) for index in indexes.all]
     for file in _files(package):
-        if "url" in file and (not is_direct or urls.server_of(file["url"]) in servers):
+        if "url" in file and (is_of_an_index or urls.server_of(file["url"]) in servers):
             file["url"] = urls.veiled(file["url"])
+
+
+def _fetched(app: App, file: dict[str, Any], indexes: Indexes) -> dict[str, Any]:
+    """No index need have a wheel that the user named by its URL, so the lock gets a copy."""
+    with cache.scratch(app.home) as folder:
+        Reader(logins=indexes).save(file["url"], folder / pylock.filename(file))
+        path, sha256 = cache.add_wheel(app.home, folder / pylock.filename(file))
+    return {"path": str(path), "hashes": {"sha256": sha256}}
 
 
 def _files(package: Package) -> list[dict[str, Any]]:
