@@ -33,7 +33,7 @@ def is_python(script: str) -> bool:
 
 def is_native(path: str, start: bytes) -> bool:
     """Whether a file that begins so is a library or a program in machine code."""
-    return start.startswith(_NATIVE_STARTS) or path.endswith((".so", ".dylib"))
+    return start.startswith(_NATIVE_STARTS) or path.endswith((".so", ".dylib", ".exe"))
 
 
 def site_packages(environment: Path) -> Path:
