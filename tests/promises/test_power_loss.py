@@ -31,6 +31,11 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
     assert all(any(path.endswith(name) for path in published) for name in expected)
 
 
+class PlainUpdate(faults.Update):
+    def write_beside_the_code(self, only_in):
+        """Keeping a file flushes the whole disk, which would make up for any other flush."""
+
+
 @pytest.mark.parametrize(
     ("module", "flush", "risk"),
     [
@@ -50,7 +55,7 @@ def test_nothing_is_published_before_it_is_flushed(machine, scenario, expected):
     ],
 )
 def test_the_check_fails_when_a_flush_is_taken_out(machine, module, flush, risk):
-    arguments = (faults.LaterTurn if "runtime" in module else faults.Update)(machine).arguments
+    arguments = (faults.LaterTurn if "runtime" in module else PlainUpdate)(machine).arguments
     without = (
         flush.replace("system.flush_tree", "str").replace("flush", "str").replace("os.fsync", "str")
     )

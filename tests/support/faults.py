@@ -16,6 +16,7 @@ class Scenario:
 
     program, installer = "moorage", ("moorage",)
     old = new = None
+    written = ()  # the texts of files beside the code, the active build's first
 
     def __init__(self, machine):
         self.machine, self.toy = machine, Toy(machine)
@@ -37,6 +38,13 @@ class Scenario:
             self.machine.run(*self.installer, "install", self.wheel(version))
         self.machine.run(*self.installer, "pin", versions[0], "--app", "toy", cwd=self.machine.user)
         self.toy.version(cwd=self.machine.user)  # leaves an answer, which must never mislead
+
+    def write_beside_the_code(self, only_in):
+        """A file that must go on, and a module of the version `only_in` that must be kept."""
+        self.written = "in the active build", "# in one build"
+        (self.toy.file("toy") / "notes.db").write_text(self.written[0])
+        build = next(b for b in self.machine.builds("toy") if b.name.startswith(only_in))
+        self.toy.file("shared.py", build).write_text(self.written[1])
 
     def points(self):
         # A first run writes bytecode in the checkout, which would shift the count of later calls.
@@ -65,6 +73,12 @@ class Scenario:
     def check(self, finished):
         launch = self.machine.run("toy", "all")
         assert launch.stderr == ""
+        if self.written:
+            assert self.toy.file("toy/notes.db").read_text() == self.written[0]
+            files = (
+                path for name in ("notes.db", "shared.py") for path in self.machine.home.rglob(name)
+            )
+            assert set(self.written) <= {path.read_text() for path in files}
         assert launch.stdout in [whole(self.new)] + [whole(self.old or self.new)] * (not finished)
         if (self.machine.bin / "toy-binary").exists():
             assert self.machine.run("toy-binary").stdout.split() == launch.stdout.split()[:1]
@@ -102,6 +116,7 @@ class Update(Scenario):
 
     def prepare(self):
         self.history("1.0", "2.0")
+        self.write_beside_the_code("2.0")
         (self.machine.home / "config.toml").write_text("updates.keep = 0")
         return ["update", "toy", "--from", self.wheel("3.0")]
 
@@ -123,6 +138,9 @@ class Rollback(Scenario):
 
     def prepare(self):
         self.history("1.0", "2.0", "3.0")
+        self.written = "newer", "older"
+        for build, text in zip(self.machine.builds("toy")[::-1], self.written, strict=False):
+            (self.toy.file("toy", build) / "notes.db").write_text(text)
         return ["rollback", "toy"]
 
     def repeat(self):
@@ -135,6 +153,7 @@ class Prune(Scenario):
 
     def prepare(self):
         self.history("1.0", "2.0", "3.0")
+        self.write_beside_the_code("2.0")
         return ["prune", "--app", "toy", "--keep", 0]
 
     def check(self, finished):

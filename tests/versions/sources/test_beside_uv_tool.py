@@ -23,7 +23,10 @@ DELIBERATE = {
     "has no meaning among plugins": "uv drops a requirements file's options with a warning",
 }
 # Where Moorage installs what uv refuses: uv's words, and why.
-TOLERATED = {"conflicts with `--no-binary`": "a wheel that is named outright is taken, as in pip"}
+TOLERATED = dict.fromkeys(
+    ["conflicts with `--no-binary`", "pre-built wheels is disabled, but attempted to use"],
+    "a wheel that is named outright is taken, as in pip",
+)
 # These differences are on purpose too, and are not generated:
 # - pip's settings apply, and so do the indexes in the [pip] table of uv.toml.
 # - Without --python or UV_PYTHON, the Python is Moorage's own and not the first on PATH.

@@ -337,14 +337,19 @@ def test_an_upper_bound_on_python(machine, toy, public, who):
     bound = {"metadata": "Requires-Python: >=3.7, <3.10\n"}
     machine.moorage("install", "toy")
     public.library("10.0", **bound)
-    public.toy("10.0", **(bound if who == "the app" else {"requires": ["lib>=10"]}))
+    (
+        public.library("1.0", "newer"),
+        public.library("2.0", "newer", metadata="Requires-Python: >=3.11\n"),
+    )
+    needs = ["newer"] if who == "the app" else ["newer", "lib>=10"]
+    public.toy("10.0", requires=needs, **(bound if who == "the app" else {}))
     machine.env["PATH"] += os.pathsep + str(system.older_python().parent)
     refused = machine.moorage("update", "toy", status=1)
     assert "needs Python <3.10,>=3.7" in refused.stderr and toy.installed == ["9.0"]
     assert "9.0 -> 10.0" in follow(machine, refused, "--python").stdout
     machine.moorage("uninstall", "toy")
     machine.moorage("install", "toy", "--python", BASE_PYTHON, status=1)
-    assert "Python >=3.9,<3.10 is needed" in machine.moorage("install", "toy").stderr
+    assert "is needed, so" in machine.moorage("install", "toy").stderr
     assert toy.run("print(sys.version_info[1])").stdout == "9\n"
 
 

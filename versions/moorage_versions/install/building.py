@@ -28,9 +28,9 @@ def build_on_a_fitting_python(
     """An upper bound on Python shows only once the wheels are unpacked."""
     try:
         return build(app, resolved, settings, goal)
-    except Unfit as unfit:
+    except Unfit as unfit:  # once, since the goal then names a Python
         goal = goal._replace(python=resolving.python_that_fits(app, goal, unfit).path)
-    return build(app, resolving.resolve(app, goal), settings, goal)
+    return build_on_a_fitting_python(app, resolving.resolve(app, goal), settings, goal)
 
 
 def build(

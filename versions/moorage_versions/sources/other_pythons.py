@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import itertools
 import json
 import os
 import re
@@ -21,7 +20,7 @@ from moorage_versions.store.apps import App
 
 class Unfit(Failure):
     kind = Kind.PYTHON
-    needed = ""  # the Pythons that all packages accept
+    needed = ""  # the Pythons that would do
 
 
 def for_update(app: App, request: str | None) -> Interpreter:
@@ -64,24 +63,12 @@ def requires_python(app: App, build: str) -> SpecifierSet:
 
 def require_fit(build: Path, python: Interpreter) -> None:
     """uv ignores an upper bound on Python, where pip does not."""
-    accepted = _accepted(build)
-    for name in (n for n in accepted if not accepted[n].contains(python.release, prereleases=True)):
-        unfit = Unfit(f"{name} needs Python {accepted[name]}, and would run on {python.release}")
-        oldest = ">={}.{}".format(*interpreter.OLDEST)
-        unfit.needed = _narrowest(oldest, *accepted.values())
-        raise unfit
-
-
-def _narrowest(oldest: str, *ranges: SpecifierSet) -> str:
-    """Without the clauses that other clauses make needless."""
-    clauses = sorted({*map(str, itertools.chain(*ranges)), oldest})
-    samples = [f"3.{minor}.{micro}" for minor in range(30) for micro in range(30)]
-    fitting = list(SpecifierSet(",".join(clauses)).filter(samples))
-    for clause in clauses[:]:
-        rest = [other for other in clauses if other != clause]
-        if list(SpecifierSet(",".join(rest)).filter(samples)) == fitting:
-            clauses = rest
-    return ",".join(reversed(clauses))
+    for name, accepted in sorted(_accepted(build).items()):
+        if not accepted.contains(python.release, prereleases=True):
+            unfit = Unfit(f"{name} needs Python {accepted}, and would run on {python.release}")
+            # The other packages may have versions for older Pythons, so their limits do not count.
+            unfit.needed = str(accepted & ">={}.{}".format(*interpreter.OLDEST))
+            raise unfit
 
 
 def _accepted(build: Path) -> dict[str, SpecifierSet]:
