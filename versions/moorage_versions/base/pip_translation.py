@@ -1,5 +1,6 @@
 """pip's settings for the choice of wheels, in uv's words. Others have modules of their own."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -45,7 +46,7 @@ def _packages(pip: PipConfig, option: str) -> tuple[bool, list[str]]:
 
 def _moment(pip: PipConfig, option: str) -> str:
     """To pip a date means its first instant, and to uv its last. Both read `P7D` alike."""
-    if not (text := pip.get(option)) or text.startswith("P"):
+    if not (text := pip.get(option)) or re.fullmatch(r"P\d+D", text):
         return text
     try:
         return datetime.fromisoformat(text).astimezone().isoformat()
