@@ -92,7 +92,7 @@ def _of_uv(tool: dict[str, Any]) -> Receipt:
     file = UvFile(Path(), msgspec.convert(options, Keys), uv_config.to_pass_on(options))
     date = file.passed_on.pop("exclude-newer", "")
     date = file.passed_on.pop("exclude-newer-span", date)
-    users = child_settings.choices(uv_config.read(), {})
+    users = child_settings.in_force(Indexes())
     settings = {key: value for key, value in file.passed_on.items() if users.get(key) != value}
     losses = []
     for kind, key in _LIMITS.items():

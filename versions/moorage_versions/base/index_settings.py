@@ -31,9 +31,10 @@ class Index(msgspec.Struct, frozen=True, omit_defaults=True):
     options: dict[str, Any] = {}  # the other keys of its [[index]] table
 
     def __str__(self) -> str:
-        if self.folder or (shown := urls.veiled(urls.bare(self.url))) == urls.bare(self.url):
-            return str(self.folder or shown)
-        return f"{shown} ({self.name})" if self.name else shown
+        if self.folder:
+            return str(self.folder)
+        shown = urls.veiled(url := urls.bare(self.url))
+        return f"{shown} ({self.name})" if self.name and shown != url else shown
 
     @property
     def folder(self) -> Path | None:

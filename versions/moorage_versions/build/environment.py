@@ -93,7 +93,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
 def _for_chosen_files(indexes: Indexes, wheels: WheelList) -> dict[str, Any]:
     """no-binary has had its say in the choice, and now only makes exceptions from no-build."""
     own = {key: value for key, value in indexes.settings.items() if key not in uv_config.LIMITS}
-    settings = child_settings.choices(uv_config.read(), {}) | own
+    settings = child_settings.in_force(indexes)
     named = set(map(normalize, settings.get("no-binary-package", [])))
     sources = [package["name"] for package in wheels.packages if not pylock.is_a_wheel(package)]
     excepted = [name for name in sources if name in named or settings.get("no-binary")]

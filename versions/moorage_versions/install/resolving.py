@@ -67,8 +67,7 @@ def resolve_unnamed(home: Home, goal: Goal) -> Resolved:
 def python_that_fits(app: App, goal: Goal, unfit: Unfit) -> Interpreter:
     """For an app that is free to choose. Any other is told what to do."""
     is_free = not (_with_uvs_python(goal, app).python or app.active)
-    if is_free and (other := _find_or_fetch(app.home, unfit.needed)):
-        notice(f"Python {unfit.needed} is needed, so {other.path} is used")
+    if is_free and (other := _move_to(app.home, unfit.needed)):
         return other
     unfit.advice = (held_back.python_advice(app.home, unfit.needed, _command(app, goal)),)
     raise unfit
@@ -117,13 +116,18 @@ def _on_a_fitting_python(
         needed, unfit = held_back.python_needed(failure), failure
         if not needed:
             raise
-    if needed and is_free and (other := _find_or_fetch(home, needed)):
-        notice(f"Python {needed} is needed, so {other.path} is used")
+    if needed and is_free and (other := _move_to(home, needed)):
         return other, sources.resolve(home, source, other, goal.version, goal.choices, app)
     if offer:
         return python, offer
     unfit.advice = (*unfit.advice[:-1], held_back.python_advice(home, needed, _command(app, goal)))
     raise unfit
+
+
+def _move_to(home: Home, needed: str) -> Interpreter | None:
+    if other := _find_or_fetch(home, needed):
+        notice(f"Python {needed} is needed, so {other.path} is used")
+    return other
 
 
 def _find_or_fetch(home: Home, needed: str) -> Interpreter | None:

@@ -91,7 +91,7 @@ def uv_file(
     is_resolving: bool,
 ) -> dict[str, Any]:
     # Once the files are chosen, or the user has named one, pip would not refuse to build it.
-    table = choices(files, pip_translation.for_uv(pip) if is_resolving else {}) | indexes.settings
+    table = _choices(files, pip_translation.for_uv(pip) if is_resolving else {}) | indexes.settings
     listed = [index for index in indexes.in_force if index.role != LINKS]
     asked = [index for index in listed if index.is_asked]
     strategy = indexes.strategy or ("unsafe-best-match" if _as_pip(asked) else "")
@@ -117,7 +117,12 @@ def uv_file(
     return {key: value for key, value in table.items() if value is not None}
 
 
-def choices(files: list[uv_config.UvFile], of_pip: dict[str, Any]) -> dict[str, Any]:
+def in_force(indexes: Indexes) -> dict[str, Any]:
+    """uv's own settings, and over them those of `indexes`."""
+    return _choices(uv_config.read(), {}) | indexes.settings
+
+
+def _choices(files: list[uv_config.UvFile], of_pip: dict[str, Any]) -> dict[str, Any]:
     """With those of uv's variables that `uv tool` reads and `uv pip` does not."""
     variables: dict[str, Any] = {}
     for key in "no-build", "no-binary", "no-sources":

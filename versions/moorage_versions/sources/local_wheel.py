@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlsplit
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from moorage_versions.base import uv_config
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, Kind, notice
@@ -104,7 +103,7 @@ class Maker(NamedTuple):
             uv.run, self.home, f"make a wheel of {self._shown(source)}", indexes=self.indexes
         )
         python = "--python", self.python.path
-        settings = child_settings.choices(uv_config.read(), {}) | self.indexes.settings
+        settings = child_settings.in_force(self.indexes)
         if settings.get("no-build") or settings.get("no-build-package"):
             # `uv build` does not obey those, so a command that does is asked first.
             run("pip", "install", *python, "--no-deps", "--target", out / "allowed", project)

@@ -19,11 +19,9 @@ from moorage_versions.sources.wheel_search import Wanted
 from moorage_versions.store.apps import App
 
 
-def offer_of(
-    app: App, wanted: Wanted, chosen: AppIndexes, *, check: bool, look_ahead: bool
-) -> Offer:
+def offer_of(app: App, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) -> Offer:
     home, name, source, indexes = app.home, wanted.name, wanted.source, chosen.indexes
-    if check:
+    if wanted.is_check:
         chosen = chosen._replace(indexes=unbuilt.for_a_check(indexes, app.path / "current"))
     date = tuple(wanted.date_options) if wanted.exclude_newer != "false" else ()
     limited, unlimited = (name + source.range, *date), (name,)
@@ -63,7 +61,7 @@ def _with_reason(
     try:
         same_places.find(home, wanted._replace(requirement=requirement), chosen)
     except uv.UvFailure as failure:
-        if wanted.maker and wanted.maker.is_check and unbuilt.needs_building(failure):
+        if wanted.is_check and unbuilt.needs_building(failure):
             unknown = NeedsBuilding(f"{wanted.name} {newer} has to be built")
             unknown.name, unknown.version = wanted.name, str(newer)
             raise unknown from None

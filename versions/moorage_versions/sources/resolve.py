@@ -107,10 +107,11 @@ def _from_releases(maker: Maker, source: Source, exact: Version | None, choices:
     download(home, release)
     extras = Source("", "", release.wheels.extras).extras_text
     lines = {
-        name: f"{name}{extras * (name == release.wheels.app)} @ {pylock.url_of(package)}"
-        for name, package in ((package["name"], package) for package in release.wheels.packages)
+        package["name"]: f"{package['name']} @ {pylock.url_of(package)}"
+        for package in release.wheels.packages
+        if package["name"] != release.wheels.app
     }
-    own = lines.pop(release.wheels.app)
+    own = f"{release.wheels.app}{extras} @ {pylock.url_of(release.wheels.own)}"
     wanted = Wanted(release.wheels.app, own, release.source, python, tuple(lines.values()))
     both = _from_indexes(maker, wanted, choices, look_ahead=False)
     return release._replace(
@@ -144,9 +145,7 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
         maker=maker,
     )
     try:
-        offer = looking_ahead.offer_of(
-            app, wanted, chosen, check=maker.is_check, look_ahead=look_ahead
-        )
+        offer = looking_ahead.offer_of(app, wanted, chosen, look_ahead=look_ahead)
     except uv.UvFailure as failure:
         if maker.is_check and unbuilt.needs_building(failure):
             raise NeedsBuilding("a package that has no wheel may have changed") from None

@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
-from moorage_versions.base import system, uv_config
+from moorage_versions.base import system
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Kind
 from moorage_versions.base.names import normalize
@@ -20,7 +19,8 @@ def for_a_check(indexes: Indexes, build: Path) -> Indexes:
     """Nothing is built. What had to be is taken to need, in any version, what it needs now."""
     wheels = WheelList.of_build(build) or WheelList("", (), [])
     sdists = [p["name"] for p in wheels.packages if "sdist" in p and p["name"] not in wheels.direct]
-    folders = {name for name, url in _named_by_url(build).items() if not url.endswith(".whl")}
+    by_url = _named_by_url(build) if wheels.direct - {wheels.app} else {}  # it reads all metadata
+    folders = {name for name, url in by_url.items() if not url.endswith(".whl")}
     others = {p["name"] for p in wheels.packages if not pylock.is_a_wheel(p)} | folders
     known = [
         {"name": name, "requires-dist": package.requires or []}
@@ -29,7 +29,7 @@ def for_a_check(indexes: Indexes, build: Path) -> Indexes:
         for name, package in _installed(build).items()
         if name in others
     ]
-    given = _settings(indexes).get("dependency-metadata", [])
+    given = child_settings.in_force(indexes).get("dependency-metadata", [])
     given = [table for table in given if normalize(str(table.get("name"))) not in others]
     # To uv, no-binary-package makes an exception from no-build.
     settings = {"no-build": True, "no-binary": None, "no-binary-package": sdists}
@@ -42,7 +42,7 @@ def stopping_at(indexes: Indexes, names: Collection[str]) -> Indexes:
     """uv chooses as it always does, but fails before it builds any of these packages."""
     if not names:
         return indexes
-    needs = _settings(indexes).get("extra-build-dependencies", {})
+    needs = child_settings.in_force(indexes).get("extra-build-dependencies", {})
     needs = needs | {name: [f"{name}<0,>0"] for name in names}
     return replace(indexes, settings=indexes.settings | {"extra-build-dependencies": needs})
 
@@ -71,10 +71,6 @@ def placed(
         for package in wheels.packages
         if package["name"] in wheels.direct - named
     }
-
-
-def _settings(indexes: Indexes) -> dict[str, Any]:
-    return child_settings.choices(uv_config.read(), {}) | indexes.settings
 
 
 def _named_by_url(build: Path) -> dict[str, str]:

@@ -31,6 +31,10 @@ class Wanted(NamedTuple):
     maker: Maker | None = None  # of wheels, for the folders that uv lists
 
     @property
+    def is_check(self) -> bool:
+        return bool(self.maker and self.maker.is_check)
+
+    @property
     def is_a_folder(self) -> bool:
         return " @ file:" in self.requirement and not self.requirement.endswith(".whl")
 
