@@ -129,6 +129,7 @@ class Background(Record):
     permissions: str
     allow: list[str] = []
     max_rounds: int | None = None
+    by_default: Annotated[bool, Doc(description="No flag and no command chose that mode.")] = False
 
 
 class Message(Record):
@@ -240,10 +241,14 @@ class Undone(Record):
 
 
 class Permitted(Record):
-    """What the user has chosen within the conversation. The last one wins."""
+    """What the user has chosen for the session. The highest `seq` wins."""
 
-    mode: str | None = None
-    granted: Annotated[dict[str, list[str]], Doc(description="As in `Options`.")] = {}
+    mode: Annotated[str | None, Doc(description="From `/permissions`.")] = None
+    granted: Annotated[
+        dict[str, list[str]], Doc(description="As in `Options`. A later `directory` voids it.")
+    ] = {}
+    limit: Annotated[str | None, Doc(description="A later command line's mode.")] = None
+    removed: Annotated[list[str], Doc(description="Rules of `--allow` that were dropped.")] = []
 
 
 class Title(Record):

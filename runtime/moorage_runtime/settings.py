@@ -9,7 +9,6 @@ from moorage_versions.base.settings import StoreSettings
 
 Api = Literal["openai", "anthropic", "responses"]
 Mode = Literal["ask", "auto", "strict"]
-MODES_BY_WIDTH = "strict", "ask", "auto"
 _Price = Annotated[float, Meta(ge=0, le=1e6)] | None
 _Tokens = Annotated[int, Meta(gt=0)] | None
 
@@ -48,7 +47,10 @@ class PermissionSettings(msgspec.Struct):
         Mode, Meta(description="Whether a call that needs permission is asked, run or refused.")
     ] = "ask"
     allow: Annotated[
-        list[str], Meta(description='Calls that need no permission, such as "shell(git *)".')
+        list[str], Meta(description='Calls that need no permission, such as "shell(pytest *)".')
+    ] = []
+    deny: Annotated[
+        list[str], Meta(description='Calls that are refused in any mode, such as "shell(rm *)".')
     ] = []
     projects: Annotated[
         dict[str, list[str]], Meta(description="By directory, more such calls for that project.")

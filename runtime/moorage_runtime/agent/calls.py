@@ -57,6 +57,7 @@ class Calls:
         if call.name.startswith(mcp.PREFIX):
             action = self.servers.plan(call)
         elif isinstance(tool := tools.parse(call), tools.AskUser):
+            self.approvals.require(call, Action(tool.question, str, harmless=True), self.ask)
             question = r.Question("question", tool.question, call.id, choices=tool.choices)
             return r.Message("user", [r.ToolResult(call.id, self.ask(question))])
         else:

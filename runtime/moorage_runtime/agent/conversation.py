@@ -43,7 +43,7 @@ class Conversation:
         self.setup = Setup(session, options, settings, directory)
         self.recorder = recorder = Recorder(session, secrets.known_keys(settings), self.changed)
         self.broadcaster = recorder.broadcaster
-        self.approvals = Approvals(recorder, self.setup)
+        self.approvals = Approvals(recorder, self.setup, self.changed)
         self.version = VersionKeeper(recorder, self.changed, pin=options.pin)
         self.runner = Runner(self.setup, recorder, self.approvals, self.changed)
         self.interrupts, self.asker = self.runner.interrupts, self.runner.asker
@@ -171,10 +171,6 @@ class Conversation:
             self._require_idle()
             return self.runner.undo.undo()
 
-    def keep_permissions(self) -> None:
-        """After the user has changed them."""
-        self._keep(self.approvals.record())
-
     def tell_the_model(self, note: r.Note) -> None:
         self._keep(note)
 
@@ -205,12 +201,11 @@ class Conversation:
             if not self.session.lock:
                 raise Failure("this conversation is not saved, and a move would lose it")
             self.version.require_free_to_move()
-            permissions = self.approvals.permissions
             return msgspec.structs.replace(
                 self.setup.options,
-                permissions=cast(Mode, permissions.mode),
+                permissions=cast(Mode | None, self.approvals.own_mode),
                 allow=self.approvals.from_flags,
-                granted=permissions.granted,
+                granted={tool: [*calls] for tool, calls in self.approvals.granted.items()},
                 pin=False,
                 jobs=self.setup.jobs.hand_over(),
             )
@@ -274,8 +269,7 @@ class Conversation:
             raise Failure(f"the session's directory {directory} is gone", f"move it:  {move}")
         if session.pending and not session.failure:
             session.commit_turn()
-        self.setup.reload_settings()
-        self.approvals.take_up_settings()
+        self.approvals.current()
         known = {*self.recorder.keys, *secrets.known_keys(self.setup.settings)}
         self.recorder.keys[:] = sorted(known, key=len, reverse=True)
 

@@ -99,8 +99,8 @@ class Setup:
         configured = self.settings.mcp | self.options.mcp
         self.servers = mcp.Servers(configured, self._session.profile.home, self.directory)
 
-    def _config_changed(self) -> tuple[int, int] | None:
+    def _config_changed(self) -> tuple[int, ...] | None:
         with contextlib.suppress(OSError):
             status = self._session.profile.config_file.stat()
-            return status.st_mtime_ns, status.st_ino
+            return status.st_mtime_ns, status.st_ino, status.st_size
         return None

@@ -64,7 +64,7 @@ def attach(
 
     where = Profile.locate(profile)
     row, options = catalog.find_agent(where, name), Options(permissions=permissions)
-    state = open_session(where, row, options)
+    state = open_session(where, row, options, chosen_for_it=True)
     raise typer.Exit(Terminal(where, state, options, is_own=not row.pid).run())
 
 

@@ -44,7 +44,7 @@ def root_command(
     ] = None,
     allow: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="Run without asking, like 'shell(git diff *)'."),
+        typer.Option(metavar="PATTERN", help="Run without asking, like 'shell(pytest *)'."),
     ] = None,
     max_rounds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="End a turn after N model requests.")

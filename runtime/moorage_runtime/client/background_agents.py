@@ -3,17 +3,19 @@
 import contextlib
 import itertools
 import time
+from typing import cast
 
 from moorage_runtime import records as r
 from moorage_runtime.client import connection, spawn
 from moorage_runtime.control import protocol as p
 from moorage_runtime.control.rpc import NoSuchMethod
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog
+from moorage_runtime.sessions import catalog, modes
 from moorage_runtime.sessions.catalog import Row
+from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.questions import open_question, resolve_choice
 from moorage_runtime.sessions.session import Session
-from moorage_runtime.settings import Options
+from moorage_runtime.settings import Mode, Options
 from moorage_versions.base.messages import Failure
 
 _FROM_NOW = p.Attach(last=0)
@@ -89,17 +91,28 @@ def notices(live: connection.Client) -> list[str]:
 
 
 def resume_request(profile: Profile, row: Row) -> p.Create:
-    """An agent goes on with the permissions and the limit that it was started with."""
+    """An agent goes on with what it was started with, less what the user has taken back since."""
     request = p.Create(session=row.id, last=0, foreground=True)
-    if row.background and not row.pid:
-        limits = Session.open(profile, row.id, save=False).history.background
-        if limits:
-            request.options = Options(
-                permissions=limits.permissions,  # type: ignore[arg-type]  # The process checks it.
-                allow=limits.allow,
-                max_rounds=limits.max_rounds,
-            )
+    history = Session.open(profile, row.id, save=False).history if not row.pid else History()
+    if first := history.background:
+        since = history.permitted if history.permitted.seq > first.seq else r.Permitted()
+        configured = profile.settings().permissions.mode if first.by_default else None
+        mode = modes.narrowest(first.permissions, since.limit or since.mode, configured)
+        allow = [] if history.has_moved_since(first) else first.allow
+        request.options = Options(
+            permissions=None if mode == configured else cast(Mode, mode),
+            allow=[rule for rule in allow if rule not in since.removed],
+            max_rounds=first.max_rounds,
+        )
+    elif not row.pid:
+        request.options = Options(permissions=cast(Mode | None, _limit_of(profile, history)))
     return request
+
+
+def _limit_of(profile: Profile, history: History) -> str | None:
+    """These commands take no flag, so that of the session's last command line still holds."""
+    kept = history.permitted
+    return kept.limit and modes.narrowest(kept.limit, profile.settings().permissions.mode)
 
 
 def _connect_or_start(profile: Profile, row: Row) -> connection.Client:

@@ -10,6 +10,7 @@ from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.control import protocol as p
 from moorage_runtime.sessions import pinning
 from moorage_runtime.settings import ModelFacts
+from moorage_runtime.tools.permissions import rules_of
 from moorage_versions.base.messages import Failure
 
 
@@ -91,7 +92,7 @@ def status(conversation: Conversation) -> p.Status:
         socket=session.lock.socket if session.lock else None,
         busy=conversation.runner.busy,
         background=history.background is not None,
-        permissions=conversation.approvals.permissions.mode,
+        permissions=conversation.approvals.mode,
         totals=copy.copy(history.totals),
         build=pinning.running_build(),
         context_tokens=history.context_tokens,
@@ -106,24 +107,19 @@ def status(conversation: Conversation) -> p.Status:
 
 
 def _permissions(conversation: Conversation, request: p.Permissions) -> p.Rules:
-    approvals, setup = conversation.approvals, conversation.setup
-    setup.reload_settings()
-    approvals.take_up_settings()
+    approvals = conversation.approvals
+    conversation.setup.reload_settings()
     if request.save:
         approvals.save(r.storable(request.save))
     if request.remove:
         approvals.remove(request.remove.strip())
     if request.mode and request.only is not None:
         approvals.narrow(request.mode, request.only)
-        conversation.recorder.show(r.Permitted(request.mode))
-    elif request.mode or request.remove:
-        if request.mode:
-            approvals.set_mode(request.mode)
-        conversation.keep_permissions()
-    own = [*approvals.from_flags, *approvals.permissions.granted_rules()]
-    return p.Rules(
-        approvals.permissions.mode, setup.settings.permissions.allow, approvals.saved, own
-    )
+    elif request.mode:
+        approvals.set_mode(request.mode)
+    now, configured = approvals.current(), conversation.setup.settings.permissions
+    own = [*approvals.from_flags, *rules_of(now.granted)]
+    return p.Rules(now.mode, configured.allow, approvals.saved, own, configured.deny)
 
 
 def _jobs(conversation: Conversation, request: p.Jobs) -> p.JobList:

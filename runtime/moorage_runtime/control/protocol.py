@@ -81,6 +81,7 @@ class Rules(msgspec.Struct):
     everywhere: Annotated[list[str], Meta(description="From `permissions.allow`.")] = []
     project: Annotated[list[str], Meta(description="Saved for this directory.")] = []
     conversation: Annotated[list[str], Meta(description="From flags, and from `always`.")] = []
+    denied: Annotated[list[str], Meta(description="From `permissions.deny`.")] = []
 
 
 class Job(msgspec.Struct):

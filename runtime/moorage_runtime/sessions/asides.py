@@ -8,7 +8,7 @@ from moorage_runtime.sessions import turn_end
 from moorage_runtime.sessions.history import History, for_another_model, without_bound_reasoning
 
 _MAX_NAMED = 30
-_OUTLAST_THEIR_TURN = r.Aside, r.Change, r.Permitted, r.Note
+_OUTLAST_THEIR_TURN = r.Aside, r.Change, r.Note
 
 
 def set_aside(turn: Sequence[r.Record], history: History) -> list[r.Record]:
@@ -16,6 +16,8 @@ def set_aside(turn: Sequence[r.Record], history: History) -> list[r.Record]:
     kept = [record for record in turn if isinstance(record, _OUTLAST_THEIR_TURN)]
     # Changes that were undone meanwhile would stand again with a new `seq`.
     remains: list[r.Record] = [copy.copy(x) for x in kept if not history.is_undone(x)]
+    if any(type(x) is r.Permitted and x.seq == history.permitted.seq for x in turn):
+        remains.append(copy.copy(history.permitted))  # 0.2.0 saved choices with the turn.
     messages = [record for record in turn if isinstance(record, r.Message)]
     if not (messages and history.end):
         return remains

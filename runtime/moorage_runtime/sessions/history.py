@@ -48,7 +48,8 @@ class History:
         self.task = 0  # The `seq` of the last turn that continues no other.
         self._changes: list[r.Change] = []  # A rewind changes no file, so these stay.
         self._undone: dict[int, int] = {}
-        self.permitted = r.Permitted()
+        self._permitted = r.Permitted()
+        self._moves: list[tuple[int, str | None, str]] = []  # When, from where, and to where.
         self.totals = Totals()
         self.context_tokens = 0
         self.transcript: list[r.Record] = []  # What a replay shows: nothing that was rewound.
@@ -89,6 +90,7 @@ class History:
             case r.Title():
                 self.title = record.title
             case r.Directory():
+                self._moves.append((record.seq, self.directory, record.directory))
                 self.directory = record.directory
             case r.Pin():
                 self.pin = record
@@ -98,8 +100,8 @@ class History:
                 self._changes.append(record)
             case r.Undone():
                 self._undone[record.turn] = record.seq
-            case r.Permitted() if record.seq >= self.permitted.seq:
-                self.permitted = record
+            case r.Permitted() if record.seq >= self._permitted.seq:
+                self._permitted = record
             case r.Quirk() if self.model and record.seq > self.model.seq:
                 self.quirks[record.name] = record.upto
             # A failed turn can be saved after the /model or /refresh that followed it.
@@ -107,6 +109,15 @@ class History:
                 self.model, self.quirks = record, {}
             case r.Prefix() if not self.prefix or record.seq >= self.prefix.seq:
                 self.prefix = record
+
+    @property
+    def permitted(self) -> r.Permitted:
+        """An "always" was meant for the directory in which it was said."""
+        kept = self._permitted
+        return replace(kept, granted={}) if self.has_moved_since(kept) else kept
+
+    def has_moved_since(self, record: r.Record) -> bool:
+        return bool(self._moves) and self._moves[-1][0] > record.seq
 
     @property
     def messages(self) -> list[r.Message]:

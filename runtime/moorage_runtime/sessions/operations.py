@@ -6,6 +6,7 @@ import copy
 from moorage_runtime import records as r
 from moorage_runtime.base import secrets
 from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import modes
 from moorage_runtime.sessions.cleanup import remove_files
 from moorage_runtime.sessions.history import title_of
 from moorage_runtime.sessions.session import Session
@@ -56,6 +57,10 @@ def prompt_at(session: Session, index: int) -> r.Message:
 def branch(profile: Profile, session_id: str, index: int | None, prompt: str | None) -> str:
     """A new session with the history up to the prompt at `index`, or else all that is saved."""
     source = Session.open(profile, session_id, save=False)
+    # It gets the mode, and no "always": that was for one conversation.
+    kept, configured = source.history.permitted, profile.settings().permissions.mode
+    mode = modes.without_a_command_line(kept, configured)
+    choices = [r.Permitted(mode)] if kept.mode or mode != configured else []
     if index is None:
         source.drop_turn()
     history, title = source.history, source.history.title
@@ -70,11 +75,11 @@ def branch(profile: Profile, session_id: str, index: int | None, prompt: str | N
             last.blocks, last.seen, title = [r.Text(prompt)], {}, title_of(prompt)
         copied = [*(record for record in history.transcript if record.seq < last.seq), last]
     # The copies keep their `seq`, which compactions refer to. The tokens were the original's.
-    kept = [record for record in copied if not isinstance(record, r.Usage | r.Background)]
+    copied = [record for record in copied if not isinstance(record, r.Usage | r.Background)]
     frozen = [record for record in (history.prefix, history.model) if record]
     with contextlib.closing(
         Session.new(profile, history.directory, save=True, parent=session_id)
     ) as session:
-        session.saved += sorted([*frozen, *kept], key=lambda record: record.seq)
-        session.save_outside_turn(r.Title(title))
+        session.saved += sorted([*frozen, *copied], key=lambda record: record.seq)
+        session.save_outside_turn(*choices, r.Title(title))
         return session.id

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from moorage_runtime import records as r
 
 YES, ALWAYS, SAVE, NO = "yes", "always", "save", "no"
+REFUSED = "The user refused this call"  # Any reason follows.
 _PHRASES = {
     YES: "y|yes|yeah|yep|yup|ok|okay|sure|allow|allowed|approve|approved|go ahead|do it|proceed",
     ALWAYS: "a|always|always allow|allow always",

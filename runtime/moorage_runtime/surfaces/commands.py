@@ -189,6 +189,7 @@ def _permissions(link: Link, rest: str) -> Outcome:
     }
     lines = [f"mode: {rules.mode}"]
     lines += (f"allowed {where}: {rule}" for where, found in groups.items() for rule in found)
+    lines += (f"denied everywhere: {rule}" for rule in rules.denied)
     how = ["to change that:  /permissions ask|auto|strict, allow RULE, or remove RULE"]
     return Outcome("\n".join(lines + how * (not rest)))
 

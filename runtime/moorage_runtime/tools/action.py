@@ -56,5 +56,6 @@ class Action(NamedTuple):
     harmless: bool = False
     diff: str = ""
     guarded: bool = False  # Only a rule that names this very file allows it.
+    is_secret: bool = False  # It would read a file that may hold secrets.
     counts_as: str | None = None  # The tool whose rules apply, if that is another.
     seen: dict[str, str] = {}  # noqa: RUF012  Once it has run, as in `Message.seen`.

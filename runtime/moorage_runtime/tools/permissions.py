@@ -2,100 +2,126 @@
 
 import os
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Literal
 
-from moorage_runtime.tools import TOOLS
+from moorage_runtime.tools import TOOLS, command_rules
 from moorage_runtime.tools.action import Action
 from moorage_runtime.tools.mcp import PREFIX as MCP
 from moorage_versions.base.messages import WrongCall
 
 _PATTERN = re.compile(r"([\w*-]+)(?:\((.+)\))?", re.DOTALL)
-_CHAINING = re.compile(r"&&|\|\||[;|\n]")
-_HIDDEN_EFFECTS = re.compile(r"[&<>$`()]")
 _CHANGES = "write", "edit"
-# The start of a command that says what it does, whatever follows.
-_VERB = (
-    r"((uv|poetry|npm|pnpm|yarn|bun|pdm|hatch) run |(npx|uvx) )?(\S*python[\d.]* -m )?"
-    r"((git|gh|go|cargo|npm|pnpm|yarn|bun|uv|pip|poetry|docker|kubectl|make|just|moorage) )?"
-    r"(?P<last>[\w./][\w./:-]*)(?= |$)"
-)
-# These run or destroy whatever they are given.
-_TOO_WIDE = (
-    r"(.*/)?((ba|z|da|fi)?sh|python[\d.]*|node|perl|ruby|sudo|env|xargs|find|eval|exec|ssh|nohup"
-    r"|timeout|time|rm|mv|cp|dd|curl|wget|sed|awk|tee|chmod|git|docker|uv|run|npx|uvx|moorage)"
-)
+# To deny a path to one of a pair is to deny it to both.
+_SIBLING = {"read": "search", "search": "read", "write": "edit", "edit": "write"}
+
+Granted = Mapping[str, Sequence[str]]  # By tool, the subjects of the calls that got "always".
 
 
+@dataclass(frozen=True)
 class Permissions:
-    def __init__(
-        self, mode: str, allow: list[str], granted: dict[str, list[str]] | None = None
-    ) -> None:
-        self.mode = mode
-        self.allow = [check(pattern) for pattern in allow]
-        self.granted = {tool: list(subjects) for tool, subjects in (granted or {}).items()}
+    """As they stand at one call."""
+
+    mode: str
+    allow: Sequence[str] = ()
+    granted: Granted = field(default_factory=dict)
+    deny: Sequence[str] = ()
+    directory: Path = Path()
 
     def decide(self, tool: str, action: Action) -> Literal["run", "ask", "refuse"]:
-        globs = self._globs(tool)
-        if action.guarded:
-            is_allowed = action.subject in [
-                os.path.expanduser(x) for x in self._globs(tool, False) if x
-            ]
-        else:
-            is_exact = action.subject in [*globs, *self.granted.get(tool, ())]
-            allows = _allows_command if tool == "shell" else _allows_path
-            is_allowed = action.harmless or self.mode == "auto" or is_exact or None in globs
-            is_allowed = is_allowed or allows([glob for glob in globs if glob], action.subject)
-        return "run" if is_allowed else "ask" if self.mode != "strict" else "refuse"
+        if self.denying_rule(tool, action):
+            return "refuse"
+        if self._allows(action.counts_as or tool, action):
+            return "run"
+        return "refuse" if self.mode == "strict" else "ask"
+
+    def denying_rule(self, tool: str, action: Action) -> str | None:
+        for rule, glob in self._denials(tool, action.counts_as):
+            if glob is None:
+                is_denied = True
+            elif tool in _SIBLING:
+                path = str(self.directory / action.subject)
+                is_denied = any(fnmatchcase(path.casefold(), x) for x in self._as_paths(glob))
+            elif "shell" in (tool, action.counts_as):
+                is_denied = command_rules.is_denied(glob, action.subject)
+            else:
+                is_denied = fnmatchcase(action.subject, glob)
+            if is_denied:
+                return rule
+        return None
+
+    def unreadable(self) -> list[str]:
+        """Globs for the casefolded, absolute paths that may not be read."""
+        return [path for _, glob in self._denials("read") for path in self._as_paths(glob or "/*")]
 
     def why_not(self, tool: str, action: Action) -> str:
         """Where the user might have expected the call to be allowed."""
         if action.guarded:
             return "this is a file of Moorage's, or one that is run at start-up, so it always asks"
+        if action.is_secret:
+            return "this file may hold secrets, which the model's server would get"
         if not (globs := [glob for glob in self._globs(tool) if glob]):
             return ""
         if tool == "shell":
-            part = next(x for x in _parts(action.subject) if not _allows_command(globs, x))
-            if sign := _HIDDEN_EFFECTS.search(part):
-                hint = " (the output has stderr already)" * ("2>&1" in part)
-                return f"no glob covers a command with `{sign[0]}`, which could do more{hint}"
-            return f"no rule covers `{part[:200]}`"
+            return command_rules.why_not_allowed(globs, action.subject)
         if _is_in_git(action.subject):
             return "a rule covers .git only if it names it"
         return "a relative glob covers only the session's directory" * os.path.isabs(action.subject)
 
-    def grant(self, tool: str, action: Action) -> None:
-        """The user said "always", to what `always_covers` names."""
-        self.granted.setdefault(tool, []).append(action.subject)
+    def _allows(self, tool: str, action: Action) -> bool:
+        subject = action.subject
+        if action.guarded:
+            return subject in [os.path.expanduser(x) for x in _globs_in(self.allow, tool) if x]
+        if action.harmless or self.mode == "auto" or None in (found := self._globs(tool)):
+            return True
+        globs = [glob for glob in found if glob]
+        if subject in [*globs, *self.granted.get(tool, ())]:
+            return True
+        if tool == "shell":
+            return not command_rules.why_not_allowed(globs, subject)
+        return _allows_path(globs, subject)
 
-    def granted_rules(self) -> dict[str, tuple[str, str]]:
-        """Each rule that "always" has made, with a call that made it."""
-        calls = ((tool, subject) for tool, subjects in self.granted.items() for subject in subjects)
-        return {
-            rule: call for call in calls for rule in _widened(*call) or ["{}({})".format(*call)]
-        }
+    def _globs(self, tool: str) -> list[str | None]:
+        widened = [rule for call in _calls(self.granted) for rule in _widened(*call)]
+        return _globs_in([*self.allow, *widened], tool)
 
-    def revoke(self, rule: str) -> None:
-        while call := self.granted_rules().get(rule):
-            self.granted[call[0]].remove(call[1])
-        self.allow = [pattern for pattern in self.allow if pattern != rule]
+    def _denials(self, tool: str, counts_as: str | None = None) -> Iterator[tuple[str, str | None]]:
+        for match in filter(None, map(_PATTERN.fullmatch, self.deny)):
+            names = tool, counts_as, match[2] and _SIBLING.get(tool)
+            if any(name and fnmatchcase(name, match[1]) for name in names):
+                yield match[0], match[2]
 
-    def _globs(self, tool: str, with_granted: bool = True) -> list[str | None]:
-        calls = ((name, subject) for name, subjects in self.granted.items() for subject in subjects)
-        widened = [rule for call in calls for rule in _widened(*call)] * with_granted
-        parsed = filter(None, map(_PATTERN.fullmatch, self.allow + widened))
-        return [match[2] for match in parsed if fnmatchcase(tool, match[1])]
+    def _as_paths(self, glob: str) -> list[str]:
+        """With and without its links resolved. A folder stands for all that it holds."""
+        here = Path(re.sub(r"([*?[])", r"[\1]", str(self.directory)))
+        written = os.path.normpath(here / os.path.expanduser(glob))
+        paths = {written, os.path.realpath(written), *[glob] * glob.startswith("*")}
+        return [form.casefold() for path in paths for form in (path, f"{path}/*")]
 
 
 def check(pattern: str) -> str:
     match = _PATTERN.fullmatch(pattern.strip())
-    if not match or not (match[1] in TOOLS or match[1].startswith(MCP)):
+    if not match or "\0" in pattern or not (match[1] in TOOLS or match[1].startswith(MCP)):
         raise WrongCall(
-            f"{pattern!r} is not a pattern to allow",
-            "name a tool, with or without a glob, like edit, edit(src/*) or shell(git diff *)",
+            f"{pattern!r} is not a permission rule",
+            "name a tool, with or without a glob, like edit, edit(src/*) or shell(pytest *)",
             f"the tools are {', '.join(TOOLS)} and {MCP}SERVER__TOOL",
         )
     return match[0]
+
+
+def rules_of(granted: Granted) -> list[str]:
+    return [*dict.fromkeys(rule for call in _calls(granted) for rule in _rules_for(*call))]
+
+
+def without_rule(granted: Granted, rule: str) -> dict[str, list[str]]:
+    return {
+        tool: [subject for subject in subjects if rule not in _rules_for(tool, subject)]
+        for tool, subjects in granted.items()
+    }
 
 
 def always_covers(tool: str, action: Action) -> str:
@@ -109,19 +135,24 @@ def always_covers(tool: str, action: Action) -> str:
 
 
 def rule_to_save(tool: str, action: Action) -> str:
-    """A rule for calls like this one, which is no wider than the user would expect."""
-    subject = action.subject.strip()
+    """Empty if no rule would say just this call."""
+    subject = action.subject
     if action.guarded:
         return ""
     if rules := _widened(tool, subject):
         return next(rule for rule in rules if rule.startswith(tool))
-    verb = (
-        re.match(_VERB, subject) if tool == "shell" and _allows_command(["?*"], subject) else None
-    )
-    if verb and len(_parts(subject)) == 1 and not re.fullmatch(_TOO_WIDE, verb["last"]):
-        return f"shell({verb[0]} *)"
+    if tool == "shell" and (glob := command_rules.glob_for_checker(subject)):
+        return f"shell({glob})"
     is_plain = subject.isprintable() and not {*subject} & {*"*?["} and 0 < len(subject) <= 200
-    return f"{tool}({subject})" * (is_plain and subject == action.subject)
+    return f"{tool}({subject})" if is_plain and subject == subject.strip() else ""
+
+
+def _calls(granted: Granted) -> Iterator[tuple[str, str]]:
+    return ((tool, subject) for tool, subjects in granted.items() for subject in subjects)
+
+
+def _rules_for(tool: str, subject: str) -> list[str]:
+    return _widened(tool, subject) or [f"{tool}({subject})"]
 
 
 def _widened(tool: str, subject: str) -> list[str]:
@@ -131,17 +162,10 @@ def _widened(tool: str, subject: str) -> list[str]:
     return [tool] if tool == "remember" or tool.startswith(MCP) else []
 
 
-def _parts(command: str) -> list[str]:
-    return [part.strip() for part in _CHAINING.split(command.strip())]
-
-
-def _allows_command(globs: list[str], command: str) -> bool:
-    """Each command of a chain must match, and none may redirect or substitute."""
-    return "*" in globs or all(
-        not _HIDDEN_EFFECTS.search(part)
-        and any(fnmatchcase(part, glob) or f"{part} *" == glob for glob in globs)
-        for part in _parts(command)
-    )
+def _globs_in(rules: Sequence[str], tool: str) -> list[str | None]:
+    """None stands for a rule that covers every call."""
+    parsed = filter(None, map(_PATTERN.fullmatch, rules))
+    return [match[2] for match in parsed if fnmatchcase(tool, match[1])]
 
 
 def _allows_path(globs: list[str], path: str) -> bool:

@@ -10,7 +10,7 @@ from support.conversations import configure, shell
 @pytest.mark.slow
 def test_a_saved_rule_holds_in_this_project_alone_until_it_is_removed(machine, model):
     configure(machine, "# my comment\n")
-    model.script(shell("ls -l"))
+    model.script(shell("shellcheck -V"))
     agent = machine.moorage("--bg", "-p", "go").stdout.strip()
     machine.moorage("agents", "wait", agent, status=3)
     machine.moorage("agents", "reply", agent, "save")
@@ -19,13 +19,13 @@ def test_a_saved_rule_holds_in_this_project_alone_until_it_is_removed(machine, m
     assert not list(machine.work.iterdir())
 
     def run(status, **options):
-        model.script(shell("ls -a"))
+        model.script(shell("shellcheck --help"))
         machine.moorage("-p", "again", status=status, **options)
 
     run(0)
     run(3, cwd=machine.user)
-    assert "in this project: shell(ls *)" in machine.moorage("-p", "/permissions").stdout
-    machine.moorage("-p", "/permissions remove shell(ls *)")
+    assert "in this project: shell(shellcheck *)" in machine.moorage("-p", "/permissions").stdout
+    machine.moorage("-p", "/permissions remove shell(shellcheck *)")
     run(3)
 
 
@@ -34,7 +34,12 @@ def test_a_saved_rule_holds_in_this_project_alone_until_it_is_removed(machine, m
     [
         ("pytest -x tests", "shell(pytest *)"),
         ("uv run pytest -q", "shell(uv run pytest *)"),
-        ("git status -s", "shell(git status *)"),
+        ("pytest -k 'a or (b)' 2>&1", "shell(pytest *)"),
+        ("pytest; rm x", "shell(pytest; rm x)"),
+        ("pytest-watch", "shell(pytest-watch)"),
+        ("git checkout -b fix", "shell(git checkout -b fix)"),
+        ("aws s3 ls", "shell(aws s3 ls)"),
+        ("moorage config get", "shell(moorage config get)"),
         ("python -c pass", "shell(python -c pass)"),
         ("rm -r build", "shell(rm -r build)"),
         ("rm *.o", ""),

@@ -156,7 +156,6 @@ def test_patterns_allow_no_more_than_they_say(machine, plan, pattern, tool, subj
 
 
 def test_always_covers_that_command_alone(plan):
-    permissions = Permissions("ask", [])
-    permissions.grant("shell", plan("shell", command="ls *"))
+    permissions = Permissions("ask", granted={"shell": ["ls *"]})
     assert permissions.decide("shell", plan("shell", command="ls *")) == "run"
     assert permissions.decide("shell", plan("shell", command="ls /")) == "ask"

@@ -54,8 +54,7 @@ class Terminal:
         settings = profile.settings()
         self._profile, self._save = profile, not options.no_session
         # What this command line permits also holds for the conversations that it switches to.
-        mode = options.permissions or settings.permissions.mode
-        self._options = msgspec.structs.replace(options, permissions=mode, pin=False)
+        self._options = msgspec.structs.replace(options, pin=False)
         self._take_up(state, is_own=is_own)
         self._next: Callable[[], None] | None = None  # What to do once the screen has stopped.
         self._first_input = ""
@@ -114,7 +113,7 @@ class Terminal:
     def _take_up(self, state: ConversationState, *, is_own: bool) -> None:
         self._state, self._renderer = state, Renderer()
         self._updating = Updating(self._profile, state)
-        self._outbox = Outbox(state, self._say, None if is_own else self._options)
+        self._outbox = Outbox(self._profile, state, self._say, None if is_own else self._options)
 
     # From the conversation to the screen.
 
@@ -156,7 +155,8 @@ class Terminal:
             self._say("error: the conversation's process has ended", "red")
             self._exit()
             return
-        if any(isinstance(x, r.Note | r.End) or getattr(x, "results", None) for x in events):
+        changes = r.Note | r.End | r.Permitted
+        if any(isinstance(x, changes) or getattr(x, "results", None) for x in events):
             state.look_again()
         self._safely(self._move_if_due)
         if self._outbox.held and not state.busy and not self._updating.options:
@@ -204,6 +204,9 @@ class Terminal:
         if name == "/permissions" and rest == state.mode:  # It is this terminal's from now on.
             self._options = msgspec.structs.replace(self._options, permissions=rest)
             self._outbox.limits = None
+        elif name == "/permissions" and rest.startswith("remove "):
+            allow = [x for x in self._options.allow if x != rest.removeprefix("remove ").strip()]
+            self._options = msgspec.structs.replace(self._options, allow=allow)
         self._catch_up()
         self._screen.print([part for file in outcome.files for part in changed_file(file)])
         if outcome.text:

@@ -4,18 +4,24 @@ import contextlib
 from collections.abc import Callable
 
 from moorage_runtime.control import protocol as p
+from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import modes
 from moorage_runtime.sessions.writer_lock import Busy
-from moorage_runtime.settings import MODES_BY_WIDTH, Options
+from moorage_runtime.settings import Options
 from moorage_runtime.surfaces.terminal.state import ConversationState
 from moorage_versions.base.messages import Failure
 
 
 class Outbox:
     def __init__(
-        self, state: ConversationState, say: Callable[[str], None], limits: Options | None
+        self,
+        profile: Profile,
+        state: ConversationState,
+        say: Callable[[str], None],
+        limits: Options | None,
     ) -> None:
         """`limits` are this terminal's, where another client gave the conversation its own."""
-        self._state, self._say, self.limits = state, say, limits
+        self._profile, self._state, self._say, self.limits = profile, state, say, limits
         self._own_turn = 0
         # For after the turn, where it cannot be steered or the conversation is about to move.
         self.held: list[str] = []
@@ -53,9 +59,11 @@ class Outbox:
     def narrow_permissions(self) -> None:
         """Before the first thing that is typed. Looking at an agent must not block it."""
         state, limits = self._state, self.limits
-        if not (limits and (ours := limits.permissions)):
+        if not limits:
             return
-        is_wider = state.mode not in MODES_BY_WIDTH[: MODES_BY_WIDTH.index(ours) + 1]
+        state.look_again()
+        ours = limits.permissions or self._profile.settings().permissions.mode
+        is_wider = modes.narrowest(state.mode, ours) != state.mode
         if is_wider or ours == "strict":
             state.client.call(p.Permissions(mode=ours, only=limits.allow))
         if is_wider:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import msgspec
 
@@ -11,8 +12,10 @@ from moorage_runtime.client import spawn
 from moorage_runtime.client.connection import Client, Receiver, parse_event
 from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
+from moorage_runtime.sessions import modes
 from moorage_runtime.sessions.catalog import Row
-from moorage_runtime.settings import Options
+from moorage_runtime.sessions.session import Session
+from moorage_runtime.settings import Mode, Options
 from moorage_versions.base.messages import Failure
 
 REPLAYED_MESSAGES = 40  # A screen cannot show more, and rendering is what a resume waits for.
@@ -95,18 +98,26 @@ class ConversationState:
                 self.context_tokens = event.input + event.output
             case r.Compaction():
                 self.context_tokens = 0
-            case r.Permitted() if event.mode:
-                self.mode = event.mode
             case r.Model():
                 self.model = event.name
 
 
 def open_session(
-    profile: Profile, row: Row, options: Options, version: spawn.Version = "explicit or its own"
+    profile: Profile,
+    row: Row,
+    options: Options,
+    version: spawn.Version = "explicit or its own",
+    *,
+    chosen_for_it: bool = False,
 ) -> ConversationState:
-    """One that has no process gets this terminal's permissions, whatever it had before."""
+    """One that has no process gets this terminal's permissions, but no wider mode than it had."""
+    mode: str | None = options.permissions
+    if not (row.pid or (mode and chosen_for_it)):
+        kept = Session.open(profile, row.id, save=False).history.permitted
+        if own := kept.limit or kept.mode:
+            mode = modes.narrowest(mode or profile.settings().permissions.mode, own)
     limits = Options(
-        permissions=options.permissions, allow=options.allow, max_rounds=options.max_rounds
+        permissions=cast(Mode | None, mode), allow=options.allow, max_rounds=options.max_rounds
     )
     request = p.Create(session=row.id, last=REPLAYED_MESSAGES, options=limits, foreground=True)
     return ConversationState(

@@ -13,7 +13,7 @@ import msgspec
 from moorage_runtime import records as r
 from moorage_runtime.client import watch
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import catalog, projects
+from moorage_runtime.sessions import catalog, modes, projects
 from moorage_runtime.sessions.questions import open_question
 from moorage_runtime.sessions.replay import replay
 from moorage_runtime.settings import ModelFacts
@@ -97,7 +97,9 @@ class _FrameBuilder:
             "model": history.model.name if history.model else None,
             "meter": labels.usage_line(history.totals),
             "context": labels.context_line(history.context_tokens, facts.context_window),
-            "permissions": history.permitted.mode or self._settings.permissions.mode,
+            "permissions": modes.without_a_command_line(
+                history.permitted, self._settings.permissions.mode
+            ),
             "busy": self._busy,
             "progress": self._progress and _progress_of(self._progress),
             "queued": [{"seq": seq, "text": text} for seq, text in self._waiting.items()],
