@@ -60,6 +60,10 @@ class Profile(NamedTuple):
     def journal(self, session: str) -> Path:
         return self.sessions / f"{session}.journal"
 
+    def typed(self, session: str) -> Path:
+        """What was typed in its terminal."""
+        return self.sessions / f"{session}.typed"
+
     @property
     def backups(self) -> Path:
         """For each session, the files as they were before the agent changed them."""

@@ -12,6 +12,7 @@ FORMAT = 1
 # Two of the reasons for which a reply is `cut`.
 FILTERED = "the server's content filter ended the reply"
 REFUSED = "the model refused to go on"
+USER_RAN = "The user ran: "  # How the `note` of a `!COMMAND` begins.
 
 
 class _Tagged(msgspec.Struct, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
@@ -78,6 +79,7 @@ class Meta(Record):
     directory: str | None = None
     version: Annotated[str, Doc(description="The version that created the session.")] = ""
     branched_from: str | None = None
+    key: Annotated[str | None, Doc(description="Of the request that created it.")] = None
 
 
 class ToolSchema(msgspec.Struct):
@@ -118,9 +120,10 @@ class Turn(Record):
 
     version: str
     build: Annotated[str | None, Doc(description="Unset where no launcher started it.")] = None
-    key: Annotated[str | None, Doc(description="What its client gave to `session.prompt`.")] = None
+    key: Annotated[str | None, Doc(description="Of the request that began it.")] = None
     continues: Annotated[bool, Doc(description="It goes on with the last prompt.")] = False
     resends: Annotated[int | None, Doc(description="The `id` of the `aside` it takes up.")] = None
+    rewind: Annotated[int, Doc(description="If it edits a prompt, the `to` of its `rewind`.")] = 0
 
 
 class Background(Record):
@@ -141,9 +144,13 @@ class Message(Record):
     cut: Annotated[str, Doc(description="Why the server ended the reply early.")] = ""
     seen: Annotated[
         dict[str, str],
-        Doc(description="By path, the SHA-256 of each file as the model now knows it."),
+        Doc(
+            description="By path, the SHA-256 of each file as the model now knows it. If it has "
+            "read only a part, `:` and the first unread line follow."
+        ),
     ] = {}
     key: Annotated[str | None, Doc(description="What its client gave to `session.steer`.")] = None
+    mentions: Annotated[bool, Doc(description="Its `@FILE`s are yet to be attached.")] = False
 
     def __post_init__(self) -> None:
         if self.content and not self.blocks:
@@ -180,6 +187,7 @@ class Usage(Record):
     cache_written: int = 0
     output: int = 0
     cost: Annotated[float | None, Doc(description="Unset where config has no prices.")] = None
+    window: Annotated[int | None, Doc(description="The context's size, if the server told.")] = None
 
 
 class End(Record):
@@ -215,13 +223,19 @@ class Aside(Record):
     changed: Annotated[list[str], Doc(description="The files that its turn changed.")] = []
     rounds: Annotated[list[dict[str, Any]], Doc(description="Its turn's later messages.")] = []
     model: Annotated[int, Doc(description="The `seq` of the `model` that wrote those.")] = 0
+    rewind: Annotated[int, Doc(description="It is an edit, and would go back to this `seq`.")] = 0
+    key: Annotated[str | None, Doc(description="Those of its requests, with spaces between.")] = (
+        None
+    )
+    mentions: Annotated[bool, Doc(description="Its `@FILE`s are attached when it is sent.")] = False
 
 
 class Note(Record):
-    """Something that the user did, which the model is told with the next prompt."""
+    """Something that has happened, which the model is told with the next prompt."""
 
     title: str
     text: str = ""
+    user_only: Annotated[bool, Doc(description="The model is not told.")] = False
 
 
 class Change(Record):
@@ -234,10 +248,43 @@ class Change(Record):
     folders: Annotated[int, Doc(description="How many are made for it.")] = 0
 
 
+class Restored(msgspec.Struct):
+    """A file, and the SHA-256 of its contents before and after a turn."""
+
+    path: str
+    before: str | None
+    after: str
+
+
 class Undone(Record):
     """The changes of this turn so far were put back."""
 
     turn: int
+    files: Annotated[list[Restored], Doc(description="What a redo would change.")] = []
+
+
+class Redone(Record):
+    """An undo was taken back. Its files have new `change` records."""
+
+    undone: Annotated[int, Doc(description="Its `seq`.")]
+
+
+class Job(Record):
+    """A job began, or it ended."""
+
+    number: int
+    command: str
+    state: Annotated[str, Doc(description="`running`, `stopped`, `ended` or its exit status.")]
+    seconds: int = 0
+    log: str = ""
+
+
+class Receipt(Record):
+    """A request with this `key` was carried out, and began no turn."""
+
+    key: str
+    method: str
+    result: Annotated[str, Doc(description="JSON text.")]
 
 
 class Permitted(Record):
@@ -356,7 +403,7 @@ class Notice(Record):
 Stored = (
     Meta | Prefix | Model | Turn | Background | Message | Usage | End | Compaction | Rewind
     | Title | Directory | Pin | Waiting | Torn | Quirk | Aside | Note | Change | Undone
-    | Permitted
+    | Permitted | Redone | Job | Receipt
 )  # fmt: skip
 Passing = (
     Delta | Retry | Running | Question | Answer | Notice | Started | Output | Queued | Unqueued

@@ -62,6 +62,9 @@ class McpServer(msgspec.Struct):
     env: Annotated[dict[str, str], Meta(description="Variables for that program.")] = {}
     url: Annotated[str | None, Meta(description="Or the address of a server.")] = None
     headers: Annotated[dict[str, str], Meta(description="Headers for that server.")] = {}
+    tools: Annotated[
+        list[str] | None, Meta(description="Offer only the tools that match these globs.")
+    ] = None
     start_timeout: Annotated[
         float, Meta(gt=0, le=600, description="Seconds to wait for its list of tools.")
     ] = 10
@@ -96,6 +99,7 @@ class HandedJob(msgspec.Struct):
     started: float
     pipe: str
     log: str = ""
+    mark: str = ""
 
 
 class Options(msgspec.Struct, omit_defaults=True, kw_only=True):

@@ -10,7 +10,8 @@
     calls       takes one tool call from its arguments to its result
     asker       puts a turn's question to the user, and waits for the answer
     steering    holds the messages that come during a turn
-    undo        shows and puts back what a turn changed
+    undo        shows, puts back and makes again what a turn changed
+    job_records keeps the jobs' starts, ends and logs in the session
     recorder    writes each record to the session, and hands it to `broadcast`
 
 `prompt` is the system prompt, `user_message` adds notes and files to the user's words, and

@@ -13,7 +13,6 @@ from moorage_runtime.tools import mcp
 from moorage_runtime.tools.action import Action, ToolError, Workspace
 from moorage_runtime.tools.shell import Shell
 
-_STOPPED = "[Interrupted: the user stopped it here.]"
 _A_DAY = 86400
 
 T = TypeVar("T")
@@ -36,19 +35,19 @@ class Calls:
             message = _failed(call, str(error))
         except Cancelled as stop:
             if stop.output is not None:  # The user has seen that much, so it is kept.
-                self.recorder.emit(_failed(call, f"{stop.output}\n{_STOPPED}".lstrip("\n")))
+                self.recorder.emit(_failed(call, _output_until(stop)))
             raise
         self.recorder.emit(message)
 
     def run_for_the_user(self, command: str) -> None:
         """The user typed it, so it needs no permission."""
-        title, text = f"The user ran: {command}", ""
+        title, text = r.USER_RAN + command, ""
         try:
             text = _attempt(lambda: Shell(command, _A_DAY).plan(self._for("")).run(self.interrupts))
         except ToolError as error:
             text = str(error)
         except Cancelled as stop:
-            text = f"{stop.output or ''}\n{_STOPPED}".lstrip("\n")
+            text = _output_until(stop)
             raise
         finally:
             self.recorder.emit(r.Note(title, r.storable(text)))
@@ -78,6 +77,11 @@ class Calls:
             self.recorder.show(r.Output(call, text, seconds))
 
         return dataclasses.replace(self.workspace, show_output=show_output)
+
+
+def _output_until(stop: Cancelled) -> str:
+    cause = "the user stopped it" if stop.by_user else "the conversation was closed"
+    return f"{stop.output or ''}\n[Interrupted: {cause} here.]".lstrip("\n")
 
 
 def _failed(call: r.ToolUse, text: str) -> r.Message:

@@ -1,5 +1,6 @@
 """Make room in a full context by having the model summarise its older part."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 from moorage_runtime import records as r
@@ -42,6 +43,13 @@ def compact(history: History, ask: Ask, *, keep_recent: bool) -> list[r.Record]:
         raise Failure("the model gave no summary, so the context is as full as before")
     keep_from = messages[cut].seq if cut < len(messages) else messages[-1].seq + 1
     return [usage, r.Compaction(reply.text, keep_from)]
+
+
+def expected_tokens(history: History) -> int:
+    """Of the next request: what the server last counted, and a guess at what has come since."""
+    since = itertools.takewhile(lambda x: x.role != "assistant", reversed(history.messages))
+    added = sum(len(_content(block)) for message in since for block in message.blocks)
+    return history.context_tokens and history.context_tokens + added // 3
 
 
 def cut_point(messages: Sequence[r.Message], *, keep_recent: bool) -> int:

@@ -4,6 +4,7 @@ Any thread may call these methods. A turn is begun, and flushed to the journal, 
 thread, and then run by the main thread in `runner.run_next`.
 """
 
+import contextlib
 import functools
 import os
 import threading
@@ -15,6 +16,7 @@ import msgspec
 from moorage_runtime import records as r
 from moorage_runtime.agent import turn_start
 from moorage_runtime.agent.approvals import Approvals
+from moorage_runtime.agent.job_records import JobRecords
 from moorage_runtime.agent.recorder import Recorder
 from moorage_runtime.agent.runner import Runner, Work
 from moorage_runtime.agent.setup import Setup
@@ -23,7 +25,7 @@ from moorage_runtime.agent.version import VersionKeeper
 from moorage_runtime.base import secrets
 from moorage_runtime.models import selection
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import pinning
+from moorage_runtime.sessions import cleanup, pinning
 from moorage_runtime.sessions.catalog import real_directory
 from moorage_runtime.sessions.changes import Changes
 from moorage_runtime.sessions.history import title_of
@@ -49,8 +51,7 @@ class Conversation:
         self.interrupts, self.asker = self.runner.interrupts, self.runner.asker
         self.notices = [f"warning: {warning}" for warning in session.warnings]
         self.notices += self.version.resume_notices()
-        for job in options.jobs:
-            self.setup.jobs.take_over(job)
+        self.job_records = JobRecords(recorder, self.setup.jobs, options.jobs, self.keep)
         if not session.history.prefix:
             self.setup.servers.start()  # while the user types
 
@@ -62,18 +63,20 @@ class Conversation:
         options: Options,
         session_id: str | None,
         directory: str | None,
+        key: str | None = None,
     ) -> "Conversation":
         """Resume `session_id` in its own directory, or start a session in `directory`."""
         if options.no_session and options.pin:
             raise WrongCall("a conversation that is not saved cannot be pinned")
         if options.pin:
             pinning.require_running_build()
-        save = not options.no_session
+        if save := not options.no_session:
+            cleanup.sweep(profile)
         if session_id:
             session = Session.open(profile, session_id, save=save)
         else:
             selection.choose(options, None, settings.model, os.environ, profile.name)
-            session = Session.new(profile, real_directory(directory or "."), save=save)
+            session = Session.new(profile, real_directory(directory or "."), save=save, key=key)
         try:
             if not (place := session.history.directory or directory):
                 raise Failure(
@@ -98,10 +101,9 @@ class Conversation:
         mentions: bool = False,
     ) -> int:
         """Begin a turn, and give its `seq`. With `replace`, go back to that prompt first."""
-        text = self._checked(text)
-        compose = functools.partial(self.runner.user_message, text, mentions=mentions)
+        given = self.runner.compose, self._checked(text), replace, mentions
         return self._begin(
-            lambda session, setup: turn_start.for_prompt(session, setup, text, replace, compose),
+            lambda session, setup: turn_start.for_prompt(session, setup, *given),
             background=background,
             key=key,
         )
@@ -119,19 +121,21 @@ class Conversation:
 
     def retry(self, *, background: bool = False, key: str | None = None) -> int:
         """Go on from the last finished round."""
-        return self._begin(turn_start.for_retry, background=background, key=key)
+        plan = functools.partial(turn_start.for_retry, compose=self.runner.compose)
+        return self._begin(plan, background=background, key=key)
 
     def resend(self, aside: int | None, *, key: str | None = None) -> int:
+        plan = functools.partial(turn_start.for_resend, compose=self.runner.compose, wanted=aside)
+        return self._begin(plan, key=key)
+
+    def compact(self, key: str | None = None) -> int:
         return self._begin(
-            lambda session, setup: turn_start.for_resend(session, setup, aside), key=key
+            turn_start.for_compaction, Turn.run_compaction, key=key, all_or_nothing=True
         )
 
-    def compact(self) -> int:
-        return self._begin(turn_start.for_compaction, Turn.run_compaction, all_or_nothing=True)
-
-    def run_command(self, command: str) -> int:
+    def run_command(self, command: str, key: str | None = None) -> int:
         turn_start.check_prompt(command)
-        return self._begin(turn_start.for_command, lambda turn: turn.run_command(command))
+        return self._begin(turn_start.for_command, lambda turn: turn.run_command(command), key=key)
 
     def refresh(self) -> None:
         recorder, setup = self.recorder, self.setup
@@ -139,7 +143,7 @@ class Conversation:
             self._require_idle()
             own = setup.todays_prefix()
             setup.renew_servers()
-            new, problems = setup.with_servers(own, self.changed.wait)
+            new, notes = setup.with_servers(own, self.changed.wait)
             self._require_idle()  # Another client may have begun a turn during that wait.
             old, new = recorder.history.prefix, recorder.without_keys(new)
             if old is None or (old.system, old.tools) == (new.system, new.tools):
@@ -149,8 +153,8 @@ class Conversation:
             else:
                 recorder.save_outside_turn(new)
                 recorder.notify("took up today's prompt and tools; this costs one cache miss")
-            for problem in problems:
-                recorder.notify(problem)
+            for note in notes:
+                recorder.notify(note.title)
 
     def choose_model(self, name: str | None, base_url: str | None, api: Api | None) -> None:
         with self.changed:
@@ -166,23 +170,27 @@ class Conversation:
         with self.changed:
             self.recorder.save_once_begun(r.Title(title))
 
-    def undo(self) -> Changes:
+    def undo(self, turn: int | None) -> Changes:
         with self.changed:
             self._require_idle()
-            return self.runner.undo.undo()
+            return self.runner.undo.undo(turn)
 
-    def tell_the_model(self, note: r.Note) -> None:
-        self._keep(note)
-
-    def _keep(self, record: r.Record) -> None:
+    def redo(self) -> Changes:
         with self.changed:
-            if not self.closed:
-                (self.recorder.emit if self.runner.busy else self.recorder.save_once_begun)(record)
+            self._require_idle()
+            return self.runner.undo.redo()
 
-    def cancel(self) -> None:
+    def keep(self, record: r.Record) -> None:
+        """Save what has happened beside a turn, in its place among the turn's records."""
+        with self.changed:
+            is_in_turn = self.runner.busy and not self.runner.is_tentative
+            if not self.closed:
+                (self.recorder.emit if is_in_turn else self.recorder.save_once_begun)(record)
+
+    def cancel(self, *, by_user: bool = True) -> None:
         with self.changed:
             if self.runner.busy:
-                self.interrupts.request()
+                self.interrupts.request(by_user=by_user)
 
     def send_to_background(self) -> None:
         with self.changed:
@@ -212,6 +220,9 @@ class Conversation:
 
     def close(self) -> None:
         with self.changed:
+            if not self.closed and (ends := self.job_records.unrecorded_ends(closing=True)):
+                with contextlib.suppress(OSError):  # No listener is told: `end` was the last event.
+                    self.session.save_outside_turn(*map(self.recorder.without_keys, ends))
             self.closed = True
             self.session.close()
             self.changed.notify_all()
@@ -269,6 +280,8 @@ class Conversation:
             raise Failure(f"the session's directory {directory} is gone", f"move it:  {move}")
         if session.pending and not session.failure:
             session.commit_turn()
+        if ends := self.job_records.unrecorded_ends():
+            self.recorder.save_outside_turn(*ends)
         self.approvals.current()
         known = {*self.recorder.keys, *secrets.known_keys(self.setup.settings)}
         self.recorder.keys[:] = sorted(known, key=len, reverse=True)

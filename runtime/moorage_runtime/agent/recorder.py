@@ -80,6 +80,8 @@ class Recorder:
             session.add_in_memory(*closing, end)  # The journal then reads like that of a crash.
         self.broadcaster.publish(closing)
         try:
+            if (kept := turn_end.without_unanswered_edit(session.pending)) is not session.pending:
+                session.put_back(kept, on_disk=True)
             if instead is not None:
                 session.put_back(instead, on_disk=True)
             elif end.outcome != "failed" and not (background and end.outcome == "interrupted"):

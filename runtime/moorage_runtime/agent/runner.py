@@ -1,6 +1,7 @@
 """Run each turn on the main thread, where a signal can cancel it, and end it whatever happens."""
 
 import contextlib
+import dataclasses
 import functools
 import queue
 import threading
@@ -9,7 +10,6 @@ from typing import NamedTuple
 
 from moorage_runtime import __version__
 from moorage_runtime import records as r
-from moorage_runtime.agent import user_message
 from moorage_runtime.agent.approvals import Approvals
 from moorage_runtime.agent.asker import Asker, NobodyThere
 from moorage_runtime.agent.calls import Calls
@@ -18,9 +18,11 @@ from moorage_runtime.agent.setup import Setup
 from moorage_runtime.agent.steering import Steering
 from moorage_runtime.agent.turn import Turn
 from moorage_runtime.agent.undo import Undo
+from moorage_runtime.agent.user_message import Compose
+from moorage_runtime.base import secrets
 from moorage_runtime.base.interrupts import Cancelled, Interrupts
-from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.turn_end import STOPPED
+from moorage_runtime.tools import secret_files
 from moorage_runtime.tools.action import Workspace
 from moorage_runtime.tools.guarded import is_guarded
 from moorage_versions.base.messages import Failure
@@ -42,20 +44,29 @@ class Runner:
         self.interrupts = Interrupts()
         self.asker = Asker(recorder, self.interrupts, changed)
         self.undo = Undo(recorder, setup.real_directory())
-        self.steering = Steering(recorder, changed, self.user_message)
+        self.is_tentative = False  # The turn in flight is dropped unless it succeeds.
+        home = recorder.session.profile.home
+        self._workspace = Workspace(
+            setup.real_directory(),
+            setup.jobs,
+            keys=recorder.keys,
+            is_guarded=functools.partial(is_guarded, recorder.session.profile),
+            seen=lambda path: recorder.history.seen(path),
+            before_change=self.undo.before_change,
+            secret_files=secret_files.globs(home),
+            unreadable=lambda: approvals.current().unreadable(),
+            lock_folder=recorder.session.profile.live,
+        )
+        self.compose = Compose(self._workspace, approvals.current)
+        self.steering = Steering(recorder, changed, self.compose)
         self._setup, self._recorder, self._approvals = setup, recorder, approvals
         self._changed = changed
         self._work: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
 
-    def user_message(
-        self, text: str, history: History | None = None, *, mentions: bool = True
-    ) -> r.Message:
-        workspace = Workspace(self._setup.real_directory()) if mentions else None
-        return user_message.compose(text, history or self._recorder.history, workspace)
-
     def submit(self, work: Work) -> None:
         """The caller holds the conversation's lock, and has recorded the turn's start."""
         self.busy = self.steering.is_open = True
+        self.is_tentative = work.former is not None
         self._work.put(work)
 
     def stop(self) -> None:
@@ -100,8 +111,8 @@ class Runner:
 
         setup, recorder, interrupts = self._setup, self._recorder, self.interrupts
         if not recorder.history.prefix:  # It waited for the tools of MCP servers.
-            prefix, problems = setup.with_servers(setup.todays_prefix(), interrupts.sleep)
-            recorder.emit(prefix, *(r.Note(problem) for problem in problems))
+            prefix, notes = setup.with_servers(setup.todays_prefix(), interrupts.sleep)
+            recorder.emit(prefix, *notes)
         client = ModelClient(
             recorder.history.model or work.model,
             setup.credentials_for(work.model),
@@ -110,14 +121,10 @@ class Runner:
             quirks=recorder.history.quirks,
             can_retract=self.can_retract,
         )
-        workspace = Workspace(
-            setup.real_directory(),
-            setup.jobs,
-            setup.project(),
-            recorder.keys,
-            functools.partial(is_guarded, recorder.session.profile),
-            recorder.history.seen,
-            self.undo.before_change,
+        workspace = dataclasses.replace(
+            self._workspace,
+            project=setup.project() if recorder.session.lock else None,
+            environment=secrets.without_own(setup.settings),
         )
         calls = Calls(
             recorder, self.asker.ask, self._approvals, workspace, setup.servers, interrupts

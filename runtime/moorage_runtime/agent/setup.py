@@ -15,6 +15,7 @@ from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Api, Options, Settings
 from moorage_runtime.tools import mcp
 from moorage_runtime.tools.jobs import Jobs
+from moorage_runtime.tools.mcp_schemas import MAX_TOOLS
 from moorage_versions.base.messages import Failure
 
 
@@ -86,12 +87,13 @@ class Setup:
         return find(self._session.profile, self.settings, self.directory)
 
     def todays_prefix(self) -> r.Prefix:
-        return prompt.prefix(self._session.profile, self.real_directory(), self.project())
+        profile, is_saved = self._session.profile, bool(self._session.lock)
+        return prompt.prefix(profile, self.real_directory(), self.project(), is_saved=is_saved)
 
-    def with_servers(self, prefix: r.Prefix, pause: mcp.Pause) -> tuple[r.Prefix, list[str]]:
-        """Also gives what the user should know of servers that did not answer."""
-        schemas, problems = self.servers.schemas(pause)
-        return r.Prefix(prefix.system, prefix.tools + schemas, dict(self.servers.builds)), problems
+    def with_servers(self, prefix: r.Prefix, pause: mcp.Pause) -> tuple[r.Prefix, list[r.Note]]:
+        """Also gives what the user should know of the servers and their tools."""
+        schemas, notes = self.servers.schemas(pause, MAX_TOOLS - len(prefix.tools))
+        return r.Prefix(prefix.system, prefix.tools + schemas, dict(self.servers.builds)), notes
 
     def renew_servers(self) -> None:
         """As today's settings name them, and on the versions that are active today."""

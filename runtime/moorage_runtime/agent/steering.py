@@ -1,10 +1,10 @@
 """The messages that come during a turn. Each reaches the model after the round in flight."""
 
 import threading
-from collections.abc import Callable
 
 from moorage_runtime import records as r
 from moorage_runtime.agent.recorder import Recorder
+from moorage_runtime.agent.user_message import Compose
 from moorage_runtime.sessions.turn_end import queued
 from moorage_versions.base.messages import Failure
 
@@ -12,9 +12,7 @@ MAX_WAITING = 100
 
 
 class Steering:
-    def __init__(
-        self, recorder: Recorder, changed: threading.Condition, compose: Callable[[str], r.Message]
-    ) -> None:
+    def __init__(self, recorder: Recorder, changed: threading.Condition, compose: Compose) -> None:
         self.is_open = False  # The turn in flight will look at the queue once more.
         self._recorder, self._changed, self._compose = recorder, changed, compose
 
@@ -43,7 +41,9 @@ class Steering:
             if not (waiting := self.waiting):
                 self.is_open = not or_close
                 return False
-            message = self._compose("\n\n".join(x.text for x in waiting))
+            text = "\n\n".join(x.text for x in waiting)
+            message, *warnings = self._compose(text, self._recorder.history, mentions=True)
+            assert isinstance(message, r.Message)
             message.key = " ".join(x.key for x in waiting if x.key) or None
-            self._recorder.emit(*(r.Unqueued(x.seq) for x in waiting), message)
+            self._recorder.emit(*(r.Unqueued(x.seq) for x in waiting), message, *warnings)
             return True

@@ -1,7 +1,7 @@
 """The turn loop: ask the model, run its calls, repeat. It knows no vendor, terminal or file."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,10 +16,18 @@ _FULL = 0.8
 
 
 class Model(Protocol):
-    context_window: int | None
+    @property
+    def context_window(self) -> int | None: ...
+
+    @property
+    def advice_on_context(self) -> str | None: ...
 
     def reply(
-        self, prefix: r.Prefix, messages: Sequence[r.Message], emit: Callable[[r.Record], None]
+        self,
+        prefix: r.Prefix,
+        messages: Sequence[r.Message],
+        emit: Callable[[r.Record], None],
+        counts: Mapping[int, int] = ...,
     ) -> tuple[r.Message, r.Usage]: ...
 
 
@@ -75,12 +83,18 @@ class Turn:
     def _reply(self) -> tuple[r.Message, r.Usage]:
         history, window = self.recorder.history, self.model.context_window
         assert history.prefix
-        if window and history.context_tokens > window * _FULL:
-            self._compact()
+        if window and compaction.expected_tokens(history) > window * _FULL and self._compact():
+            self._say_how_to_get_room()
         compactions = (self._compact(keep_recent=keep) for keep in (True, False))
         while True:
             try:
-                return self.model.reply(history.prefix, history.context(), self.recorder.emit)
+                request = history.prefix, history.context()
+                return self.model.reply(*request, self.recorder.emit, history.counts())
             except ContextOverflow:
                 if not any(compactions):
                     raise
+                self._say_how_to_get_room()
+
+    def _say_how_to_get_room(self) -> None:
+        if advice := self.model.advice_on_context:
+            self.recorder.notify(advice)

@@ -1,6 +1,6 @@
 """The records with which a turn begins. The caller holds the conversation's lock."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -8,6 +8,7 @@ import msgspec
 from moorage_runtime import records as r
 from moorage_runtime.agent.recorder import Recorder
 from moorage_runtime.agent.setup import Setup
+from moorage_runtime.agent.user_message import Compose
 from moorage_runtime.agent.version import VersionKeeper
 from moorage_runtime.models import selection
 from moorage_runtime.sessions import asides, pinning, turn_end
@@ -27,6 +28,7 @@ class Start(NamedTuple):
     title: str = ""
     continues: bool = False
     resends: int | None = None
+    rewind: int = 0
 
 
 def check_prompt(text: str) -> None:
@@ -39,31 +41,25 @@ def check_prompt(text: str) -> None:
 def seq_with_key(session: Session, key: str | None) -> int | None:
     """Of the turn or the message that this request made when it was sent before."""
     for record in session.saved + session.pending if key else []:
-        if isinstance(record, r.Turn | r.Queued) and record.key == key:
-            return record.seq
-        if isinstance(record, r.Message) and record.key and f" {key} " in f" {record.key} ":
+        is_keyed = isinstance(record, r.Turn | r.Queued | r.Message | r.Aside)
+        if is_keyed and f" {key} " in f" {getattr(record, 'key', None) or ''} ":
             return record.seq
     return None
 
 
 def for_prompt(
-    session: Session,
-    setup: Setup,
-    text: str,
-    replace: int | None,
-    compose: Callable[[History], r.Message],
+    session: Session, setup: Setup, compose: Compose, text: str, replace: int | None, mentions: bool
 ) -> Start:
     """With `replace`, that prompt and all after it are dropped."""
-    rewinds = []
+    rewind = 0
     if replace is not None:
         if not any(x.seq == replace and x.is_prompt for x in session.history.messages):
             raise WrongCall(f"no prompt of this session has the seq {replace}")
-        rewinds = [r.Rewind(session.history.start_of_turn(replace))]
-        # The prompt may be that of an edit that failed, which this one then takes the place of.
-        rewinds += [r.Rewind(x.to) for x in session.pending if isinstance(x, r.Rewind)]
+        rewind = session.history.start_of_turn(replace)
     model = setup.model()
-    before = _set_failed_turn_aside(session, rewinds)
-    return Start(model, before, [compose(_history_after(before, session))], title_of(text))
+    before = _set_failed_turn_aside(session, rewind)
+    messages = compose(text, _history_after(before, session), mentions=mentions)
+    return Start(model, before, messages, title_of(text), rewind=rewind)
 
 
 def for_command(session: Session, setup: Setup) -> Start:
@@ -71,41 +67,35 @@ def for_command(session: Session, setup: Setup) -> Start:
     return Start(model, _set_failed_turn_aside(session))
 
 
-def for_retry(session: Session, setup: Setup) -> Start:
+def for_retry(session: Session, setup: Setup, compose: Compose) -> Start:
     history = session.history
     context, unsent = history.context(), history.open_asides
-    prompts = [message.seq for message in history.messages if message.is_prompt]
-    # As after the /compact that a failure called for.
-    if (
-        unsent
-        and unsent[-1].model
-        and unsent[-1].seq > max(prompts, default=0)
-        and not session.failure
-    ):
-        return for_resend(session, setup, None)
+    last_prompt = max((x.seq for x in history.messages if x.is_prompt), default=0)
+    # An edit that got no reply; or a failed turn, after the /compact that it called for.
+    for aside in reversed(unsent):
+        if aside.seq > last_prompt and (aside.rewind or (aside.model and not session.failure)):
+            return for_resend(session, setup, compose, aside.id)
     if not context or context[-1].role != "user":
         advice = ["take up what was set aside:  /resend"] * bool(unsent)
         raise Failure("there is nothing to retry: the last turn got its reply", *advice)
-    messages = turn_end.answer_open_calls(session.pending)
-    if notes := asides.notes(history, new_prompt=False):
-        messages.append(r.Message("user", [*notes]))
+    messages = [*turn_end.answer_open_calls(session.pending), *compose("", history, mentions=False)]
     return Start(setup.model(retrying=True), messages=messages, continues=True)
 
 
-def for_resend(session: Session, setup: Setup, wanted: int | None) -> Start:
+def for_resend(session: Session, setup: Setup, compose: Compose, wanted: int | None) -> Start:
     found = [x for x in session.history.open_asides if wanted in (None, x.id)]
     if not found:
         raise Failure(
             "nothing is set aside", *["go on with the failed turn:  /retry"] * bool(session.failure)
         )
     aside, model = found[-1], setup.model()
-    before, history = _set_failed_turn_aside(session), session.history
+    before, history = _set_failed_turn_aside(session, aside.rewind), session.history
     if selection.is_same_model(history.model, model) and history.model:
         model = history.model
-    notes = asides.notes(_history_after(before, session), new_prompt=True, resending=aside.id)
-    prompt = r.Message("user", [r.Text(aside.prompt or "Go on."), *notes])
-    messages = [prompt, *asides.rounds_to_resend(aside, history, model)]
-    return Start(model, before, messages, title_of(prompt.said), resends=aside.id)
+    text, then = aside.prompt or "Go on.", _history_after(before, session)
+    messages = compose(text, then, mentions=aside.mentions, resending=aside.id)
+    messages += asides.rounds_to_resend(aside, history, model)
+    return Start(model, before, messages, title_of(text), resends=aside.id, rewind=aside.rewind)
 
 
 def for_compaction(session: Session, setup: Setup) -> Start:
@@ -138,7 +128,11 @@ def record(
         recorder.save_outside_turn(r.Title(start.title))
     version.before_turn()
     turn = msgspec.structs.replace(
-        pinning.turn_record(), key=key, continues=start.continues, resends=start.resends
+        pinning.turn_record(),
+        key=key,
+        continues=start.continues,
+        resends=start.resends,
+        rewind=start.rewind,
     )
     records += filter(None, [turn, background])
     records += [] if setup.servers.configured else prefix
@@ -157,12 +151,18 @@ def record(
     return session.history.turn.seq if session.history.turn else 0
 
 
-def _set_failed_turn_aside(session: Session, rewinds: Sequence[r.Rewind] = ()) -> list[r.Record]:
-    """An edit that failed has dropped nothing, so its rewind goes with it."""
+def _set_failed_turn_aside(session: Session, rewind: int = 0) -> list[r.Record]:
+    """`rewind` is that of an edit which follows."""
+    rewinds = [r.Rewind(rewind)] if rewind else []
     if not session.failure:
         return [*rewinds]
-    remains = asides.set_aside(session.pending, session.history)
+    remains, has_replied = (
+        asides.set_aside(session.pending, session.history),
+        session.failure.rounds,
+    )
     turn = session.lift_turn()
+    if has_replied and (edits := [x.rewind for x in turn if isinstance(x, r.Turn) and x.rewind]):
+        session.save_outside_turn(r.Rewind(edits[0]))  # That edit has taken effect.
     # Clients have shown the failed turn. What was saved after it, such as an undo, still counts.
     has_later = session.saved[-1].seq > turn[0].seq
     return [*[r.Rewind(turn[0].seq)] * (not has_later), *rewinds, *remains]

@@ -14,19 +14,21 @@ class Cancelled(BaseException):
     """Not an Exception, so that no library takes it for a fault of its own."""
 
     output: str | None = None  # What the command that was running had printed.
+    by_user = True
 
 
 class Interrupts:
     def __init__(self) -> None:
         self.requested = False
         self._waiting = False
+        self._by_user = True
 
     def install(self, on_terminate: Callable[[], None]) -> None:
         def handle(number: int, _frame: object) -> None:
             if number in (signal.SIGTERM, signal.SIGHUP):
                 on_terminate()
             if number != signal.SIGUSR1:
-                self.requested = True
+                self.requested, self._by_user = True, number == signal.SIGINT
             if self._waiting:
                 self._check()
 
@@ -34,8 +36,10 @@ class Interrupts:
             if number == signal.SIGUSR1 or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, handle)
 
-    def request(self) -> None:
+    def request(self, *, by_user: bool = True) -> None:
         """Cancel from another thread."""
+        if not self.requested:
+            self._by_user = by_user
         self.requested = True
         threading.Thread(target=self._wake, daemon=True).start()
 
@@ -59,4 +63,6 @@ class Interrupts:
     def _check(self) -> None:
         if self.requested:
             self._waiting = False
-            raise Cancelled
+            cancelled = Cancelled()
+            cancelled.by_user = self._by_user
+            raise cancelled

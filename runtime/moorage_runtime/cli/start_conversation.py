@@ -33,10 +33,14 @@ def start(flags: Flags, arguments: list[str]) -> int:
     interactive = flags.prompt is None and os.isatty(0)
     if interactive and (flags.background or flags.as_json):
         raise WrongCall(f"{'--bg' if flags.background else '--json'} needs a prompt; add -p PROMPT")
+    if interactive and flags.resume is not None:
+        _require_a_screen()
     directory, session = catalog.real_directory(), None
     if flags.resume is not None:
         if not (row := _choose_session(flags, directory, interactive=interactive)):
             return 0
+        if interactive and row.background and row.pid and not flags.options.no_session:
+            return _attach_terminal(flags, row)
         _exec_required_version(flags.profile, row, arguments)  # Before any piped input is consumed.
         session = row.id
     settings = flags.profile.settings()
@@ -71,7 +75,7 @@ def _choose_session(flags: Flags, directory: str, *, interactive: bool) -> catal
             from moorage_runtime.surfaces.terminal.picker import pick
 
             return pick(rows)
-    return catalog.find_here(flags.profile, flags.resume or "last", directory, tidy=tidy)
+    return catalog.find_to_resume(flags.profile, flags.resume or "last", directory, tidy=tidy)
 
 
 def _exec_required_version(profile: Profile, row: catalog.Row, arguments: list[str]) -> None:
@@ -100,11 +104,15 @@ def _read_prompt(flags: Flags) -> str:
     return storable(prompt)
 
 
-def _run_terminal(flags: Flags, session: str | None, directory: str) -> int:
+def _require_a_screen() -> None:
     if not os.isatty(1):
         raise WrongCall(
             "a conversation needs a terminal for its output", "in a pipe, add -p PROMPT"
         )
+
+
+def _run_terminal(flags: Flags, session: str | None, directory: str) -> int:
+    _require_a_screen()
     from concurrent.futures import ThreadPoolExecutor
 
     from moorage_runtime.client import handover, spawn
@@ -117,7 +125,7 @@ def _run_terminal(flags: Flags, session: str | None, directory: str) -> int:
         directory=directory,
         options=msgspec.structs.replace(flags.options, granted=kept.granted, jobs=kept.jobs),
         last=REPLAYED_MESSAGES,
-        foreground=True,
+        keeps_turn=True,
     )
     # The process starts and reads its session while the terminal's libraries load.
     with ThreadPoolExecutor() as pool:
@@ -128,6 +136,16 @@ def _run_terminal(flags: Flags, session: str | None, directory: str) -> int:
         from moorage_runtime.surfaces.terminal.interactive import Terminal
     terminal = Terminal(flags.profile, state.result(), flags.options, is_own=True)
     return terminal.run(kept, storable(flags.first_input))
+
+
+def _attach_terminal(flags: Flags, row: catalog.Row) -> int:
+    """An agent that is at work has its process, so to resume it is to join it."""
+    from moorage_runtime.surfaces.terminal.interactive import Terminal
+    from moorage_runtime.surfaces.terminal.state import open_session
+
+    state = open_session(flags.profile, row, flags.options)
+    terminal = Terminal(flags.profile, state, flags.options, is_own=False)
+    return terminal.run(first_input=storable(flags.first_input))
 
 
 def _start_background_agent(flags: Flags, session: str | None, directory: str, prompt: str) -> int:

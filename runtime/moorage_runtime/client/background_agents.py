@@ -27,8 +27,8 @@ def _with_agent_state(row: Row) -> Row:
     return row
 
 
-def list_all(profile: Profile) -> list[Row]:
-    return [_with_agent_state(row) for row in catalog.rows(profile, background=True)]
+def list_all(profile: Profile, *, tidy: bool = True) -> list[Row]:
+    return [_with_agent_state(row) for row in catalog.rows(profile, background=True, tidy=tidy)]
 
 
 def wait(profile: Profile, session: str, seconds: float | None) -> Row:
@@ -87,7 +87,11 @@ def begin_turn(live: connection.Client, request: p.Request) -> list[str]:
 def notices(live: connection.Client) -> list[str]:
     """Those of the attach, and of the requests since."""
     new = (event for event in live.received() if event.seq > live.status.seq)
-    return live.status.notices + [event.text for event in new if isinstance(event, r.Notice)]
+    return live.status.notices + [
+        event.text if isinstance(event, r.Notice) else event.title
+        for event in new
+        if isinstance(event, r.Notice) or (isinstance(event, r.Note) and event.user_only)
+    ]
 
 
 def resume_request(profile: Profile, row: Row) -> p.Create:

@@ -19,9 +19,11 @@ ClosingClient = contextlib.closing[connection.Client]
 _OPTIONS = Options(between_requests=True)
 
 
-def new_session(profile: Profile, directory: str | None = None) -> ClosingClient:
+def new_session(
+    profile: Profile, directory: str | None = None, key: str | None = None
+) -> ClosingClient:
     """A new session, by default in the workspace."""
-    request = p.Create(directory=directory or _workspace(profile), options=_OPTIONS)
+    request = p.Create(directory=directory or _workspace(profile), options=_OPTIONS, key=key)
     return contextlib.closing(spawn.start(profile, request, version="its own"))
 
 

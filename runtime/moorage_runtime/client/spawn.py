@@ -31,6 +31,9 @@ def start(
     params: dict[str, Any] | None = None,
 ) -> Client:
     """Give a new or saved session a process. A relay passes on `params` as it got them."""
+    if request.key and not request.session and (made := catalog.made_by(profile, request.key)):
+        again = msgspec.structs.replace(request, session=made)
+        return connect_or_start(profile, again, receive, version=version)
     chosen: dict[str, Any] = {"session": request.session, "directory": request.directory}
     if request.directory or not request.session:
         chosen["directory"] = catalog.real_directory(request.directory or ".")
@@ -78,7 +81,7 @@ def connect_or_start(
 ) -> Client:
     """Attach to a session, and start its process if it has none."""
     assert request.session
-    attach = p.Attach(after=request.after, last=request.last, foreground=request.foreground)
+    attach = msgspec.convert(msgspec.structs.asdict(request) | {"session": None}, p.Attach)
     with contextlib.suppress(writer_lock.Busy):  # Another client may start it first.
         live = connect(profile, request.session, attach, receive)
         return live or start(profile, request, receive, version=version)

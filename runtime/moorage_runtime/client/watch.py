@@ -45,9 +45,13 @@ def follow(profile: Profile, session_id: str) -> Generator[Update, None, None]:
                     yield Snapshot(session, True)
                     yield from _rest_of_turn(live)
                     continue
+        is_there = os.path.isdir(directory := session.history.directory or "")
         if _fingerprint(profile, session_id) == fingerprint:
             yield Snapshot(session, False)
-        while _fingerprint(profile, session_id) == fingerprint:
+        while (_fingerprint(profile, session_id), os.path.isdir(directory)) == (
+            fingerprint,
+            is_there,
+        ):
             yield []
 
 
@@ -70,7 +74,8 @@ def _fingerprint(profile: Profile, session_id: str) -> object:
     """Differs whenever a snapshot would."""
     file, journal = _size_and_time(profile.session_file(session_id)), profile.journal(session_id)
     turn = _size_and_time(journal)
-    return file, turn, turn and writer_lock.holder(profile, session_id) is not None
+    is_held = turn and writer_lock.holder(profile, session_id) is not None
+    return file, turn, is_held, _size_and_time(profile.config_file)
 
 
 def _size_and_time(path: os.PathLike[str]) -> tuple[int, int] | None:

@@ -4,23 +4,35 @@ import contextlib
 import copy
 import os
 
+import msgspec
+
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.control import protocol as p
 from moorage_runtime.sessions import pinning
+from moorage_runtime.sessions.history import window_of
 from moorage_runtime.settings import ModelFacts
 from moorage_runtime.tools.permissions import rules_of
 from moorage_versions.base.messages import Failure
 
 
 def perform(conversation: Conversation, request: p.Request) -> object:
-    if isinstance(request, p.Jobs):  # Stopping one takes a moment, which the turn must not share.
-        return _jobs(conversation, request)
-    with conversation.changed:
+    # Stopping a job takes a moment, which the turn must not share.
+    with contextlib.nullcontext() if isinstance(request, p.Jobs) else conversation.changed:
         if begun := _begin_turn(conversation, request):
-            return begun
-        return _act(conversation, request) or p.Nothing()
+            return begun  # Its turn has the key.
+        key = request.key if isinstance(request, p.Changing) else None
+        for record in conversation.session.saved if key else []:
+            if type(record) is r.Receipt and (record.key, record.method) == (key, request.method):
+                return msgspec.Raw(record.result.encode())
+        result = _act(conversation, request) or p.Nothing()
+        if key:
+            receipt = r.Receipt(key, request.method, msgspec.json.encode(result).decode())
+            with conversation.changed, contextlib.suppress(OSError):  # It is done all the same.
+                if not conversation.closed:
+                    conversation.recorder.save_once_begun(receipt)
+        return result
 
 
 def _begin_turn(conversation: Conversation, request: p.Request) -> p.Begun | None:
@@ -41,9 +53,9 @@ def _begin_turn(conversation: Conversation, request: p.Request) -> p.Begun | Non
         case p.Resend():
             return p.Begun(conversation.resend(request.aside, key=request.key))
         case p.Compact():
-            return p.Begun(conversation.compact())
+            return p.Begun(conversation.compact(request.key))
         case p.Shell():
-            return p.Begun(conversation.run_command(r.storable(request.command)))
+            return p.Begun(conversation.run_command(r.storable(request.command), request.key))
     return None
 
 
@@ -61,9 +73,13 @@ def _act(conversation: Conversation, request: p.Request) -> object:
         case p.Permissions():
             return _permissions(conversation, request)
         case p.Diff():
-            return conversation.runner.undo.show()
+            return conversation.runner.undo.show(request.turn)
         case p.Undo():
-            return conversation.undo()
+            return conversation.undo(request.turn)
+        case p.Redo():
+            return conversation.redo()
+        case p.Jobs():
+            return _jobs(conversation, request)
         case p.Answer():
             conversation.asker.answer(request.question, request.text)
         case p.Cancel():
@@ -102,7 +118,8 @@ def status(conversation: Conversation) -> p.Status:
     with contextlib.suppress(Failure):  # The next prompt will say what is wrong.
         model = setup.model(retrying=True)
         found.model, found.base_url, found.api = model.name, model.base_url, model.api
-        found.context_window = setup.settings.models.get(model.name, ModelFacts()).context_window
+        facts = setup.settings.models.get(model.name, ModelFacts())
+        found.context_window = window_of(history, facts.context_window)
     return found
 
 
@@ -129,8 +146,8 @@ def _jobs(conversation: Conversation, request: p.Jobs) -> p.JobList:
             raise Failure(f"there is no job {number}", "see them:  /jobs")
     named = [x for x in jobs.running if request.stop_all or x.number == request.stop]
     jobs.stop(*named)
-    for job in named if not request.stop_all else []:
-        conversation.tell_the_model(r.Note(f"The user stopped job {job.number}: {job.command}"))
+    for job in named:
+        conversation.keep(r.Note(f"The user stopped job {job.number}: {job.command}"))
     return p.JobList(
         [
             p.Job(

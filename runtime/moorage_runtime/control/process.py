@@ -32,7 +32,12 @@ def main(arguments: list[str]) -> int:
         if request.session and not _is_id(profile, request.session):
             request.session = catalog.find(profile, request.session, tidy=False).id
         conversation = Conversation.open(
-            profile, profile.settings(), request.options, request.session, request.directory
+            profile,
+            profile.settings(),
+            request.options,
+            request.session,
+            request.directory,
+            request.key,
         )
         opened.append((Server(conversation), request))
 

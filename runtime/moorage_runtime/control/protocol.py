@@ -24,8 +24,9 @@ CONVERSATION_FLAG = "--conversation"
 
 _Count = Annotated[int, Meta(ge=0)] | None
 _Background = Annotated[bool, Meta(description="Run the turn as a background agent.")]
+_Turn = Annotated[int | None, Meta(description="Else the latest whose changes still stand.")]
 _Key = Annotated[
-    str | None, Meta(description="If a turn has this key already, return it and begin none.")
+    str | None, Meta(description="A request with a key that was used before is not done again.")
 ]
 
 
@@ -69,7 +70,9 @@ class Status(msgspec.Struct):
     base_url: Annotated[str | None, Meta(description="The model's server.")] = None
     api: str | None = None
     context_tokens: Annotated[int, Meta(description="Of the last request and its reply.")] = 0
-    context_window: Annotated[int | None, Meta(description="If the config gives it.")] = None
+    context_window: Annotated[
+        int | None, Meta(description="If the config or the server gives it.")
+    ] = None
     jobs: Annotated[int, Meta(description="How many are running.")] = 0
     mcp: Annotated[dict[str, str], Meta(description="The state of each MCP server.")] = {}
 
@@ -140,6 +143,10 @@ class SessionRequest(Request, kw_only=True):
     session: Annotated[str | None, Meta(description="Its id. Optional on its own socket.")] = None
 
 
+class Changing(SessionRequest, kw_only=True):
+    key: _Key = None
+
+
 class Attach(SessionRequest, kw_only=True):
     """Get a conversation's events: first those so far, then the result, then new ones.
 
@@ -155,6 +162,9 @@ class Attach(SessionRequest, kw_only=True):
     foreground: Annotated[
         bool, Meta(description="On a disconnect, cancel your turn unless it is a background agent.")
     ] = False
+    keeps_turn: Annotated[
+        bool, Meta(description="On a disconnect, make your turn a background agent.")
+    ] = False
 
 
 class Create(Attach, kw_only=True):
@@ -165,6 +175,9 @@ class Create(Attach, kw_only=True):
         str | None, Meta(description="An id, a unique start or end of one, or `last`.")
     ] = None
     options: Options = msgspec.field(default_factory=Options)
+    key: Annotated[
+        str | None, Meta(description="If a saved session was created with it, attach to that.")
+    ] = None
 
 
 class Detach(SessionRequest):
@@ -173,8 +186,11 @@ class Detach(SessionRequest):
     method = "session.detach"
 
 
-class Prompt(SessionRequest, kw_only=True):
-    """Begin a turn. A failed turn is set aside."""
+class Prompt(Changing, kw_only=True):
+    """Begin a turn. A failed turn is set aside.
+
+    So is one with `replace` that ends before the model has replied. Its `rewind` is then void.
+    """
 
     method, result = "session.prompt", Begun
     text: str
@@ -182,11 +198,10 @@ class Prompt(SessionRequest, kw_only=True):
     replace: Annotated[
         int | None, Meta(description="The `seq` of a prompt to drop, with all that followed it.")
     ] = None
-    key: _Key = None
     mentions: Annotated[bool, Meta(description="Attach the files named as `@FILE`.")] = False
 
 
-class Steer(SessionRequest, kw_only=True):
+class Steer(Changing, kw_only=True):
     """Give the model a message after the round in flight. With no turn running, begin one.
 
     Files named as `@FILE` are attached. If the turn ends first, the message is set aside.
@@ -195,40 +210,37 @@ class Steer(SessionRequest, kw_only=True):
     method, result = "session.steer", Begun
     text: str
     background: _Background = False
-    key: _Key = None
 
 
-class Withdraw(SessionRequest, kw_only=True):
+class Withdraw(Changing, kw_only=True):
     """Take back a message that has not been delivered."""
 
     method, result = "session.withdraw", Withdrawn
     queued: Annotated[int | None, Meta(description="Its `seq`; else the last.")] = None
 
 
-class Resend(SessionRequest, kw_only=True):
+class Resend(Changing, kw_only=True):
     """Begin a turn with a prompt that was set aside, and with its finished rounds."""
 
     method, result = "session.resend", Begun
     aside: Annotated[int | None, Meta(description="Its `id`; else the last.")] = None
-    key: _Key = None
 
 
-class Shell(SessionRequest, kw_only=True):
+class Shell(Changing, kw_only=True):
     """Run a command of the user's, as a turn. The model gets its output with the next prompt."""
 
     method, result = "session.shell", Begun
     command: str
 
 
-class Retry(SessionRequest, kw_only=True):
+class Retry(Changing, kw_only=True):
     """Go on from the last finished round of a failed or interrupted turn."""
 
     method, result = "session.retry", Begun
     background: _Background = False
-    key: _Key = None
 
 
-class Answer(SessionRequest, kw_only=True):
+class Answer(Changing, kw_only=True):
     """Answer a question. For a permission: `yes`, `always`, `save`, `no`, or a reason to refuse."""
 
     method = "session.answer"
@@ -236,38 +248,38 @@ class Answer(SessionRequest, kw_only=True):
     text: str
 
 
-class Cancel(SessionRequest):
+class Cancel(Changing):
     """End the turn in flight, if there is one."""
 
     method = "session.cancel"
 
 
-class Compact(SessionRequest):
+class Compact(Changing):
     """Summarise the conversation so far, as a turn of its own."""
 
     method, result = "session.compact", Begun
 
 
-class Refresh(SessionRequest):
+class Refresh(Changing):
     """Take up today's system prompt and tools."""
 
     method = "session.refresh"
 
 
-class Background(SessionRequest):
+class Background(Changing):
     """Make the turn in flight a background agent."""
 
     method = "session.background"
 
 
-class Pin(SessionRequest, kw_only=True):
+class Pin(Changing, kw_only=True):
     """Pin the session."""
 
     method, result = "session.pin", r.Pin
     version: Annotated[str | None, Meta(description="Or a build; else the one it runs.")] = None
 
 
-class Unpin(SessionRequest):
+class Unpin(Changing):
     """Let the session follow the active version again."""
 
     method = "session.unpin"
@@ -279,7 +291,7 @@ class GetStatus(SessionRequest):
     method, result = "session.status", Status
 
 
-class Model(SessionRequest, kw_only=True):
+class Model(Changing, kw_only=True):
     """Change the model or its server. With no field, take those that a new session would get."""
 
     method, result = "session.model", Status
@@ -288,14 +300,14 @@ class Model(SessionRequest, kw_only=True):
     api: Api | None = None
 
 
-class Rename(SessionRequest, kw_only=True):
+class Rename(Changing, kw_only=True):
     """Give the session a title."""
 
     method = "session.rename"
     title: str
 
 
-class Permissions(SessionRequest, kw_only=True):
+class Permissions(Changing, kw_only=True):
     """Get the permissions, after any change that the fields ask for."""
 
     method, result = "session.permissions", Rules
@@ -308,7 +320,7 @@ class Permissions(SessionRequest, kw_only=True):
     ] = None
 
 
-class Jobs(SessionRequest, kw_only=True):
+class Jobs(Changing, kw_only=True):
     """List the jobs, after stopping any that the fields name."""
 
     method, result = "session.jobs", JobList
@@ -317,16 +329,24 @@ class Jobs(SessionRequest, kw_only=True):
     log: Annotated[int | None, Meta(description="Give only this job, with its whole log.")] = None
 
 
-class Diff(SessionRequest):
+class Diff(SessionRequest, kw_only=True):
     """What `session.undo` would put back."""
 
     method, result = "session.diff", Changes
+    turn: _Turn = None
 
 
-class Undo(SessionRequest):
-    """Put back the files of the latest turn whose changes still stand."""
+class Undo(Changing, kw_only=True):
+    """Put back the files that a turn changed. It fails if it can put back none."""
 
     method, result = "session.undo", Changes
+    turn: _Turn = None
+
+
+class Redo(Changing):
+    """Take back the latest undo."""
+
+    method, result = "session.redo", Changes
 
 
 class Release(SessionRequest):
@@ -343,6 +363,6 @@ METHODS: dict[str, type[Request]] = {
     for request in (
         Initialize, List, Create, Attach, Detach, Prompt, Retry, Answer, Cancel, Compact, Refresh,
         Background, Pin, Unpin, Release, Steer, Withdraw, Resend, Shell, GetStatus, Model, Rename,
-        Permissions, Jobs, Diff, Undo,
+        Permissions, Jobs, Diff, Undo, Redo,
     )
 }  # fmt: skip

@@ -20,7 +20,7 @@ from moorage_runtime.control import protocol as p
 from moorage_runtime.sessions.catalog import NotFound
 from moorage_runtime.sessions.replay import replay
 from moorage_runtime.sessions.writer_lock import Busy
-from moorage_runtime.tools.jobs import Job
+from moorage_versions.base.messages import Failure
 
 MAX_BACKLOG = 10_000  # A client that is this many events behind is cut off, and may reconnect.
 _FAREWELL_SECONDS = 5
@@ -32,7 +32,7 @@ class Server:
         self.connections: list[Connection] = []
         self.exits_when_idle = False
         self.path: str | None = None
-        conversation.setup.jobs.on_end = self._report_end
+        conversation.job_records.after_an_end = self.close_if_idle
         if lock := conversation.session.lock:
             self._listener = socket.socket(socket.AF_UNIX)
             with lock.publishing_socket() as self.path:
@@ -52,13 +52,6 @@ class Server:
             )
             if self.exits_when_idle and not self.connections and not has_work:
                 conversation.close()
-
-    def _report_end(self, job: Job) -> None:
-        note = r.Note(f"Job {job.number} ended ({job.state}): {job.command}", job.log.tail())
-        if not job.is_awaited:  # Else the call that waits for it says so.
-            with contextlib.suppress(OSError):
-                self.conversation.tell_the_model(note)
-        self.close_if_idle()
 
     def close(self) -> None:
         """Give up the session, then let the clients have what is still on its way."""
@@ -83,7 +76,7 @@ class Connection:
         self._server, self._conversation, self._socket = server, server.conversation, client
         self._outbox: queue.SimpleQueue[bytes | Sequence[r.Record] | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)
-        self._foreground = False
+        self._attached = p.Attach()
         self._releases = False
         self._turn = 0  # The last that this client began.
         self._writer.start()
@@ -111,8 +104,10 @@ class Connection:
             self._detach()
         self.flush(_FAREWELL_SECONDS)
         with conversation.changed:
+            if self._owns_turn() and self._attached.keeps_turn:
+                self._leave_turn_running()
             if self._owns_turn():
-                conversation.cancel()
+                conversation.cancel(by_user=False)
                 conversation.changed.wait_for(lambda: not self._owns_turn())
             self._server.connections.remove(self)
             if self._releases and not conversation.runner.busy:
@@ -128,9 +123,13 @@ class Connection:
     def _owns_turn(self) -> bool:
         conversation, history = self._conversation, self._conversation.session.history
         in_flight = conversation.runner.busy and not conversation.closed and not history.background
-        return (
-            self._foreground and in_flight and bool(history.turn and history.turn.seq == self._turn)
-        )
+        is_watched = self._attached.foreground or self._attached.keeps_turn
+        return is_watched and in_flight and bool(history.turn and history.turn.seq == self._turn)
+
+    def _leave_turn_running(self) -> None:
+        if not self._conversation.interrupts.requested:
+            with contextlib.suppress(Failure, OSError):  # It is not saved, so nobody could return.
+                self._conversation.send_to_background()
 
     def _write(self) -> None:
         session = self._conversation.session.id
@@ -196,7 +195,7 @@ class Connection:
             events, omitted = replay(conversation.session, request.last)
         else:
             events, omitted = conversation.broadcaster.events_after(request.after), 0
-        self._foreground = request.foreground
+        self._attached = request
         self._detach()
         self._send(events)
         conversation.broadcaster.listeners.append(self._send)

@@ -1,6 +1,7 @@
 """Send a request, stream its reply, and try again after a passing fault."""
 
 import email.utils
+import functools
 import gc
 import json
 import os
@@ -16,10 +17,16 @@ from httpx_sse import EventSource, SSEError
 from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.base.interrupts import Interrupts
-from moorage_runtime.models import anthropic, openai, responses
+from moorage_runtime.models import anthropic, openai, responses, window
 from moorage_runtime.models.api import Api, Reader, Request, is_object
 from moorage_runtime.models.credentials import Credentials
-from moorage_runtime.models.faults import Refusal, TransientError, classify_error, why_cut
+from moorage_runtime.models.faults import (
+    ContextOverflow,
+    Refusal,
+    TransientError,
+    classify_error,
+    why_cut,
+)
 from moorage_runtime.models.quirks import Quirks, short_id
 from moorage_runtime.settings import ModelFacts, Settings
 from moorage_versions.base import network
@@ -28,6 +35,7 @@ from moorage_versions.base.transport import Routes
 
 MAX_REPLY_CHARACTERS = 8 << 20
 _MAX_WAIT = 900
+_ROOMY_WINDOW = 32_768
 _APIS: dict[str, Api] = {"openai": openai, "responses": responses, "anthropic": anthropic}
 
 Emit = Callable[[r.Record], None]
@@ -49,7 +57,6 @@ class ModelClient:
         self._facts = settings.models.get(model.name, ModelFacts())
         self._limits, self._quirks = settings.model, Quirks(model, quirks)
         self._interrupts, self._can_retract = interrupts, can_retract
-        self.context_window = self._facts.context_window
         server = urlsplit(model.base_url)
         self._url = server._replace(path=self._api.path(server.path.rstrip("/"))).geturl()
         self._http = httpx.Client(
@@ -68,9 +75,35 @@ class ModelClient:
     def close(self) -> None:
         self._http.close()
 
+    @functools.cached_property
+    def server_window(self) -> window.Window | None:
+        """Asked once a turn, since it changes with a restart. Hosted services do not tell."""
+        server = urlsplit(self._model.base_url)
+        if server.scheme != "http" and server.port is None:
+            return None
+        with self._interrupts:
+            return window.ask(self._http, self._model.base_url, self._model.name)
+
+    @property
+    def context_window(self) -> int | None:
+        told = self.server_window and self.server_window.tokens
+        return min(filter(None, [self._facts.context_window, told]), default=None)
+
+    @property
+    def advice_on_context(self) -> str | None:
+        if not (told := self.server_window) or told.tokens >= _ROOMY_WINDOW:
+            return None
+        return f"the server's context holds only {told.tokens} tokens\n  {told.advice}"
+
     def reply(
-        self, prefix: r.Prefix, messages: Sequence[r.Message], emit: Emit
+        self,
+        prefix: r.Prefix,
+        messages: Sequence[r.Message],
+        emit: Emit,
+        counts: Mapping[int, int] = {},
     ) -> tuple[r.Message, r.Usage]:
+        """`counts` are as from `History.counts`."""
+        window.require_room(self.server_window, prefix, messages)
         while True:
             try:
                 message, usage = self._with_retries(self._content(prefix, messages), emit)
@@ -81,7 +114,16 @@ class ModelClient:
                 emit(quirk)
         # httpx leaves each request in a cycle, with its copy of the whole history.
         gc.collect(1)
+        try:
+            window.require_whole(self.server_window, prefix, messages, usage.input, counts)
+        except ContextOverflow as short:
+            emit(r.Retry("the server dropped a part of the request"))
+            # A summary, which has no tools, is never shown.
+            if message.text and prefix.tools and not self._can_retract:
+                raise Failure(short.what, *short.advice, "or make room:  /compact") from None
+            raise
         usage.cost = cost(usage, self._facts)
+        usage.window = self.server_window.tokens if self.server_window else None
         _make_ids_unique(message, messages)
         return message, usage
 

@@ -1,38 +1,56 @@
 """Set a failed turn aside, take it up again, and tell the model what it has missed. No I/O."""
 
-import copy
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from moorage_runtime import records as r
 from moorage_runtime.sessions import turn_end
 from moorage_runtime.sessions.history import History, for_another_model, without_bound_reasoning
 
 _MAX_NAMED = 30
-_OUTLAST_THEIR_TURN = r.Aside, r.Change, r.Note
 
 
 def set_aside(turn: Sequence[r.Record], history: History) -> list[r.Record]:
     """What remains of a failed turn. None of it is sent, since it may have caused the failure."""
-    kept = [record for record in turn if isinstance(record, _OUTLAST_THEIR_TURN)]
-    # Changes that were undone meanwhile would stand again with a new `seq`.
-    remains: list[r.Record] = [copy.copy(x) for x in kept if not history.is_undone(x)]
-    if any(type(x) is r.Permitted and x.seq == history.permitted.seq for x in turn):
-        remains.append(copy.copy(history.permitted))  # 0.2.0 saved choices with the turn.
+    starts = [record for record in turn if isinstance(record, r.Turn)]
+    began = starts[0].seq if starts else 0
+    earlier = _remains([x for x in turn if x.seq < began], history)
+    later = _remains([x for x in turn if x.seq > began], history)
     messages = [record for record in turn if isinstance(record, r.Message)]
     if not (messages and history.end):
-        return remains
+        return earlier + later
+    keys = [x.key for x in (*starts, *messages) if isinstance(x, r.Turn | r.Message) and x.key]
     closing = [x for x in turn_end.answer_open_calls(turn) if isinstance(x, r.Message)]
-    prompt = messages.pop(0).said if messages[0].is_prompt else ""
-    changed = [x.path for x in remains if isinstance(x, r.Change) and x.turn == history.task]
+    prompt = messages.pop(0) if messages[0].is_prompt else r.Message("user")
+    changed = [x.path for x in later if isinstance(x, r.Change) and x.turn == history.task]
     aside = r.Aside(
-        history.end.seq,
-        prompt,
+        (starts[0].resends if starts else None) or history.end.seq,
+        prompt.said,
         history.end.detail.partition("\n")[0],
         list(dict.fromkeys(changed)),
         [r.as_fields(message) for message in messages + closing],
         history.model.seq if history.model else 0,
+        key=" ".join(keys) or None,
+        mentions=bool(prompt.seen),
     )
-    return [aside, *remains]
+    return [*earlier, aside, *later]
+
+
+def _remains(records: Sequence[r.Record], history: History) -> list[r.Record]:
+    """Copies, which get a new `seq`. So each must say what holds by now."""
+    remains: list[r.Record] = []
+    for record in records:
+        match record:
+            case r.Change() if not history.is_undone(record):
+                remains.append(replace(record, path=history.after_moves(record.path, record)))
+            case r.Permitted() if (
+                record.seq == history.permitted.seq
+            ):  # Only 0.2.0's turns had any.
+                remains.append(replace(history.permitted))
+            case r.Aside() | r.Job() | r.Note(user_only=False):
+                remains.append(replace(record))
+    return remains
 
 
 def rounds_to_resend(aside: r.Aside, history: History, model: r.Model) -> list[r.Message]:
@@ -53,7 +71,7 @@ def notes(history: History, *, new_prompt: bool, resending: int | None = None) -
     since, told = next(prompts, 0), []
     for record in (x for x in history.transcript if x.seq > since):
         match record:
-            case r.Note():
+            case r.Note(user_only=False):
                 told.append(f"{record.title}\n{record.text}".strip())
             case r.Aside() if record.changed and record.id != resending:
                 named = ", ".join(record.changed[:_MAX_NAMED])

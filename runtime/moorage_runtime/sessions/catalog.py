@@ -12,8 +12,7 @@ from msgspec import Meta as Doc
 
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import index, search, writer_lock
-from moorage_runtime.sessions.cleanup import remove_leftovers
+from moorage_runtime.sessions import cleanup, index, search, writer_lock
 from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.questions import open_question
 from moorage_runtime.sessions.session import read_journal
@@ -73,7 +72,7 @@ def rows(
     turns = {s: _read_turn(profile, s) for s in journals if s.startswith(prefix)}
     summaries = index.summaries(profile, ids, prefix, save=tidy)
     if tidy:
-        remove_leftovers(profile, holders, journals)
+        cleanup.sweep(profile)
 
     now = time.time_ns()
 
@@ -107,6 +106,13 @@ def find(profile: Profile, name: str, *, tidy: bool = True) -> Row:
     if name == LAST:
         return _single_match(profile, name, rows(profile, limit=1, tidy=tidy))
     return _single_match(profile, name, _named(profile, name, tidy=tidy))
+
+
+def made_by(profile: Profile, key: str) -> str | None:
+    """The session that a request with this key created."""
+    ids = [name[:-6] for name in _file_names(profile.sessions) if name.endswith(".jsonl")]
+    summaries = index.summaries(profile, ids, "", save=True)
+    return next((session for session, summary in summaries.items() if summary.key == key), None)
 
 
 def find_typed(profile: Profile, name: str) -> Row:
@@ -187,6 +193,15 @@ def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True)
         raise NotFound(f"session {row.id} belongs to {row.directory}", *there, move)
     cause = f"\n  {row.detail}" if row.state == "damaged" else ""
     raise NotFound(f"session {row.id} belongs to no directory{cause}", move)
+
+
+def find_to_resume(profile: Profile, name: str, directory: str, *, tidy: bool = True) -> Row:
+    """As `find_here`, but `last` passes over agents at work, if there is any other session."""
+    found = rows(profile, directory=directory, limit=100, tidy=tidy) if name == LAST else []
+    for row in found:
+        if row.directory and not (row.background and row.pid):
+            return row
+    return find_here(profile, name, directory, tidy=tidy)
 
 
 def _aliases_of(directory: str, candidates: Iterable[str | None]) -> set[str | None]:

@@ -1,4 +1,4 @@
-"""What `/diff` and `/undo` report."""
+"""What `/diff`, `/undo` and `/redo` report."""
 
 from typing import Annotated
 
@@ -14,10 +14,11 @@ class ChangedFile(msgspec.Struct):
     created: bool = False
     problem: Annotated[str, Meta(description="Why it cannot be put back.")] = ""
 
-    @property
-    def after_undo(self) -> str:
+    def outcome(self, *, redone: bool = False) -> str:
         if self.problem:
             return f"{self.path} is left alone: {self.problem}"
+        if redone:
+            return f"{self.path} is as the agent left it"
         return f"{self.path} is {'removed' if self.created else 'as it was before'}"
 
 
@@ -26,3 +27,5 @@ class Changes(msgspec.Struct):
 
     prompt: Annotated[str, Meta(description="The start of that turn's prompt.")]
     files: list[ChangedFile]
+    turn: Annotated[int, Meta(description="Its `seq`, which `session.undo` takes.")] = 0
+    later: Annotated[int, Meta(description="How many turns have followed it.")] = 0

@@ -3,29 +3,30 @@
 import contextlib
 
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import pinning, search
+from moorage_runtime.sessions import index, pinning, search, writer_lock
 from moorage_runtime.sessions.writer_lock import Busy, Holder, WriterLock
 from moorage_versions.base.files import names_in, remove
 
 _CANCEL = b'{"jsonrpc":"2.0","method":"session.cancel"}\n'
 
 
-def remove_leftovers(
-    profile: Profile, holders: dict[str, Holder | None], journals: set[str]
-) -> None:
-    owners = {*journals, *names_in(profile.backups)}
-    orphans = {session for session in owners if not profile.session_file(session).exists()}
-    for session in orphans | {session for session, holder in holders.items() if not holder}:
-        with contextlib.suppress(Busy, OSError):
-            if holder := holders.get(session):
-                _cancel(holder)
-                continue
-            lock = WriterLock(profile, session, patience=0)
-            try:
-                if not profile.session_file(session).exists():
-                    remove_files(profile, session)
-            finally:
-                lock.release()
+def sweep(profile: Profile) -> None:
+    """Afterwards nothing is left of a session whose file is gone, however it went."""
+    try:
+        names = names_in(profile.sessions)
+        ids = {name.removesuffix(".jsonl") for name in names if name.endswith(".jsonl")}
+        beside = {x.rpartition(".")[0] for x in names if x.endswith((".journal", ".typed"))}
+        _release_abandoned(profile, {*beside, *names_in(profile.backups)} - ids)
+        # Other versions' caches and 0.2.0's input history are copies, which we cannot edit.
+        copies = {name for name in names if name.startswith((".index-", ".said-"))}
+        ours = index.NAME, search.cache_of(profile).name
+        for path in [profile.sessions / name for name in copies if not name.startswith(ours)]:
+            path.unlink(missing_ok=True)
+        (profile.root / "history").unlink(missing_ok=True)
+        index.keep_only(profile, ids)
+        search.keep_only(profile, ids)
+    except OSError:  # A read-only home still lists and opens its sessions.
+        return
 
 
 def remove_files(profile: Profile, session: str) -> None:
@@ -33,9 +34,25 @@ def remove_files(profile: Profile, session: str) -> None:
     for path in profile.session_file(session), profile.journal(session):
         path.unlink(missing_ok=True)
         pinning.release(profile, path)
+    profile.typed(session).unlink(missing_ok=True)
     remove(profile.backups / session)
-    if search.cache_of(profile).exists():
-        search.forget(profile, session)
+
+
+def _release_abandoned(profile: Profile, maybe_deleted: set[str]) -> None:
+    """The locks of killed processes, and the files of deleted sessions."""
+    locked = {name[:-5] for name in names_in(profile.live) if name.endswith(".lock")}
+    for session in filter(str.isprintable, maybe_deleted | locked):
+        with contextlib.suppress(Busy, OSError):
+            if holder := writer_lock.holder(profile, session):
+                if session in maybe_deleted and not profile.session_file(session).exists():
+                    _cancel(holder)
+                continue
+            lock = WriterLock(profile, session, patience=0)
+            try:
+                if not profile.session_file(session).exists():
+                    remove_files(profile, session)
+            finally:
+                lock.release()
 
 
 def _cancel(holder: Holder) -> None:

@@ -1,6 +1,8 @@
 """What a session's records add up to. No I/O."""
 
+import itertools
 from collections.abc import Iterable
+from pathlib import PurePath
 
 import msgspec
 from msgspec.structs import replace
@@ -47,11 +49,14 @@ class History:
         self.end: r.End | None = None
         self.task = 0  # The `seq` of the last turn that continues no other.
         self._changes: list[r.Change] = []  # A rewind changes no file, so these stay.
-        self._undone: dict[int, int] = {}
+        self.undone: list[r.Undone] = []  # Those that are not redone.
+        self._undone_at: dict[int, int] = {}
+        self.jobs: dict[int, r.Job] = {}
         self._permitted = r.Permitted()
         self._moves: list[tuple[int, str | None, str]] = []  # When, from where, and to where.
         self.totals = Totals()
         self.context_tokens = 0
+        self.window: int | None = None  # As the model's server last told it.
         self.transcript: list[r.Record] = []  # What a replay shows: nothing that was rewound.
         for record in records:
             self.add(record)
@@ -62,7 +67,7 @@ class History:
             pass
         elif type(record) is r.Usage:
             self.totals.add(record)
-            self.context_tokens = record.input + record.output
+            self.context_tokens, self.window = record.input + record.output, record.window
         elif type(record) is r.Turn:
             self.turn, self.background, self.end = record, None, None
             self.task = self.task if record.continues else record.seq
@@ -99,14 +104,19 @@ class History:
             case r.Change():
                 self._changes.append(record)
             case r.Undone():
-                self._undone[record.turn] = record.seq
+                self.undone.append(record)
+                self._undone_at[record.turn] = record.seq
+            case r.Redone():
+                self.undone = [x for x in self.undone if x.seq != record.undone]
+            case r.Job() if record.state != "running" or record.number not in self.jobs:
+                self.jobs[record.number] = record
             case r.Permitted() if record.seq >= self._permitted.seq:
                 self._permitted = record
             case r.Quirk() if self.model and record.seq > self.model.seq:
                 self.quirks[record.name] = record.upto
             # A failed turn can be saved after the /model or /refresh that followed it.
             case r.Model() if not self.model or record.seq >= self.model.seq:
-                self.model, self.quirks = record, {}
+                self.model, self.quirks, self.window = record, {}, None
             case r.Prefix() if not self.prefix or record.seq >= self.prefix.seq:
                 self.prefix = record
 
@@ -126,22 +136,41 @@ class History:
     @property
     def open_asides(self) -> list[r.Aside]:
         """Those that have not been taken up again."""
-        resent = {x.resends for x in self.transcript if type(x) is r.Turn}
-        return [x for x in self.transcript if type(x) is r.Aside and x.id not in resent]
+        found: dict[int | None, r.Aside] = {}
+        for record in self.transcript:
+            if type(record) is r.Turn:
+                found.pop(record.resends, None)
+            elif type(record) is r.Aside:
+                found.pop(record.id, None)  # It was sent again, and failed again.
+                found[record.id] = record
+        return [*found.values()]
 
-    def last_changes(self) -> list[r.Change]:
-        """Those of the latest turn that has any which are not undone."""
-        standing = [change for change in self._changes if not self.is_undone(change)]
-        latest = max((x.turn for x in standing), default=0)
-        return [change for change in standing if change.turn == latest]
+    def standing_changes(self) -> dict[int, list[r.Change]]:
+        """By turn, those that are not undone."""
+        by_turn: dict[int, list[r.Change]] = {}
+        for change in sorted(self._changes, key=lambda change: change.seq):
+            if not self.is_undone(change):
+                here = replace(change, path=self.after_moves(change.path, change))
+                by_turn.setdefault(change.turn, []).append(here)
+        return by_turn
 
     def is_undone(self, record: r.Record) -> bool:
-        return isinstance(record, r.Change) and record.seq < self._undone.get(record.turn, 0)
+        return isinstance(record, r.Change) and record.seq < self._undone_at.get(record.turn, 0)
+
+    def after_moves(self, path: str, record: r.Record) -> str:
+        """Where a file that the record names is now, if it was in the session's directory."""
+        for seq, former, directory in self._moves:
+            if seq > record.seq:
+                path = rebased(path, former, directory)
+        return path
 
     def seen(self, path: str) -> str | None:
-        """The digest of the file as the model last read or wrote it."""
-        messages = (x for x in reversed(self.transcript) if type(x) is r.Message)
-        return next((x.seen[path] for x in messages if path in x.seen), None)
+        """What `Message.seen` last said of the file."""
+        for message in (x for x in reversed(self.transcript) if type(x) is r.Message):
+            for named, digest in message.seen.items():
+                if self.after_moves(named, message) == path:
+                    return digest
+        return None
 
     def start_of_turn(self, seq: int) -> int:
         """Where the turn of the prompt `seq` begins. Imported messages have no turns."""
@@ -157,6 +186,22 @@ class History:
                 kept = [message for message in self.messages if message.seq >= record.keep_from]
                 return record.summary, kept
         return "", self.messages
+
+    def counts(self) -> dict[int, int]:
+        """By a reply's `seq`, the tokens of its request, of those that the next one starts with.
+
+        They are less what went into reasoning, which a server may leave out later.
+        """
+        start = max(x.seq if x else 0 for x in (self.model, self.prefix))
+        counts, reasoning = dict[int, int](), 0
+        for reply, usage in itertools.pairwise(self.transcript):
+            if type(reply) is r.Compaction or type(usage) is r.Compaction:
+                counts.clear()
+            elif type(reply) is r.Message and type(usage) is r.Usage:
+                if reply.seq > start:
+                    counts[reply.seq] = usage.input - reasoning
+                reasoning += usage.output * any(type(x) is r.Thinking for x in reply.blocks)
+        return counts
 
     def context(self) -> list[r.Message]:
         """The messages of the next request."""
@@ -228,3 +273,13 @@ def well_formed(messages: Iterable[r.Message]) -> list[r.Message]:
 def title_of(prompt: str) -> str:
     words = " ".join(prompt.strip()[:400].partition("\n")[0].split())
     return words if len(words) <= 72 else words[:71] + "…"
+
+
+def window_of(history: History, configured: int | None) -> int | None:
+    return min(filter(None, [configured, history.window]), default=None)
+
+
+def rebased(path: str, former: str | None, directory: str) -> str:
+    if not former or not PurePath(path).is_relative_to(former):
+        return path
+    return str(directory / PurePath(path).relative_to(former))

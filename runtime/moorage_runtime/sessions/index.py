@@ -15,7 +15,7 @@ from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.session import describe_damage
 from moorage_versions.base.files import replace_file
 
-_INDEX = ".index-2"  # Another layout of `Summary` takes another name.
+NAME = ".index-2"  # `Summary` may grow at its end. Any other change takes another name.
 _STAMPED = 10**15  # A lower `seq` is a count, and no time.
 _STATES = {"done": "done", "waiting": "waiting", "failed": "failed"}
 
@@ -35,10 +35,11 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
     background: bool = False
     branched_from: str | None = None
     active: int = 0  # When it last had a turn, in nanoseconds. A pin or a new name is none.
+    key: str | None = None
 
 
 def summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> dict[str, Summary]:
-    index = profile.sessions / _INDEX
+    index = profile.sessions / NAME
     try:
         known = msgspec.msgpack.decode(index.read_bytes(), type=dict[str, Summary])
     except (OSError, ValueError):
@@ -59,6 +60,17 @@ def summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> d
             content = msgspec.msgpack.encode(known | found if prefix else found)
             replace_file(index, content, 0o600)
     return found
+
+
+def keep_only(profile: Profile, ids: set[str]) -> None:
+    index = profile.sessions / NAME
+    try:
+        known = msgspec.msgpack.decode(index.read_bytes(), type=dict[str, msgspec.Raw])
+        if not known.keys() <= ids:
+            kept = {session: summary for session, summary in known.items() if session in ids}
+            replace_file(index, msgspec.msgpack.encode(kept), 0o600)
+    except (OSError, ValueError):  # Also on a full disk, nothing of a deleted session stays.
+        index.unlink(missing_ok=True)
 
 
 def _summarise(profile: Profile, session: str, status: os.stat_result) -> Summary:
@@ -90,13 +102,14 @@ def _summarise(profile: Profile, session: str, status: os.stat_result) -> Summar
         history.background is not None,
         history.meta.branched_from if history.meta else None,
         _last_activity(contents.records, status),
+        history.meta.key if history.meta else None,
     )
 
 
 def _last_activity(records: list[r.Record], status: os.stat_result) -> int:
     """The file's own time, unless its last record is no part of the conversation."""
     if not records or not isinstance(
-        records[-1], r.Pin | r.Title | r.Directory | r.Permitted | r.Model
+        records[-1], r.Pin | r.Title | r.Directory | r.Permitted | r.Model | r.Receipt
     ):
         return status.st_mtime_ns
     latest = max((x.seq for x in records if isinstance(x, r.Meta | r.Message | r.End)), default=0)

@@ -6,8 +6,7 @@ import copy
 from moorage_runtime import records as r
 from moorage_runtime.base import secrets
 from moorage_runtime.profile import Profile
-from moorage_runtime.sessions import modes
-from moorage_runtime.sessions.cleanup import remove_files
+from moorage_runtime.sessions import catalog, cleanup, modes
 from moorage_runtime.sessions.history import title_of
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.sessions.writer_lock import Busy, WriterLock
@@ -37,9 +36,10 @@ def delete(profile: Profile, session_id: str) -> None:
         advice = "end that process or, if it is a background agent, stop it"
         raise Busy(busy.what, f"{advice}:  {stop}") from None
     try:
-        remove_files(profile, session_id)
+        cleanup.remove_files(profile, session_id)
     finally:
         lock.release()
+    cleanup.sweep(profile)
 
 
 def prompt_at(session: Session, index: int) -> r.Message:
@@ -54,8 +54,12 @@ def prompt_at(session: Session, index: int) -> r.Message:
     return messages[index]
 
 
-def branch(profile: Profile, session_id: str, index: int | None, prompt: str | None) -> str:
+def branch(
+    profile: Profile, session_id: str, index: int | None, prompt: str | None, key: str | None = None
+) -> str:
     """A new session with the history up to the prompt at `index`, or else all that is saved."""
+    if key and (made := catalog.made_by(profile, key)):
+        return made
     source = Session.open(profile, session_id, save=False)
     # It gets the mode, and no "always": that was for one conversation.
     kept, configured = source.history.permitted, profile.settings().permissions.mode
@@ -73,12 +77,13 @@ def branch(profile: Profile, session_id: str, index: int | None, prompt: str | N
                 raise WrongCall("the prompt is empty")
             prompt = secrets.hide(r.storable(prompt), secrets.known_keys(profile.settings()))
             last.blocks, last.seen, title = [r.Text(prompt)], {}, title_of(prompt)
+            last.mentions = True
         copied = [*(record for record in history.transcript if record.seq < last.seq), last]
     # The copies keep their `seq`, which compactions refer to. The tokens were the original's.
     copied = [record for record in copied if not isinstance(record, r.Usage | r.Background)]
     frozen = [record for record in (history.prefix, history.model) if record]
     with contextlib.closing(
-        Session.new(profile, history.directory, save=True, parent=session_id)
+        Session.new(profile, history.directory, save=True, parent=session_id, key=key)
     ) as session:
         session.saved += sorted([*frozen, *copied], key=lambda record: record.seq)
         session.save_outside_turn(*choices, r.Title(title))

@@ -14,8 +14,8 @@ def replay(session: Session, last: int | None = None) -> tuple[list[r.Record], i
     if omitted:
         start = messages[omitted].seq if omitted < len(messages) else messages[-1].seq + 1
         shown = [record for record in shown if record.seq >= start]
-    unsent = {aside.id for aside in session.history.open_asides}
-    shown = [x for x in shown if not isinstance(x, r.Aside) or x.id in unsent]
+    unsent = {aside.seq for aside in session.history.open_asides}
+    shown = [x for x in shown if not isinstance(x, r.Aside) or x.seq in unsent]
     in_flight: list[r.Record] = []
     for record in reversed(session.pending):
         if isinstance(record, r.Message | r.Turn | r.End):

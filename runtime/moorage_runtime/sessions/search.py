@@ -1,7 +1,7 @@
 """Find the sessions in which something was said.
 
-The files are the truth. A cache holds each one's prompts and replies without the tools' output,
-which is most of a file. Files only grow, so only what is new in one is read.
+The files are the truth. A cache holds each one's prompts, replies, questions and answers, without
+the tools' output, which is most of a file. Files only grow, so only what is new in one is read.
 """
 
 import contextlib
@@ -10,9 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import jsonl
+from moorage_runtime.sessions.questions import REFUSED
 
 if TYPE_CHECKING:
     import sqlite3
@@ -27,7 +30,7 @@ CREATE INDEX IF NOT EXISTS said_by_id ON said (id);
 
 
 def cache_of(profile: Profile) -> Path:
-    return profile.sessions / ".said-1"
+    return profile.sessions / ".said-2"
 
 
 def matches(
@@ -45,11 +48,17 @@ def matches(
         return _matches(profile, None, ids, words)
 
 
-def forget(profile: Profile, session: str) -> None:
+def keep_only(profile: Profile, ids: set[str]) -> None:
+    if not cache_of(profile).exists():
+        return
     import sqlite3
 
-    with contextlib.suppress(sqlite3.Error), _opened(cache_of(profile)) as cache:
-        _forget(cache, session)
+    try:
+        with _opened(cache_of(profile), wait=2) as cache:
+            for session in {row[0] for row in cache.execute("SELECT id FROM files")} - ids:
+                _forget(cache, session)
+    except sqlite3.Error:  # It is damaged, or a long search has it. The next one builds it anew.
+        cache_of(profile).unlink(missing_ok=True)
 
 
 def _matches(
@@ -73,12 +82,12 @@ def _matches(
 
 
 @contextlib.contextmanager
-def _opened(path: Path | None) -> Iterator["sqlite3.Connection"]:
+def _opened(path: Path | None, wait: float = 60) -> Iterator["sqlite3.Connection"]:
     import sqlite3
 
     if path:
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-    with contextlib.closing(sqlite3.connect(path or ":memory:", timeout=60)) as cache:
+    with contextlib.closing(sqlite3.connect(path or ":memory:", timeout=wait)) as cache:
         cache.executescript(_TABLES)
         with cache:
             cache.execute("BEGIN IMMEDIATE")
@@ -88,9 +97,6 @@ def _opened(path: Path | None) -> Iterator["sqlite3.Connection"]:
 def _catch_up(cache: "sqlite3.Connection", profile: Profile, ids: Sequence[str]) -> None:
     known = {row[0]: row[1:] for row in cache.execute("SELECT * FROM files")}
     folder = f"{profile.sessions}/"
-    for session in known.keys() - set(ids):
-        if not os.path.exists(f"{folder}{session}.jsonl"):
-            _forget(cache, session)
     for session in ids:
         try:
             status = os.stat(path := f"{folder}{session}.jsonl")
@@ -119,8 +125,32 @@ def _said_in(path: Path, start: int = 0) -> str:
 
 
 def _texts(records: Iterable[r.Record]) -> Iterator[str]:
+    asked = set()
     for record in records:
         if isinstance(record, r.Message):
             yield record.said
+            for call in (x for x in record.calls if x.name == "ask_user"):
+                asked.add(call.id)
+                yield from _question_in(call)
+            for result in record.results:
+                if result.id in asked and not result.error:
+                    yield result.text
+                elif result.text.startswith(f"{REFUSED}: "):
+                    yield result.text.removeprefix(f"{REFUSED}: ")
         elif isinstance(record, r.Aside):
             yield record.prompt
+            yield from _texts(r.messages_of(record))
+        elif isinstance(record, r.Queued):
+            yield record.text
+
+
+class _Asked(msgspec.Struct):
+    question: str = ""
+    choices: list[str] = []
+
+
+def _question_in(call: r.ToolUse) -> list[str]:
+    with contextlib.suppress(ValueError, RecursionError):
+        asked = msgspec.json.decode(call.arguments, type=_Asked)
+        return [asked.question, *asked.choices]
+    return []

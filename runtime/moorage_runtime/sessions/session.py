@@ -16,7 +16,7 @@ from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import jsonl, pinning, writer_lock
 from moorage_runtime.sessions.history import History
-from moorage_runtime.sessions.turn_end import recover_turn
+from moorage_runtime.sessions.turn_end import recover_turn, without_unanswered_edit
 from moorage_versions.base.files import make_folder, replace_file
 from moorage_versions.base.messages import Failure
 
@@ -64,12 +64,18 @@ class Session:
 
     @classmethod
     def new(
-        cls, profile: Profile, directory: str | None, *, save: bool, parent: str | None = None
+        cls,
+        profile: Profile,
+        directory: str | None,
+        *,
+        save: bool,
+        parent: str | None = None,
+        key: str | None = None,
     ) -> "Session":
         """Its file appears with its first record."""
         session = new_id(profile)
         self = cls(profile, session, writer_lock.WriterLock(profile, session) if save else None)
-        self.saved = [self.stamp(r.Meta(r.FORMAT, session, directory, __version__, parent))]
+        self.saved = [self.stamp(r.Meta(r.FORMAT, session, directory, __version__, parent, key))]
         self.history = History(self.saved)
         return self
 
@@ -96,7 +102,7 @@ class Session:
         self.saved, self.exists, self._verbatim = file.records, True, journal.verbatim
         found = describe_damage(self.path, file), describe_damage(self._journal, journal)
         self.warnings = [warning for warning in found if warning]
-        turn = journal.records if live else recover_turn(journal.records)
+        turn = without_unanswered_edit(journal.records if live else recover_turn(journal.records))
         committed = {record.seq for record in self.saved} if turn else set()
         self.pending = [record for record in turn if record.seq not in committed]
         if turn and turn[-1].seq in committed:

@@ -13,6 +13,7 @@ NOT_RUN = "Not run: the turn was stopped before this call began."
 DIED = "its process was killed, or the machine restarted"
 STOPPED = "it was stopped"
 NEEDS_PERMISSION = "it needs permission for "
+_UNDELIVERED = "the turn ended before it was delivered"
 _NOT_ANSWERED = "The user was not there to answer. Their next message is the answer."
 _NOT_PERMITTED = "Not run: the turn paused for the user's permission. If it goes on, call again."
 
@@ -28,6 +29,8 @@ def closing_records(
     """What goes before the end, and the end. `question` was open when the turn ended."""
     end.partial = streamed_text(turn)
     replies = sum(isinstance(x, r.Message) and x.role == "assistant" for x in turn)
+    if edit := _unanswered_edit(turn, end):
+        return edit, end
     if end.outcome == "failed":
         end.rounds = replies
         return [], end  # Its open calls are answered if it is retried.
@@ -54,9 +57,29 @@ def undelivered(turn: Sequence[r.Record]) -> list[r.Record]:
         for message in queued(turn)
         for record in (
             r.Unqueued(message.seq),
-            r.Aside(message.seq, message.text, "the turn ended before it was delivered"),
+            r.Aside(message.seq, message.text, _UNDELIVERED, key=message.key, mentions=True),
         )
     ]
+
+
+def without_unanswered_edit(turn: list[r.Record]) -> list[r.Record]:
+    """Once an edit is set aside, all that it would have dropped stands again."""
+    start = next((record for record in turn if isinstance(record, r.Turn)), None)
+    if not start or not any(type(x) is r.Aside and x.rewind and x.seq > start.seq for x in turn):
+        return turn
+    return [x for x in turn if not isinstance(x, r.Rewind | r.Message | r.Compaction | r.Delta)]
+
+
+def _unanswered_edit(turn: Sequence[r.Record], end: r.End) -> list[r.Record]:
+    """An edit takes effect only once the model has replied. Until then, its end sets it aside."""
+    start = next((record for record in turn if isinstance(record, r.Turn)), None)
+    messages = [record for record in turn if isinstance(record, r.Message)]
+    if not (start and start.rewind and len(messages) == 1):
+        return []
+    end.partial, prompt, why = "", messages[0], end.detail.partition("\n")[0]
+    aside = r.Aside(start.resends or prompt.seq, prompt.said, why, rewind=start.rewind)
+    aside.key, aside.mentions = start.key, bool(prompt.seen)
+    return [aside]
 
 
 def _answer_as_far_as_known(turn: Sequence[r.Record]) -> list[r.Record]:
@@ -107,7 +130,8 @@ def recover_turn(turn: Sequence[r.Record]) -> list[r.Record]:
     if last and last.role == "assistant" and not last.calls:
         closing: list[r.Record] = [r.End("cut" if last.cut else "done", last.cut)]
     else:
-        closing = [*_answer_as_far_as_known(turn), r.End("interrupted", DIED, streamed_text(turn))]
+        end = r.End("interrupted", DIED, streamed_text(turn))
+        closing = [*(_unanswered_edit(turn, end) or _answer_as_far_as_known(turn)), end]
     closing[-1:-1] = [record for record in undelivered(turn) if isinstance(record, r.Aside)]
     for seq, record in enumerate(closing, turn[-1].seq + 1):
         record.seq = seq

@@ -18,7 +18,7 @@ from moorage_runtime.sessions.changes import ChangedFile, Changes
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.settings import Api, Mode
 from moorage_runtime.surfaces import export, labels
-from moorage_versions.base.messages import Failure, WrongCall
+from moorage_versions.base.messages import Failure, WrongCall, counted
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Link(NamedTuple):
     profile: Profile
     status: p.Status
     call: Callable[[p.Request], msgspec.Raw]
-    key: str | None = None  # For a turn that the command begins.
+    key: str | None = None  # Makes the command safe to send again.
 
     def get(self, result: type[T], request: p.Request) -> T:
         return msgspec.json.decode(self.call(request), type=result)
@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
     noted: str = ""  # A `note` event says the same, so a surface that shows those leaves it out.
     draft: str = ""  # For the user to go on writing.
     begun: p.Begun | None = None
+    turn: int = 0  # Whose changes `files` are.
 
     @property
     def whole_text(self) -> str:
@@ -55,6 +56,10 @@ class Command(NamedTuple):
     takes: str
     help: str
     in_a_turn: bool = False  # It need not wait for the turn's end.
+
+    def can_take(self, rest: str) -> bool:
+        """If not, the text is a sentence that happens to start like the command."""
+        return not rest or (rest.isdecimal() if self.takes == "[TURN]" else bool(self.takes))
 
 
 def parse(text: str, own: Collection[str] = ()) -> tuple[str, str] | None:
@@ -81,7 +86,7 @@ def in_script(text: str, *, is_typed: bool) -> tuple[str, str] | None:
     if not rest and name in ("/retry", "/compact", "/refresh"):
         return name, ""
     is_command = is_typed and name in COMMANDS and text.startswith(name) and "\n" not in text
-    return (name, rest) if is_command and (COMMANDS[name].takes or not rest) else None
+    return (name, rest) if is_command and COMMANDS[name].can_take(rest) else None
 
 
 def shell_command(text: str) -> str | None:
@@ -109,8 +114,12 @@ def _begin(link: Link, request: p.Request) -> Outcome:
     return Outcome(begun=link.get(p.Begun, request))
 
 
+def _changing(link: Link, kind: type[p.Changing], fields: dict[str, str]) -> p.Changing:
+    return msgspec.convert({**fields, "key": link.key}, kind)
+
+
 def _refresh(link: Link, _: str) -> Outcome:
-    link.call(p.Refresh())
+    link.call(p.Refresh(key=link.key))
     return Outcome()
 
 
@@ -122,7 +131,7 @@ def _model(link: Link, rest: str) -> Outcome:
     }
     if len(given) < len(words):
         raise WrongCall(f"/model takes a name, a URL and one of {', '.join(get_args(Api))}")
-    status = link.get(p.Status, msgspec.convert(given, p.Model) if rest else p.GetStatus())
+    status = link.get(p.Status, _changing(link, p.Model, given) if rest else p.GetStatus())
     how = "\nto change it:  /model NAME [URL] [API], or /model default" * (not rest)
     return Outcome(_model_line(status) + how)
 
@@ -149,7 +158,7 @@ def _status(link: Link, _: str) -> Outcome:
 
 
 def _rename(link: Link, title: str) -> Outcome:
-    link.call(p.Rename(title=title))
+    link.call(p.Rename(title=title, key=link.key))
     return Outcome(f"renamed to: {link.get(p.Status, p.GetStatus()).title}")
 
 
@@ -181,7 +190,7 @@ def _permissions(link: Link, rest: str) -> Outcome:
         raise WrongCall("/permissions takes ask, auto, strict, allow RULE or remove RULE")
     else:
         given = {}
-    rules = link.get(p.Rules, msgspec.convert(given, p.Permissions))
+    rules = link.get(p.Rules, _changing(link, p.Permissions, given) if given else p.Permissions())
     groups = {
         "everywhere": rules.everywhere,
         "in this project": rules.project,
@@ -198,7 +207,8 @@ def _jobs(link: Link, rest: str) -> Outcome:
     if not (match := re.fullmatch(r"(?:stop\s+(?:(\d{1,9})|(all))|(\d{1,9}))?", rest, re.ASCII)):
         raise WrongCall("/jobs takes a job's number, stop NUMBER, or stop all")
     stop, log = (int(number) if number else None for number in (match[1], match[3]))
-    jobs = link.get(p.JobList, p.Jobs(stop=stop, stop_all=bool(match[2]), log=log)).jobs
+    key = link.key if rest.startswith("stop") else None
+    jobs = link.get(p.JobList, p.Jobs(stop=stop, stop_all=bool(match[2]), log=log, key=key)).jobs
     lines = []
     for job in jobs:
         command = labels.one_line(job.command, 160)
@@ -207,19 +217,40 @@ def _jobs(link: Link, rest: str) -> Outcome:
     return Outcome("\n".join(lines) or "there are no jobs")
 
 
-def _diff(link: Link, _: str) -> Outcome:
-    changes = link.get(Changes, p.Diff())
-    return Outcome(f"These changes were made for: {changes.prompt}\n{_NO_SHELL}", changes.files)
+def _diff(link: Link, rest: str) -> Outcome:
+    changes = link.get(Changes, p.Diff(turn=_turn_in(rest, "/diff")))
+    lines = [f"These changes were made for: {changes.prompt}", *_which_turn(changes), _NO_SHELL]
+    return Outcome("\n".join(lines), changes.files, turn=changes.turn)
 
 
-def _undo(link: Link, _: str) -> Outcome:
-    changes = link.get(Changes, p.Undo())
+def _undo(link: Link, rest: str) -> Outcome:
+    changes = link.get(Changes, p.Undo(turn=_turn_in(rest, "/undo"), key=link.key))
     lines = [f"You undid the changes made for: {changes.prompt}"]
-    return Outcome(_NO_SHELL, noted="\n".join(lines + [x.after_undo for x in changes.files]))
+    lines += (file.outcome() for file in changes.files)
+    told = [*_which_turn(changes), _NO_SHELL + " /redo takes the undo back." * bool(changes.turn)]
+    return Outcome("\n".join(told), noted="\n".join(lines))
+
+
+def _redo(link: Link, _: str) -> Outcome:
+    changes = link.get(Changes, p.Redo(key=link.key))
+    lines = [f"You brought back the changes made for: {changes.prompt}"]
+    lines += (file.outcome(redone=True) for file in changes.files)
+    return Outcome(noted="\n".join(lines))
+
+
+def _turn_in(rest: str, name: str) -> int | None:
+    if not re.fullmatch(r"[0-9]{0,18}", rest):
+        raise WrongCall(f"{name} takes nothing, or a turn's number that /undo has given")
+    return int(rest) if rest else None
+
+
+def _which_turn(changes: Changes) -> list[str]:
+    later = counted(changes.later, "turn")
+    return [f"That was not the last turn, but {later} before it."] if changes.later else []
 
 
 def _withdraw(link: Link, _: str) -> Outcome:
-    return Outcome(draft=link.get(p.Withdrawn, p.Withdraw()).text)
+    return Outcome(draft=link.get(p.Withdrawn, p.Withdraw(key=link.key)).text)
 
 
 COMMANDS = {
@@ -232,8 +263,9 @@ COMMANDS = {
         lambda link, _: _begin(link, p.Resend(key=link.key)), "", "send what was set aside"
     ),
     "/withdraw": Command(_withdraw, "", "take back a message that still waits", True),
-    "/diff": Command(_diff, "", "show what write and edit changed in the last turn", True),
-    "/undo": Command(_undo, "", "put that back; again for the turn before"),
+    "/diff": Command(_diff, "[TURN]", "show what write and edit changed in the last turn", True),
+    "/undo": Command(_undo, "[TURN]", "put that back; again for the turn before"),
+    "/redo": Command(_redo, "", "take the last undo back"),
     "/jobs": Command(_jobs, "[N|stop N]", "list the jobs, read a log, or stop one", True),
     "/permissions": Command(_permissions, "[…]", "show or change the mode and the rules", True),
     "/model": Command(_model, "[NAME] [URL]", "show or change the model and its server"),
@@ -241,7 +273,9 @@ COMMANDS = {
     "/rename": Command(_rename, "TITLE", "give the session a title", True),
     "/export": Command(_export, "[FILE]", "write the conversation as Markdown", True),
     "/compact": Command(
-        lambda link, _: _begin(link, p.Compact()), "", "summarise the conversation to free context"
+        lambda link, _: _begin(link, p.Compact(key=link.key)),
+        "",
+        "summarise the conversation to free context",
     ),
     "/refresh": Command(_refresh, "", "take up today's prompt, AGENTS.md and tools"),
 }

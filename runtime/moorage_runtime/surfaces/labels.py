@@ -54,7 +54,7 @@ def end_line(end: r.End) -> str:
 
 
 def retry_line(retry: r.Retry) -> str:
-    return f"{retry.reason}; trying again in {retry.seconds:g} s"
+    return retry.reason + f"; trying again in {retry.seconds:g} s" * bool(retry.seconds)
 
 
 def question_text(question: r.Question) -> str:
@@ -111,7 +111,13 @@ def aside_facts(aside: r.Aside) -> list[str]:
     """Why it is not sent, and what its turn had done."""
     calls = [call_line(call) for message in r.messages_of(aside) for call in message.calls]
     changed = [f"changed {path}" for path in aside.changed]
-    return [aside.detail, *(f"called {call}" for call in calls), *changed]
+    edit = ["it is an edit, so the conversation stays as it was until this gets a reply"]
+    return [
+        aside.detail,
+        *edit * bool(aside.rewind),
+        *(f"called {call}" for call in calls),
+        *changed,
+    ]
 
 
 def _tokens(count: int) -> str:

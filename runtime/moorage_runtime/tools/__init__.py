@@ -3,8 +3,11 @@
 Stored sessions keep the schemas that they began with, so an argument may be added with a default,
 but never renamed or removed.
 
-    files, shell, memory, mcp    the tools themselves
-    action, permissions, guarded  a call before it runs, and whether it may
+    files, shell, memory, mcp     the tools themselves
+    mcp_connection, mcp_schemas   talking to an MCP server, and fitting its tools to the vendors
+    action, permissions           a call before it runs, and whether it may
+    command_rules, shell_syntax   what a rule says about a command line
+    guarded, secret_files         the files that need permission to be changed, or to be read
     view, overwrite, diff         changing a file without harm
     process, output, jobs, grep   running a command
 """

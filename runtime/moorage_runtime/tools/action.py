@@ -1,7 +1,8 @@
 """What a tool works with, and a call that is understood but not yet run."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import msgspec
 
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.sessions.projects import Project
+from moorage_runtime.tools import secret_files
 from moorage_runtime.tools.jobs import Jobs
 
 
@@ -31,6 +33,10 @@ class Workspace:
     seen: Callable[[str], str | None] = lambda _: None  # A file's digest, as the model knows it.
     before_change: Callable[[Path, bytes | None, bytes], None] = lambda *_: None
     show_output: Callable[[str, int], None] = lambda *_: None
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)  # Of commands.
+    secret_files: Sequence[str] = ()  # These two are globs, as in the module `secret_files`.
+    unreadable: Callable[[], Sequence[str]] = tuple
+    lock_folder: Path | None = None  # Conversations take turns at it to change a file.
 
     def locate(self, name: str) -> tuple[Path, str]:
         """The real path, and its name: relative inside the directory, absolute outside."""
@@ -44,6 +50,13 @@ class Workspace:
             if os.path.realpath(present, strict=True) != str(present):
                 raise ToolError(f"{name} leads through a link that cannot be followed.") from None
         return path, self.name_of(path)
+
+    def holds_secrets(self, name: str) -> bool:
+        """By the name as it was given, or by where its links lead."""
+        given = os.path.normpath(self.directory / os.path.expanduser(name))
+        is_secret = re.compile(secret_files.expression(self.secret_files)).match
+        paths = given, str(self.locate(name)[0])
+        return not os.path.isdir(given) and any(is_secret(path.casefold()) for path in paths)
 
     def name_of(self, path: Path) -> str:
         inside = path.is_relative_to(self.directory)

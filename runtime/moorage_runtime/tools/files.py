@@ -1,6 +1,7 @@
 """Read, write and edit files."""
 
 import codecs
+import contextlib
 import io
 import os
 import stat
@@ -9,6 +10,7 @@ from typing import IO, Annotated
 
 from msgspec import Meta
 
+from moorage_runtime.base import system
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.sessions.backups import digest
 from moorage_runtime.tools.action import Action, Arguments, ToolError, Workspace
@@ -38,18 +40,26 @@ class Read(Arguments):
                 if kind := _binary_kind(file.peek(_SNIFFED)):
                     return f"[{kind} of {path.stat().st_size} bytes. It is not shown.]"
                 if path.stat().st_size > MAX_EDITED_BYTES:
-                    return self._lines(file)
-                seen[str(path)] = digest(content := file.read(MAX_EDITED_BYTES))
-                return self._lines(io.BytesIO(content))
+                    return self._lines(file)[0]
+                content = file.read(MAX_EDITED_BYTES)
+            text, stopped_at = self._lines(io.BytesIO(content))
+            known = workspace.seen(str(path))
+            seen[str(path)] = _now_seen(known, digest(content), self.offset, stopped_at)
+            return text
 
-        return Action(name, run, harmless=not os.path.isabs(name), seen=seen)
+        is_secret = workspace.holds_secrets(self.path)
+        harmless = not (os.path.isabs(name) or is_secret)
+        return Action(name, run, harmless, is_secret=is_secret, seen=seen)
 
-    def _lines(self, file: IO[bytes]) -> str:
+    def _lines(self, file: IO[bytes]) -> tuple[str, int | None]:
+        """Also the first line that was left out at the end, if any was."""
+        stopped_at = None
         first, number, content, notes = max(self.offset, 1), 1, bytearray(), []
         while piece := file.readline(MAX_OUTPUT):
             if number >= first + self.limit or len(content) + len(piece) > MAX_OUTPUT:
                 cut = f"Line {number} is cut here; the shell can show the rest."
                 notes.append(cut if number == first else f"Read on with offset {number}.")
+                stopped_at = number
                 if number == first:  # perhaps within a character
                     content = content.rstrip(bytes(range(0x80, 0x100)))
                 break
@@ -58,13 +68,12 @@ class Read(Arguments):
             number += piece.endswith(b"\n")
         text, is_utf8 = legible(bytes(content))
         notes += [f"This file {NOT_UTF8}."] * (not is_utf8)
-        return (
-            "\n".join([text, *(f"[{x}]" for x in notes)]) or f"[The file ends before line {first}.]"
-        )
+        text = "\n".join([text, *(f"[{x}]" for x in notes)])
+        return text or f"[The file ends before line {first}.]", stopped_at
 
 
 class Write(Arguments):
-    """Create a file, or replace all of it."""
+    """Create a file, or replace all of one that you have read."""
 
     path: str
     content: str
@@ -73,12 +82,10 @@ class Write(Arguments):
         path, name = workspace.locate(self.path)
         if (before := content_of(path)) is None:
             return _change(workspace, path, None, self.content.encode())
-        if workspace.seen(str(path)) not in (None, digest(before)):
-            raise ToolError(
-                f"{name} has changed since you read it, and this would undo that. Read it again."
-            )
-        after = _view(workspace, name, before).to_bytes(self.content, quoted=False)
-        return _change(workspace, path, before, after)
+        view = _view(workspace, name, before)
+        if before and (known := workspace.seen(str(path))) != digest(before):
+            raise ToolError(_why_not_replace(name, known, digest(before)))
+        return _change(workspace, path, before, view.to_bytes(self.content, quoted=False))
 
 
 class Edit(Arguments):
@@ -108,9 +115,8 @@ class Edit(Arguments):
         action = _change(
             workspace, path, before, view.to_bytes(view.text.replace(old, new), quoted=True)
         )
-        # An edit keeps what someone else has changed, but the model has still not seen that.
-        is_stale = workspace.seen(str(path)) not in (None, digest(before))
-        return action._replace(seen={}) if is_stale else action
+        # An edit keeps what the model has not read, and the model has then still not read it.
+        return action if workspace.seen(str(path)) == digest(before) else action._replace(seen={})
 
 
 def content_of(path: Path) -> bytes | None:
@@ -120,6 +126,26 @@ def content_of(path: Path) -> bytes | None:
     if path.stat().st_size > MAX_EDITED_BYTES:
         raise ToolError(f"{path} is larger than 16 MiB. Change it with the shell.")
     return path.read_bytes()
+
+
+def _now_seen(known: str | None, present: str, offset: int, stopped_at: int | None) -> str:
+    """As in `Message.seen`: the digest and, until all is read, the first line that is not."""
+    if known == present:
+        return present
+    read, _, line = (known or "").partition(":")
+    unread = int(line) if read == present and line.isdecimal() else 1
+    if offset > unread:
+        return f"{present}:{unread}"
+    return present if stopped_at is None else f"{present}:{max(unread, stopped_at)}"
+
+
+def _why_not_replace(name: str, known: str | None, present: str) -> str:
+    read, _, line = (known or "").partition(":")
+    if not known:
+        return f"{name} exists, and you have not read it. Read it first, or choose another name."
+    if read != present:
+        return f"{name} has changed since you read it, and this would undo that. Read it again."
+    return f"You have not read {name} from line {line} on. Read the rest first, or use edit."
 
 
 def _require_file(path: Path) -> None:
@@ -146,8 +172,13 @@ def _change(workspace: Workspace, path: Path, before: bytes | None, after: bytes
     name = workspace.name_of(path)
 
     def run(_: Interrupts) -> str:
+        folder = workspace.lock_folder
+        with system.folder_lock(folder) if folder and folder.is_dir() else contextlib.nullcontext():
+            return change()
+
+    def change() -> str:
         if content_of(path) != before or os.path.realpath(path) != str(path):
-            raise ToolError(f"{name} changed while permission was asked. Read it again.")
+            raise ToolError(f"{name} changed while this call waited. Read it again.")
         if before == after:
             return f"{name} is that already. Its line ends are always kept."
         if before is not None and not os.access(path, os.W_OK):

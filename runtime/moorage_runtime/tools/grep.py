@@ -1,4 +1,4 @@
-"""The search tool's child process: grep.py PATTERN PATH GLOB."""
+"""The search tool's child process: grep.py PATTERN PATH GLOB SKIPPED."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ _IGNORE_FILES = os.path.abspath(".ignore"), os.path.abspath(".rgignore")
 _NOISE = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
 
 
-def main(pattern: str, root: str, glob: str) -> str | None:
+def main(pattern: str, root: str, glob: str, skipped: str) -> str | None:
     try:
         expression = re.compile(pattern)
     except re.error as error:
@@ -26,7 +26,9 @@ def main(pattern: str, root: str, glob: str) -> str | None:
         paths = filter(_wanted(glob.strip() or "*", root), _files(root))
     except Exception as error:  # wcmatch has no public class for too many expansions.
         return f"The glob cannot be used: {error}"
-    found = (line for path in paths for line in _matches(path, expression)) if pattern else paths
+    private: list[str] = []
+    readable = _without(re.compile(skipped), paths, private)
+    found = (line for path in readable for line in _matches(path, expression)) if pattern else paths
     count = 0
     for count, line in enumerate(found, 1):
         if count > MAX_MATCHES:
@@ -35,7 +37,20 @@ def main(pattern: str, root: str, glob: str) -> str | None:
         print(line)
     if not count:
         print("[Nothing matches.]")
+    if private:
+        named = ", ".join(private[:5]) + " and more" * (len(private) > 5)
+        print(f"[Not searched, since they may hold secrets or are denied: {named}.]")
     return None
+
+
+def _without(skipped: re.Pattern[str], paths: Iterator[str], left_out: list[str]) -> Iterator[str]:
+    for path in paths:
+        if any(
+            skipped.match(x.casefold()) for x in {os.path.abspath(path), os.path.realpath(path)}
+        ):
+            left_out.append(path)
+        else:
+            yield path
 
 
 def _wanted(glob: str, root: str) -> Callable[[str], bool]:

@@ -11,20 +11,21 @@ from collections.abc import Callable
 from moorage_runtime.base import system
 from moorage_runtime.settings import HandedJob
 from moorage_runtime.tools.output import Output
-from moorage_runtime.tools.process import Process
+from moorage_runtime.tools.process import END_FAMILY, Process
 
 MAX_RUNNING = 20
 _KEPT_AFTER_THEIR_END = 20
 # It carries a job's output to the next process, and ends the job if none has come for it in time.
 _COURIER = """
-(sleep 60; [ -p "$1" ] && { kill -15 -$2; rm -r "${1%/*}"; kill 0; }) </dev/null >&2 &
+pipe=$1; shift
+(sleep 60; [ -p "$pipe" ] && { "$@"; rm -r "${pipe%/*}"; kill 0; }) </dev/null >&2 &
 exec cat
 """
 
 
 class Job:
-    def __init__(self, number: int, command: str, process: Process) -> None:
-        self.number, self.command, self.process = number, command, process
+    def __init__(self, number: int, command: str, started: float) -> None:
+        self.number, self.command, self.started = number, command, started
         self.state = "running"
         self.is_awaited = False  # by a tool call
         self.ended: float | None = None
@@ -33,7 +34,7 @@ class Job:
 
     @property
     def seconds(self) -> int:
-        return int((self.ended or time.time()) - self.process.started)
+        return int((self.ended or time.time()) - self.started)
 
     def add(self, data: bytes) -> None:
         with self._lock:
@@ -47,9 +48,10 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, on_end: Callable[[Job], None] = lambda _: None) -> None:
+    def __init__(self) -> None:
         self.all: dict[int, Job] = {}
-        self.on_end = on_end  # Called on the job's thread, if it ends by itself.
+        self.on_change: Callable[[Job], None] = lambda _: None  # At a job's start and at its end.
+        self._processes: dict[int, Process] = {}
         self._readers: dict[int, threading.Thread] = {}
 
     @property
@@ -57,20 +59,35 @@ class Jobs:
         return [job for job in list(self.all.values()) if not job.ended]
 
     def add(self, command: str, process: Process, number: int = 0, log: str = "") -> Job:
-        job = Job(number or max(self.all, default=0) + 1, command, process)
+        job = Job(number or max(self.all, default=0) + 1, command, process.started)
         job.log.add(log.encode())
-        for old in [x for x in self.all.values() if x.ended][:-_KEPT_AFTER_THEIR_END]:
-            del self.all[old.number], self._readers[old.number]
-        self.all[job.number] = job
+        self._keep(job)
+        self._processes[job.number] = process
         self._readers[job.number] = threading.Thread(target=self._follow, args=[job], daemon=True)
-        self._readers[job.number].start()
+        try:
+            self.on_change(job)
+        finally:
+            self._readers[job.number].start()
         return job
+
+    def add_ended(self, number: int, command: str, state: str, seconds: int, log: str) -> None:
+        """One of an earlier process."""
+        job = Job(number, command, (now := time.time()) - seconds)
+        job.state, job.ended = state, now
+        job.add(log.encode())
+        self._keep(job)
+
+    def _keep(self, job: Job) -> None:
+        for old in [x for x in self.all.values() if x.ended][:-_KEPT_AFTER_THEIR_END]:
+            for table in self.all, self._processes, self._readers:
+                table.pop(old.number, None)
+        self.all[job.number] = job
 
     def stop(self, *jobs: Job) -> None:
         running = [job for job in jobs if not job.ended]
         for job in running:
             job.state = "stopped"
-        stoppers = [threading.Thread(target=job.process.stop) for job in running]
+        stoppers = [threading.Thread(target=self._processes[job.number].stop) for job in running]
         for thread in stoppers:
             thread.start()
         for thread in [*stoppers, *(self._readers[job.number] for job in running)]:
@@ -80,13 +97,14 @@ class Jobs:
         """Let the running ones go, for a process on another version to take over."""
         handed = []
         for job in self.running:
-            job.state, process = "handed over", job.process
+            job.state, process = "handed over", self._processes[job.number]
             self._readers[job.number].join()
             os.mkfifo(pipe := os.path.join(tempfile.mkdtemp(prefix="moorage-job-"), "output"))
             os.set_blocking(process.pipe.fileno(), True)
+            end_it = [*END_FAMILY, str(process.group), process.mark]
             with open(pipe, "r+b", 0) as onward:  # For reading too, or opening it would wait.
                 system.start_group(
-                    ["/bin/sh", "-c", _COURIER, "sh", pipe, str(process.group)],
+                    ["/bin/sh", "-c", _COURIER, "sh", pipe, *end_it],
                     stdin=process.pipe,
                     stdout=onward,
                     stderr=subprocess.DEVNULL,
@@ -94,40 +112,36 @@ class Jobs:
                 )
             process.let_go()
             del self.all[job.number]
-            handed.append(
-                HandedJob(
-                    job.number, job.command, process.group, process.started, pipe, job.log.text()
-                )
-            )
+            facts = job.number, job.command, process.group, job.started, pipe
+            handed.append(HandedJob(*facts, job.log.text(), process.mark))
         return handed
 
     def take_over(self, handed: HandedJob) -> None:
         with contextlib.suppress(OSError):  # Its courier has given up.
             pipe = open(os.open(handed.pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", 0)  # noqa: SIM115
-            process = Process().watch(handed.group, pipe)
+            process = Process().watch(handed.group, handed.mark, pipe)
             process.started = handed.started
             os.unlink(handed.pipe)
             os.rmdir(os.path.dirname(handed.pipe))
             self.add(handed.command, process, handed.number, handed.log)
 
     def _follow(self, job: Job) -> None:
-        process, next_look = job.process, 0.0
+        process, next_look = self._processes[job.number], 0.0
         while job.state != "handed over":
             process.read(job.add)
             if time.monotonic() >= next_look or process.at_end or job.state == "stopped":
-                if not process.has_members():
+                if not process.has_members(daemons_too=True):
                     break
                 next_look = time.monotonic() + 1
         else:
             return
         process.read(job.add, 0)
         process.let_go()
-        if by_itself := job.state == "running":
+        if job.state == "running":
             job.state = "ended" if process.status is None else f"exit status {process.status}"
         job.ended = time.time()
         threading.Thread(target=drain, args=[process], daemon=True).start()
-        if by_itself:
-            self.on_end(job)
+        self.on_change(job)
 
 
 def drain(process: Process) -> None:

@@ -7,22 +7,25 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from moorage_runtime import records as r
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.settings import McpServer
+from moorage_runtime.tools import mcp_schemas
 from moorage_runtime.tools.action import Action, ToolError
-from moorage_runtime.tools.output import Output
 from moorage_versions.base.home import Home
 
 if TYPE_CHECKING:
-    from moorage_runtime.tools.mcp_connection import Connection
+    from moorage_runtime.tools.mcp_connection import Connection, Result
 
 PREFIX = "mcp__"
+MAX_RESULT = 400_000  # Characters: most of any context.
 _LONGEST_NAME = 64  # that every vendor takes
 
 Pause = Callable[[float], object]
@@ -52,16 +55,22 @@ class Servers:
         for name in self.configured:
             self._connection(name)
 
-    def schemas(self, pause: Pause) -> tuple[list[r.ToolSchema], list[str]]:
-        """The tools of the servers that answer in time, and what is wrong with the others."""
-        found, problems = [], []
+    def schemas(self, pause: Pause, room: int) -> tuple[list[r.ToolSchema], list[r.Note]]:
+        """At most `room` tools, of the servers that answer in time; and notes for the user."""
+        offered, notes = dict[str, list[r.ToolSchema]](), list[r.Note]()
         connections = {name: self._connection(name, again=False) for name in self.configured}
         for name, connection in sorted(connections.items()):
             if problem := _await(connection, self.configured[name], pause):
-                problems.append(f"The MCP server {name} {problem}. /refresh tries it again.")
-            for tool in sorted(connection.tools or [], key=lambda tool: tool.name):
-                found.append(msgspec.structs.replace(tool, name=tool_name(name, tool.name)))
-        return found, problems
+                notes.append(r.Note(f"The MCP server {name} {problem}. /refresh tries it again."))
+            offered[name] = _usable(name, self.configured[name], connection.tools or [], notes)
+        shares = mcp_schemas.fair_shares({name: len(x) for name, x in offered.items()}, room)
+        found = []
+        for name, tools in offered.items():
+            share = shares[name]
+            found += [replace(tool, name=tool_name(name, tool.name)) for tool in tools[:share]]
+            why = f"a request holds {mcp_schemas.MAX_TOOLS} tools. Choose with mcp.{name}.tools"
+            notes += _note(name, [tool.name for tool in tools[share:]], f"left out, since {why}")
+        return found, notes
 
     def states(self) -> dict[str, str]:
         return {
@@ -91,6 +100,20 @@ class Servers:
         self._connections, self._leases = {}, {}
 
     def _call(self, server: str, name: str, arguments: dict[str, Any], stop: Interrupts) -> str:
+        result, renewed = self._send(server, name, arguments, stop), ""
+        if result.was_not_taken:  # So it is safe to send again.
+            result = self._send(server, name, arguments, stop)
+            renewed = f"[{server} had forgotten its session, and all that it held in it.]"
+        text = result.text or ("It failed." if result.has_failed else "[No output.]")
+        if (excess := len(text) - MAX_RESULT) > 0:
+            text = f"{text[:MAX_RESULT]}\n[{excess} more characters are left out. Ask for less.]"
+        if result.has_failed:
+            raise ToolError(f"{text}\n{renewed}" if renewed else text)
+        return text
+
+    def _send(
+        self, server: str, name: str, arguments: dict[str, Any], stop: Interrupts
+    ) -> "Result":
         connection, settings = self._connection(server), self.configured[server]
         if problem := _await(connection, settings, stop.sleep):
             raise ToolError(f"The MCP server {server} {problem}")
@@ -105,11 +128,9 @@ class Servers:
                 stop.sleep(0.02)
         finally:
             reply.cancel()
-        text, has_failed = ("The server has ended.", True) if reply.cancelled() else reply.result()
-        (output := Output()).add(text.encode(errors="replace"))
-        if has_failed:
-            raise ToolError(output.text() or "It failed.")
-        return output.text() or "[No output.]"
+        if reply.cancelled():
+            raise ToolError("The server has ended.")
+        return reply.result()
 
     def _connection(self, name: str, *, again: bool = True) -> "Connection":
         """With `again`, one that has ended is started anew."""
@@ -144,6 +165,28 @@ class Servers:
                 str(app.versions / build)
             )
         return [program, f"+{build}", *command[1:]]
+
+
+def _usable(
+    server: str, settings: McpServer, tools: list[r.ToolSchema], notes: list[r.Note]
+) -> list[r.ToolSchema]:
+    """Those that the setting chooses, as every vendor takes them."""
+    globs = ["*"] if settings.tools is None else settings.tools
+    chosen = {x.name: x for x in tools if any(fnmatchcase(x.name, glob) for glob in globs)}
+    fitting = {name: mcp_schemas.adapted(tool) for name, tool in sorted(chosen.items())}
+    changed = [name for name, tool in fitting.items() if tool and tool != chosen[name]]
+    unfit = [name for name, tool in fitting.items() if not tool]
+    unmatched = [x for x in globs if tools and not any(fnmatchcase(y, x) for y in chosen)]
+    notes += _note(server, changed, "adapted, since some vendors refuse such a schema")
+    notes += _note(server, unfit, "left out, since some vendors refuse such a schema")
+    notes += _note(server, unmatched, f"named in mcp.{server}.tools, but no tool of it")
+    return [tool for tool in fitting.values() if tool]
+
+
+def _note(server: str, tools: list[str], what: str) -> list[r.Note]:
+    named = ", ".join(tools[:10]) + f" and {len(tools) - 10} more" * (len(tools) > 10)
+    title = f"warning: of the MCP server {server}, {named} {'are' if tools[1:] else 'is'} {what}"
+    return [r.Note(r.storable(title), user_only=True)] if tools else []
 
 
 def _await(connection: "Connection", settings: McpServer, pause: Pause) -> str:

@@ -14,7 +14,9 @@ class Remember(Arguments):
 
     def plan(self, workspace: Workspace) -> Action:
         if (project := workspace.project) is None:
-            raise ToolError("This session belongs to no project, so it has no memory.")
+            raise ToolError(
+                "This session belongs to no project or is not saved, so it has no memory."
+            )
         if not self.note.strip() or "\0" in self.note:
             raise ToolError("The note is empty, or is not text.")
         item = "- " + "\n  ".join(self.note.strip().removeprefix("- ").splitlines())

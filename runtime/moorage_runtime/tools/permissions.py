@@ -106,7 +106,7 @@ def check(pattern: str) -> str:
     match = _PATTERN.fullmatch(pattern.strip())
     if not match or "\0" in pattern or not (match[1] in TOOLS or match[1].startswith(MCP)):
         raise WrongCall(
-            f"{pattern!r} is not a permission rule",
+            f"{pattern!r} is not a pattern to allow or deny",
             "name a tool, with or without a glob, like edit, edit(src/*) or shell(pytest *)",
             f"the tools are {', '.join(TOOLS)} and {MCP}SERVER__TOOL",
         )

@@ -4,10 +4,10 @@ import contextlib
 import os
 import selectors
 import shutil
-import signal
 import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -20,7 +20,8 @@ _PIPE_CAPACITY = 1 << 20
 _TICK = 0.25
 # Its input ends only if we are killed. The command would then run on with no time limit, and beside
 # the turn that recovers from the crash.
-_WATCHDOG = ["/bin/sh", "-c", "read g || exit; read _; kill -15 -$g && sleep 1 && kill -9 -$g"]
+_WATCHDOG = 'read group mark || exit; read _; "$@" $group "$mark" || kill -9 -$group'
+END_FAMILY = [sys.executable, "-I", "-m", "moorage_runtime.base.family"]
 # Nobody is there to type. With `true`, git keeps a message that it has, and refuses an empty one.
 _UNATTENDED = {
     "GIT_EDITOR": "true",
@@ -42,7 +43,8 @@ def in_shell(command: str) -> list[str]:
 class Process:
     def __init__(self) -> None:
         self._watchdog = system.start_group(
-            _WATCHDOG,
+            ["/bin/sh", "-c", _WATCHDOG, "sh", *END_FAMILY],
+            cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -51,15 +53,16 @@ class Process:
         self._child: subprocess.Popen[bytes] | None = None
         self.started = time.time()
         self.at_end = False  # of its output
+        self._last_found: list[psutil.Process] = []
 
     @classmethod
-    def start(cls, command: list[str], directory: Path) -> "Process":
-        self = cls()
+    def start(cls, command: list[str], directory: Path, variables: Mapping[str, str]) -> "Process":
+        self, mark = cls(), f"_MOORAGE_COMMAND_{os.urandom(8).hex()}"
         try:
             self._child = child = system.start_group(
                 command,
                 cwd=directory,
-                env=os.environ | _UNATTENDED,
+                env={**variables, **_UNATTENDED, mark: "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -69,12 +72,12 @@ class Process:
             self.let_go()
             raise
         assert child.stdout
-        return self.watch(child.pid, child.stdout)
+        return self.watch(child.pid, mark, child.stdout)
 
-    def watch(self, group: int, pipe: IO[bytes]) -> "Process":
+    def watch(self, group: int, mark: str, pipe: IO[bytes]) -> "Process":
         assert self._watchdog.stdin
-        self.group, self.pipe = group, pipe
-        self._watchdog.stdin.write(b"%d\n" % group)
+        self.group, self.mark, self.pipe = group, mark, pipe
+        self._watchdog.stdin.write(f"{group} {mark}\n".encode())
         return self
 
     @property
@@ -97,43 +100,23 @@ class Process:
         else:
             time.sleep(seconds)
 
-    def members(self) -> list["psutil.Process"]:
-        """Those that still run in its session, which holds its orphans too."""
-        import psutil
-
-        found = []
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error, OSError):
-                if (
-                    system.is_in_group(pid, self.group)
-                    and (one := psutil.Process(pid)).status() != "zombie"
-                ):
-                    found.append(one)
-        return found
-
-    def has_members(self) -> bool:
+    def has_members(self, *, daemons_too: bool = False) -> bool:
         if self._child and self.status is None:
             return True
-        if self.at_end and not system.signal_group(self.group, 0):
+        if self.at_end and not daemons_too and not system.signal_group(self.group, 0):
             return False  # The usual case, which must not cost a look at every process.
-        return bool(self.members())
+        from moorage_runtime.base import family
+
+        if not any(map(family.is_alive, self._last_found)):
+            self._last_found = family.members(self.group, self.mark if daemons_too else "")
+        return bool(self._last_found)
 
     def stop(self) -> None:
-        """Ask first, so that locks and temporary files are cleaned up; then insist."""
-        import psutil
+        from moorage_runtime.base import family
 
-        family = set(self.members())
-        for member in list(family):
-            with contextlib.suppress(psutil.Error):
-                family.update(member.children(recursive=True))  # They may have left the session.
-        for number in signal.SIGTERM, signal.SIGKILL:
-            system.signal_group(self.group, number)
-            for member in family:
-                with contextlib.suppress(psutil.Error):
-                    member.send_signal(number)
-            deadline = time.monotonic() + 1
-            while self.has_members() and time.monotonic() < deadline:
-                time.sleep(0.02)
+        family.end(self.group, self.mark)
+        if self._child:
+            self._child.poll()
 
     def let_go(self) -> None:
         """Our death no longer ends it."""

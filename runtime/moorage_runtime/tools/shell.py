@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from moorage_runtime.base.interrupts import Cancelled, Interrupts
-from moorage_runtime.tools import jobs
+from moorage_runtime.tools import jobs, secret_files
 from moorage_runtime.tools.action import Action, Arguments, ToolError, Workspace
 from moorage_runtime.tools.output import Output
 from moorage_runtime.tools.process import Process, in_shell
@@ -45,11 +45,14 @@ class Search(Arguments):
         # In a child, since nothing can interrupt a runaway expression but a kill.
         script = str(Path(__file__).with_name("grep.py"))
         command = [sys.executable, "-I", "-X", "utf8", script, self.pattern, name, self.glob]
-        return Action(
-            name,
-            lambda stop: run(command, workspace, _SEARCH_SECONDS, stop),
-            harmless=not os.path.isabs(name),
-        )
+        is_secret = workspace.holds_secrets(self.path)  # Then it is asked for, and not skipped.
+
+        def search(stop: Interrupts) -> str:
+            secret = () if is_secret else workspace.secret_files
+            skipped = secret_files.expression(secret, workspace.unreadable())
+            return run([*command, skipped], workspace, _SEARCH_SECONDS, stop)
+
+        return Action(name, search, not (os.path.isabs(name) or is_secret), is_secret=is_secret)
 
 
 class StartJob(Arguments):
@@ -63,7 +66,7 @@ class StartJob(Arguments):
         def start(interrupts: Interrupts) -> str:
             if len(workspace.jobs.running) >= jobs.MAX_RUNNING:
                 raise ToolError(f"{jobs.MAX_RUNNING} jobs are running already. Stop one first.")
-            process = Process.start(in_shell(self.command), workspace.directory)
+            process = _start(in_shell(self.command), workspace)
             return _news(
                 workspace.jobs.add(self.command, process), self.wait, workspace, interrupts
             )
@@ -98,7 +101,7 @@ class StopJob(Arguments):
 
 
 def run(command: list[str], workspace: Workspace, seconds: float, interrupts: Interrupts) -> str:
-    process, output = Process.start(command, workspace.directory), Output()
+    process, output = _start(command, workspace), Output()
     live, deadline = _LiveOutput(workspace, output), time.monotonic() + seconds
     try:
         while (status := process.status) is None and time.monotonic() < deadline:
@@ -126,6 +129,10 @@ def run(command: list[str], workspace: Workspace, seconds: float, interrupts: In
     if status != 0:
         raise ToolError(text.lstrip("\n"))
     return text or "[No output.]"
+
+
+def _start(command: list[str], workspace: Workspace) -> Process:
+    return Process.start(command, workspace.directory, workspace.environment)
 
 
 def _finish(process: Process, output: Output, *, stop: bool) -> None:
@@ -157,7 +164,7 @@ def _find(workspace: Workspace, number: int) -> jobs.Job:
     if job := workspace.jobs.all.get(number):
         return job
     running = "".join(f"\nJob {x.number} runs: {x.command}" for x in workspace.jobs.running)
-    raise ToolError(f"There is no job {number}. Jobs end when the conversation is closed.{running}")
+    raise ToolError(f"There is no job {number}.{running}")
 
 
 def _news(job: jobs.Job, seconds: float, workspace: Workspace, interrupts: Interrupts) -> str:

@@ -15,7 +15,9 @@ def write(path, content):
 def test_turn_after_turn_is_put_back_and_the_model_is_told(machine, model):
     (old := machine.work / "old").write_bytes(b"one\r\n")
     old.chmod(0o751)
-    model.script(Reply(calls=[write("old", "two\n"), write("old", "three\n")]))
+    model.script(
+        Reply(calls=[("read", {"path": "old"}), write("old", "two\n"), write("old", "three\n")])
+    )
     machine.moorage(*AUTO, "-p", "first")
     model.script(Reply(calls=[write("old", "four\n"), write("deep/er/new", "x\n")]))
     machine.moorage("-c", *AUTO, "-p", "second")

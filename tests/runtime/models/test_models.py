@@ -278,7 +278,7 @@ def test_a_key_is_never_saved_or_sent_to_a_resumed_sessions_other_server(machine
     model.script(shell("env"), Refusal(401, "bad key made-up-for-this-test"))
     run = machine.moorage(*AUTO, "-p", "use made-up-for-this-test", env=key, status=1)
     assert model.requests[0].headers["authorization"] == "Bearer made-up-for-this-test"
-    assert "MOORAGE_API_KEY=[key hidden]" in model.requests[1].results[0]
+    assert "MOORAGE_API_KEY" not in model.requests[1].results[0]
     saved = b"".join(path.read_bytes() for path in machine.home.rglob("*") if path.is_file())
     assert b"made-up" not in saved + run.stderr.encode()
     with ModelServer() as other:

@@ -21,5 +21,11 @@ def plan(workspace):
 
 
 @pytest.fixture
-def run(plan):
-    return lambda name, **given: plan(name, **given).run(Interrupts())
+def run(plan, workspace):
+    def run(name, **given):
+        result = (action := plan(name, **given)).run(Interrupts())
+        seen.update(action.seen)
+        return result
+
+    workspace.seen = (seen := {}).get
+    return run

@@ -80,6 +80,7 @@ def test_links_owner_mode_and_attributes_are_kept(machine, run):
     owner = (1234, 4321) if os.geteuid() == 0 else (os.geteuid(), os.getgroups()[-1])
     os.chown(path, *owner)
     path.chmod(0o2751)
+    run("read", path="a")
     run("write", path="a", content="three\n")
     status = path.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (*owner, 0o2751)
@@ -168,7 +169,7 @@ def test_moorages_own_files_and_start_up_files_always_ask(machine, model, path, 
 
 def test_a_refusal_says_why(machine, model):
     configure(machine, "[permissions]\nmode = 'strict'\nallow = ['shell(git status *)']\n")
-    model.script(shell("git status 2>&1"), shell("git status; ls"))
+    model.script(shell("git status >log"), shell("git status; ls"))
     machine.moorage("-p", "go")
     first, second = model.requests[-1].results
-    assert "`>`" in first and "has stderr already" in first and "no rule covers `ls`" in second
+    assert "`>`" in first and "no rule covers `ls`" in second

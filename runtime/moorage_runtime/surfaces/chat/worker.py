@@ -78,7 +78,7 @@ class ChatWorker:
         state, match = self._state, commands.TYPED.fullmatch(message.text.strip())
         command, rest = (match[1].lower(), match[2] or "") if match else ("", "")
         shared = commands.COMMANDS.get(command)
-        shared = shared if shared and (shared.takes or not rest) else None
+        shared = shared if shared and shared.can_take(rest) else None
         is_command = bool(shared) or command in ("/new", "/sessions")
         if command == "/stop":
             self._stop(message)

@@ -1,8 +1,10 @@
 """`moorage -p`: one turn in this process. The reply goes to stdout, and the rest to stderr."""
 
 import contextlib
+import errno
 import os
 import shlex
+import stat
 import sys
 import threading
 from collections.abc import Sequence
@@ -27,6 +29,7 @@ def run(conversation: Conversation, prompt: str, *, as_json: bool, is_typed: boo
     conversation.asker.attended = not as_json and os.isatty(0) and os.isatty(2)
     conversation.runner.can_retract = as_json or os.isatty(1)
     conversation.interrupts.install(lambda: None)
+    system.on_hang_up(lambda: threading.Thread(target=_go_on_alone, args=[conversation]).start())
     server = Server(conversation)
     with contextlib.closing(server):
         for text in conversation.notices:
@@ -47,6 +50,19 @@ def run(conversation: Conversation, prompt: str, *, as_json: bool, is_typed: boo
     return EXIT_CODES.get(end.outcome, 1)
 
 
+def _go_on_alone(conversation: Conversation) -> None:
+    """The terminal is gone, which is no wish to stop."""
+    with conversation.changed:
+        for stream in 1, 2:
+            if not stat.S_ISREG(os.fstat(stream).st_mode):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        try:
+            conversation.send_to_background()
+            conversation.asker.attended = conversation.runner.can_retract = True
+        except (Failure, OSError):
+            conversation.interrupts.request(by_user=False)
+
+
 def _command_in(prompt: str, *, is_typed: bool) -> tuple[str, str] | None:
     if not prompt.startswith("/"):
         return None
@@ -61,7 +77,7 @@ def _run_command(conversation: Conversation, name: str, rest: str, *, as_json: b
 
     profile = conversation.session.profile
     if (
-        name in ("/diff", "/undo", "/resend", "/rename", "/export")
+        name in ("/diff", "/undo", "/redo", "/resend", "/rename", "/export")
         and not conversation.session.exists
     ):
         again = profile.command(f"-r last -p {shlex.quote(f'{name} {rest}'.strip())}")
@@ -77,10 +93,10 @@ def _run_command(conversation: Conversation, name: str, rest: str, *, as_json: b
             if file.problem:
                 notice(f"{file.path} cannot be put back: {file.problem}")
         notice(outcome.text)
-    elif outcome.text and as_json:
+    elif outcome.whole_text and as_json:
         fields = {"type": "result", "text": outcome.whole_text, "files": outcome.files}
         sys.stdout.buffer.write(msgspec.json.encode(fields) + b"\n")
-    elif outcome.text:
+    elif outcome.whole_text:
         result(outcome.whole_text)
     return outcome.begun is not None
 
@@ -120,9 +136,12 @@ class _Printer:
         try:
             for event in events:
                 self._print_json(event) if self._as_json else self._print(event)
-        except OSError:  # The reader of our output has left.
+        except OSError as error:  # The terminal, or the reader of our output, has left.
+            if error.errno == errno.EIO:
+                return _go_on_alone(self._conversation)
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            self._conversation.interrupts.request()
+            self._conversation.interrupts.request(by_user=False)
+        return None
 
     def _print_json(self, event: r.Record) -> None:
         fields = msgspec.to_builtins(event) | {"session": self._conversation.session.id}
@@ -170,10 +189,14 @@ class _Printer:
 
     def _read_answers(self) -> None:
         """Beside the turn, since an attached client may answer first."""
-        while typed := os.read(0, 1 << 16).decode(errors="replace"):
-            if question := self._shown:
-                with contextlib.suppress(Failure):
-                    self._conversation.asker.answer(
-                        question.seq, resolve_choice(question, typed.strip())
-                    )
-        self._conversation.cancel()
+        with contextlib.suppress(OSError):
+            while typed := os.read(0, 1 << 16).decode(errors="replace"):
+                if question := self._shown:
+                    with contextlib.suppress(Failure):
+                        self._conversation.asker.answer(
+                            question.seq, resolve_choice(question, typed.strip())
+                        )
+        if os.isatty(0):  # It is there still, so this was Ctrl-D.
+            self._conversation.cancel()
+        else:
+            _go_on_alone(self._conversation)

@@ -11,7 +11,6 @@ import msgspec
 from rich.console import RenderableType
 
 from moorage_runtime import records as r
-from moorage_runtime.base import secrets
 from moorage_runtime.client import spawn
 from moorage_runtime.client.handover import Handover
 from moorage_runtime.control import protocol as p
@@ -19,13 +18,15 @@ from moorage_runtime.profile import Profile
 from moorage_runtime.sessions.questions import resolve_choice
 from moorage_runtime.settings import Options
 from moorage_runtime.surfaces import commands
-from moorage_runtime.surfaces.terminal import status_line
+from moorage_runtime.surfaces.terminal import earlier_input, status_line
+from moorage_runtime.surfaces.terminal.agent_news import AgentNews
 from moorage_runtime.surfaces.terminal.completion import InputCompleter
+from moorage_runtime.surfaces.terminal.left_jobs import LeftJobs, running_jobs
 from moorage_runtime.surfaces.terminal.outbox import Outbox
 from moorage_runtime.surfaces.terminal.picker import pick_other
 from moorage_runtime.surfaces.terminal.question_gate import QuestionGate
 from moorage_runtime.surfaces.terminal.render import Renderer, changed_file, plain
-from moorage_runtime.surfaces.terminal.screen import Screen, input_history
+from moorage_runtime.surfaces.terminal.screen import Screen
 from moorage_runtime.surfaces.terminal.state import ConversationState, open_session
 from moorage_runtime.surfaces.terminal.updating import Updating
 from moorage_versions.base.messages import Failure, counted
@@ -51,11 +52,11 @@ class Terminal:
         self, profile: Profile, state: ConversationState, options: Options, *, is_own: bool
     ) -> None:
         """With `is_own`, the conversation was given these options."""
-        settings = profile.settings()
         self._profile, self._save = profile, not options.no_session
         # What this command line permits also holds for the conversations that it switches to.
         self._options = msgspec.structs.replace(options, pin=False)
-        self._take_up(state, is_own=is_own)
+        self._news, self._left = AgentNews(profile, tidy=self._save), LeftJobs()
+        self._is_quitting = False  # Else the terminal was lost, which stops no turn.
         self._next: Callable[[], None] | None = None  # What to do once the screen has stopped.
         self._first_input = ""
         self._has_warned_of_leaving = False
@@ -68,11 +69,9 @@ class Terminal:
             "/bg": self._background,
             "/new": lambda prompt: self._exit(functools.partial(self._start_new, prompt)),
             **dict.fromkeys(["/agents", "/resume"], lambda _: self._exit(self._switch)),
-            **dict.fromkeys(["/quit", "/exit"], lambda _: self._exit()),
+            **dict.fromkeys(["/quit", "/exit"], lambda _: self._quit()),
         }
-        history = profile.root / "history" if self._save else None
         self._screen = Screen(
-            input_history(history, secrets.known_keys(settings)),
             completer=InputCompleter(
                 sorted([*commands.COMMANDS, *self._commands]), lambda: self._state.status.directory
             ),
@@ -87,26 +86,37 @@ class Terminal:
             preview=self._preview,
             label=lambda: status_line.label(self._gate.open),
             status=lambda: status_line.status(
-                self._state, self._gate.open, len(self._outbox.waiting), self._updating.status
+                self._state,
+                self._gate.open,
+                len(self._outbox.waiting),
+                self._updating.status,
+                self._news.status(self._state.status.session),
             ),
         )
         self._gate: QuestionGate = QuestionGate(self._screen, self._catch_up)
+        self._take_up(state, is_own=is_own)
 
     def run(self, kept: Handover | None = None, first_input: str = "") -> int:
         kept, self._first_input = kept or Handover(), first_input
         self._introduce(replay=not kept.is_shown)
         self._outbox.held += kept.queued
+        self._news.watch(self._screen.app.invalidate)
         draft = kept.text
         while True:
             self._next = None
             with contextlib.suppress(EOFError):
                 self._screen.app.run(pre_run=functools.partial(self._listen, draft))
             self._gate.close()
+            if self._updating.options or not self._next:
+                self._say_what_stops(self._left.running())
+                self._left.let_go()
             self._updating.move(self._outbox.held, draft := self._screen.buffer.text)
             if not self._next:
                 break
             self._safely(self._next)
         lost = self._state.closed
+        if self._is_quitting and self._outbox.owns_turn:
+            self._safely(lambda: self._state.client.call(p.Cancel()))
         self._leave()
         return int(lost)
 
@@ -114,6 +124,9 @@ class Terminal:
         self._state, self._renderer = state, Renderer()
         self._updating = Updating(self._profile, state)
         self._outbox = Outbox(self._profile, state, self._say, None if is_own else self._options)
+        if self._save:
+            place = state.status.session, state.status.directory
+            self._screen.buffer.history = earlier_input.load(self._profile, *place)
 
     # From the conversation to the screen.
 
@@ -158,6 +171,7 @@ class Terminal:
         changes = r.Note | r.End | r.Permitted
         if any(isinstance(x, changes) or getattr(x, "results", None) for x in events):
             state.look_again()
+            self._left.running()
         self._safely(self._move_if_due)
         if self._outbox.held and not state.busy and not self._updating.options:
             self._send_held()
@@ -240,11 +254,12 @@ class Terminal:
             self._say("Ctrl-D or /quit leaves", "dim")
 
     def _end_of_input(self) -> None:
-        ends_turn, jobs = self._outbox.owns_turn, self._state.jobs * (not self._state.background)
+        ends_turn = self._outbox.owns_turn
+        jobs = self._state.jobs * (not self._state.background) + len(self._left.running())
         if self._screen.buffer.text:
             self._screen.buffer.delete()
         elif self._has_warned_of_leaving or not (ends_turn or jobs):
-            self._exit()
+            self._quit()
         else:
             self._has_warned_of_leaving = True
             what = "the turn (/bg would let it run)" if ends_turn else counted(jobs, "job")
@@ -279,6 +294,7 @@ class Terminal:
         self._exit()
 
     def _switch(self) -> None:
+        self._news.mark_as_seen()
         row = pick_other(self._profile, tidy=self._save)
         if not row or row.id == self._state.status.session:
             return
@@ -288,7 +304,7 @@ class Terminal:
 
     def _start_new(self, prompt: str) -> None:
         request = p.Create(
-            directory=self._state.status.directory, options=self._options, foreground=True
+            directory=self._state.status.directory, options=self._options, keeps_turn=True
         )
         new = ConversationState(lambda receive: spawn.start(self._profile, request, receive))
         self._go_to(new, is_own=True)
@@ -297,17 +313,22 @@ class Terminal:
     def _go_to(self, new: ConversationState, *, is_own: bool) -> None:
         with contextlib.suppress(Failure):  # There may be no turn to keep running.
             self._state.client.call(p.Background())
-        self._leave()
+        self._left.let_go(new.status.session)
+        self._leave(keep_jobs=self._save)
         self._take_up(new, is_own=is_own)
         self._say("")
         self._introduce()
+
+    def _quit(self) -> None:
+        self._is_quitting = True
+        self._exit()
 
     def _exit(self, then: Callable[[], None] | None = None) -> None:
         if self._screen.app.is_running and not self._screen.app.is_done:
             self._next = then
             self._screen.app.exit()
 
-    def _leave(self) -> None:
+    def _leave(self, *, keep_jobs: bool = False) -> None:
         state, was_lost = self._state, self._state.closed
         state.wake = lambda: None
         self._screen.print(
@@ -315,18 +336,30 @@ class Terminal:
         )
         goes_on = state.busy and state.background and not was_lost
         unsent = self._outbox.held if goes_on else self._outbox.waiting
-        state.client.close()
+        jobs = self._left.keep_running(state.client) if keep_jobs else []
+        if not jobs:
+            if state.jobs and not goes_on:
+                self._say_what_stops(running_jobs(state.client))
+            state.client.close()
         self._gate.close()
         self._screen.print(self._renderer.unfinished())
         for text in unsent:
             self._say(f"not sent: {text}")
         session = state.status.session
-        if goes_on:
+        if jobs:
+            self._say(
+                "\n  ".join(["These go on until you leave. /agents goes back to them:", *jobs])
+            )
+        elif goes_on:
             attach = self._profile.command(f"agents attach {session}")
             self._say(f"It goes on in the background:  {attach}", "dim")
         elif self._save and self._profile.session_file(session).exists():
             resume = self._profile.resume_command(session, state.status.directory)
             self._say(f"To resume:  {resume}", "dim")
+
+    def _say_what_stops(self, jobs: list[str]) -> None:
+        for job in jobs:
+            self._say(f"stopping {job}")
 
     def _safely(self, action: Callable[[], object]) -> bool:
         try:

@@ -1,12 +1,9 @@
 """The bottom of the terminal: text in flight, the input and a status line. The rest scrolls."""
 
-import contextlib
 import io
-import os
 import re
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 from prompt_toolkit import Application
 from prompt_toolkit.buffer import Buffer
@@ -14,7 +11,6 @@ from prompt_toolkit.completion import Completer, ThreadedCompleter
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, has_focus
 from prompt_toolkit.formatted_text import ANSI
-from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import (
     AnyContainer,
@@ -30,9 +26,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.widgets import SearchToolbar
 from rich.console import Console, RenderableType
 
-from moorage_runtime.base.secrets import hide
 from moorage_runtime.records import storable
-from moorage_versions.base.files import make_folder
 from moorage_versions.base.messages import inert
 
 _FIRST_BLANK_LINES = re.compile(r"\A\s*\n")
@@ -45,21 +39,9 @@ def terminal_output() -> Output:
     return output
 
 
-def input_history(path: Path | None, keys: list[str]) -> History:
-    class Private(FileHistory):
-        def store_string(self, string: str) -> None:
-            with contextlib.suppress(OSError):  # The turn will say if the disk is full.
-                make_folder(Path(os.fsdecode(self.filename)).parent)
-                os.close(os.open(self.filename, os.O_WRONLY | os.O_CREAT, 0o600))
-                super().store_string(hide(storable(string), keys))
-
-    return Private(path) if path else InMemoryHistory()
-
-
 class Screen:
     def __init__(
         self,
-        history: History,
         *,
         completer: Completer,
         submit: Callable[[str], None],
@@ -70,7 +52,6 @@ class Screen:
         status: Callable[[], str],
     ) -> None:
         self.buffer = Buffer(
-            history=history,
             multiline=True,
             completer=ThreadedCompleter(completer),
             complete_while_typing=True,

@@ -119,7 +119,7 @@ def open_session(
     limits = Options(
         permissions=cast(Mode | None, mode), allow=options.allow, max_rounds=options.max_rounds
     )
-    request = p.Create(session=row.id, last=REPLAYED_MESSAGES, options=limits, foreground=True)
+    request = p.Create(session=row.id, last=REPLAYED_MESSAGES, options=limits, keeps_turn=True)
     return ConversationState(
         lambda receive: spawn.connect_or_start(profile, request, receive, version=version)
     )

@@ -30,13 +30,13 @@ def label(question: r.Question | None) -> str:
     return "y/n" + "/a" * bool(question.always) + "/s" * bool(question.rule) + ": "
 
 
-def status(state: ConversationState, question: r.Question | None, waiting: int, update: str) -> str:
+def status(state: ConversationState, question: r.Question | None, waiting: int, *news: str) -> str:
     if question:
         return f"{labels.how_to_answer(question)} · Esc ends the turn"
     parts = [
         _doing(state),
         waiting and f"{waiting} queued (Up takes back)",
-        update,
+        *news,
         state.mode,
         state.jobs and counted(state.jobs, "job"),
         labels.context_line(state.context_tokens, state.context_window),

@@ -1,5 +1,7 @@
 """The routes that change something, and their bodies."""
 
+from typing import Annotated
+
 import msgspec
 
 from moorage_runtime.client import background_agents, pins, single_request
@@ -13,9 +15,13 @@ from moorage_runtime.sessions.writer_lock import Busy
 from moorage_runtime.surfaces.web import listings
 from moorage_versions.base.messages import Failure, WrongCall
 
+Key = Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,100}$")] | None
 
-class Body(msgspec.Struct, forbid_unknown_fields=True):
+
+class Body(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """A misspelt field must not be taken for one that was left out."""
+
+    key: Key = None
 
 
 class Start(Body):
@@ -67,29 +73,29 @@ def start(profile: Profile, body: Start) -> Begun:
     directory = None
     if body.project is not None:
         directory = listings.find_project(profile, body.project).directory
-    with single_request.new_session(profile, directory) as live:
-        return Begun(
-            live.status.session, background_agents.begin_turn(live, p.Prompt(text=body.text))
-        )
+    with single_request.new_session(profile, directory, body.key) as live:
+        request = p.Prompt(text=body.text, key=body.key)
+        return Begun(live.status.session, background_agents.begin_turn(live, request))
 
 
 def prompt(profile: Profile, name: str, body: Prompt) -> Begun:
     commands = {"/retry": p.Retry(), "/compact": p.Compact(), "/refresh": p.Refresh()}
     request = commands.get(body.text.strip(), p.Prompt(text=body.text))
+    request.key = body.key
     return _begin(profile, catalog.find(profile, name), request)
 
 
 def edit(profile: Profile, name: str, body: Edit) -> Begun:
     row = catalog.find(profile, name)
     message = operations.prompt_at(Session.open(profile, row.id, save=False), body.message_index)
-    return _begin(profile, row, p.Prompt(text=body.text, replace=message.seq, mentions=True))
+    request = p.Prompt(text=body.text, replace=message.seq, mentions=True, key=body.key)
+    return _begin(profile, row, request)
 
 
 def branch(profile: Profile, name: str, body: Branch) -> catalog.Row:
     source = catalog.find(profile, name).id
-    return catalog.find(
-        profile, operations.branch(profile, source, body.message_index, body.prompt_override)
-    )
+    made = operations.branch(profile, source, body.message_index, body.prompt_override, body.key)
+    return catalog.find(profile, made)
 
 
 def answer(profile: Profile, name: str, body: Answer) -> None:

@@ -1,5 +1,6 @@
 """The routes behind the page's message box. Its text means the same as in a terminal."""
 
+import contextlib
 from typing import Annotated, Any
 
 import msgspec
@@ -9,6 +10,9 @@ from moorage_runtime.control import protocol as p
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog, projects
 from moorage_runtime.sessions.changes import ChangedFile
+from moorage_runtime.sessions.session import Session
+from moorage_runtime.sessions.writer_lock import Busy
+from moorage_runtime.settings import Mode
 from moorage_runtime.surfaces import commands, mentions
 from moorage_runtime.surfaces.web import listings
 from moorage_runtime.surfaces.web.actions import Body
@@ -20,14 +24,13 @@ _OWN_HELP = {
     "@FILE": "attach a file",
 }
 _OWN = "/help", "/new"
-_Key = Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,100}$")] | None
 
 
 class Typed(Body):
     text: str
     session: str | None = None
     project: str | None = None  # Of a new session.
-    key: _Key = None
+    permissions: Mode | None = None  # Likewise.
 
 
 class Withdraw(Body):
@@ -36,6 +39,10 @@ class Withdraw(Body):
 
 class Resend(Body):
     aside: int | None = None
+
+
+class JobNumber(msgspec.Struct):
+    job: int
 
 
 class Word(msgspec.Struct):
@@ -51,6 +58,7 @@ class Sent(msgspec.Struct):
     text: str = ""
     files: list[ChangedFile] = []
     draft: str = ""
+    turn: int = 0
 
 
 def send(profile: Profile, body: Typed) -> Sent:
@@ -63,14 +71,17 @@ def send(profile: Profile, body: Typed) -> Sent:
         raise WrongCall(f"{command[0]} is for a session that has begun")
     else:
         place = listings.find_project(profile, body.project).directory if body.project else None
-        opened = single_request.new_session(profile, place)
+        opened = single_request.new_session(profile, place, body.key)
     with opened as live:
+        if body.permissions and not body.session:
+            live.call(p.Permissions(mode=body.permissions, key=body.key))
         if command:
             outcome = commands.run(
                 commands.Link(profile, live.status, live.call, body.key), *command
             )
         elif typed := commands.shell_command(body.text):
-            outcome = commands.Outcome(begun=live.call_for(p.Begun, p.Shell(command=typed)))
+            request = p.Shell(command=typed, key=body.key)
+            outcome = commands.Outcome(begun=live.call_for(p.Begun, request))
         else:
             outcome = commands.Outcome(
                 begun=live.send(body.text, is_busy=live.status.busy, key=body.key)
@@ -78,19 +89,20 @@ def send(profile: Profile, body: Typed) -> Sent:
         files = [msgspec.structs.replace(file, diff=inert(file.diff)) for file in outcome.files]
         queued = bool(outcome.begun and outcome.begun.queued)
         notices = background_agents.notices(live) * (not queued)
-        return Sent(live.status.session, notices, queued, outcome.text, files, outcome.draft)
+        told = outcome.text, files, outcome.draft, outcome.turn
+        return Sent(live.status.session, notices, queued, *told)
 
 
 def withdraw(profile: Profile, name: str, body: Withdraw) -> p.Withdrawn:
     with connection.attached(profile, catalog.find(profile, name).id) as live:
         if live:
-            return live.call_for(p.Withdrawn, p.Withdraw(queued=body.queued))
+            return live.call_for(p.Withdrawn, p.Withdraw(queued=body.queued, key=body.key))
     raise Failure("no message is waiting; the model may have it already")
 
 
 def resend(profile: Profile, name: str, body: Resend) -> Sent:
     with single_request.open_session(profile, catalog.find(profile, name)) as live:
-        notices = background_agents.begin_turn(live, p.Resend(aside=body.aside))
+        notices = background_agents.begin_turn(live, p.Resend(aside=body.aside, key=body.key))
         return Sent(live.status.session, notices)
 
 
@@ -115,3 +127,16 @@ def process(profile: Profile, name: str) -> dict[str, Any]:
         jobs = live.call_for(p.JobList, p.Jobs()).jobs if live.status.jobs else []
     running = [job for job in jobs if job.state == "running"]
     return {"pid": live.status.pid, "permissions": live.status.permissions, "jobs": running}
+
+
+def job_log(profile: Profile, name: str, query: JobNumber) -> p.Job:
+    """It starts no process either."""
+    session = catalog.find(profile, name).id
+    with connection.attached(profile, session) as live:
+        if live:
+            with contextlib.suppress(connection.Disconnected, Busy):  # It ended with its last job.
+                return live.call_for(p.JobList, p.Jobs(log=query.job)).jobs[0]
+    if not (job := Session.open(profile, session, save=False).history.jobs.get(query.job)):
+        raise catalog.NotFound(f"there is no job {query.job}")
+    state = "stopped" if job.state == "running" else job.state
+    return p.Job(job.number, job.command, state, job.seconds, job.log)

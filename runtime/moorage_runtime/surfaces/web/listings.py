@@ -35,7 +35,8 @@ class Search(msgspec.Struct):
 def sessions(profile: Profile, search: Search) -> Fields:
     """Those that have a process are never cut off, since one may be waiting for the user."""
     directory = find_project(profile, search.project).directory if search.project else None
-    rows = catalog.matching(profile, catalog.rows(profile, directory=directory), search.q)
+    every = catalog.rows(profile, directory=directory)
+    rows = catalog.matching(profile, every, search.q)
     settings = profile.settings()
     workspace = projects.workspace(settings)
     totals = Counter(row.directory or workspace for row in rows)
@@ -47,6 +48,7 @@ def sessions(profile: Profile, search: Search) -> Fields:
     return {
         "sessions": [_row(row, project_of(row.directory)) for row in shown],
         "total": len(rows),
+        "needing": sum(need_of(row) is not None for row in every),
         "directories": len(totals),
         "totals": {(place := row.directory or workspace): totals[place] for row in shown},
         "workspace": workspace,
@@ -99,7 +101,8 @@ def session(profile: Profile, name: str) -> Fields:
 def all_projects(profile: Profile) -> Fields:
     settings = profile.settings()
     found = [project_fields(project) for project in projects.list_all(profile, settings)]
-    return {"projects": found, "workspace": projects.workspace(settings)}
+    mode = settings.permissions.mode
+    return {"projects": found, "workspace": projects.workspace(settings), "permissions": mode}
 
 
 def project(profile: Profile, name: str) -> Fields:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import time
 from collections.abc import AsyncIterator, Callable, Generator, Sequence
 from importlib import resources
@@ -19,6 +20,7 @@ from moorage_runtime import records as r
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions.catalog import NotFound
 from moorage_runtime.surfaces.web import access, actions, composer, frames, listings
+from moorage_runtime.surfaces.web.once import Once
 from moorage_runtime.surfaces.web.restart import Restart
 from moorage_versions.base.messages import Failure, WrongCall
 
@@ -26,7 +28,19 @@ _FRAME_SECONDS = 0.05
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-def application(profile: Profile, restart: Restart, stopping: Callable[[], bool]) -> Starlette:
+class _Hello(msgspec.Struct):
+    nonce: str = ""
+
+
+class _Keyed(msgspec.Struct):
+    key: actions.Key = None
+
+
+def application(
+    profile: Profile, keys: access.Keys, restart: Restart, stopping: Callable[[], bool]
+) -> Starlette:
+    once = Once()
+
     def route(
         line: str, work: Callable[..., object], given: type | None = None, status: int = 200
     ) -> Route:
@@ -37,7 +51,9 @@ def application(profile: Profile, restart: Restart, stopping: Callable[[], bool]
             arguments = [*request.path_params.values()]
             if given:
                 arguments.append(await _parsed(request, given))
-            found = await run_in_threadpool(work, profile, *arguments)
+            run = functools.partial(run_in_threadpool, work, profile, *arguments)
+            key = None if method == "GET" else await _key_of(request)
+            found = await (once.do((method, request.url.path, key), run) if key else run())
             if isinstance(found, Generator):
                 lines = _lines(await run_in_threadpool(next, found), found, stopping)
                 return StreamingResponse(lines, media_type="application/x-ndjson")
@@ -52,6 +68,7 @@ def application(profile: Profile, restart: Restart, stopping: Callable[[], bool]
         route("DELETE /api/sessions/{id}", actions.delete),
         route("GET /api/sessions/{id}/export", listings.export),
         route("GET /api/sessions/{id}/process", composer.process),
+        route("GET /api/sessions/{id}/log", composer.job_log, composer.JobNumber),
         route("POST /api/sessions/{id}/rename", actions.rename, actions.Title),
         route("POST /api/sessions/{id}/withdraw", composer.withdraw, composer.Withdraw),
         route("POST /api/sessions/{id}/resend", composer.resend, composer.Resend),
@@ -69,6 +86,8 @@ def application(profile: Profile, restart: Restart, stopping: Callable[[], bool]
         route("GET /api/projects/{id}", listings.project),
         route("PUT /api/projects/{id}/memory", actions.write_memory, actions.Memory),
         route("GET /api/versions", listings.versions),
+        route(f"GET {access.HELLO}", lambda _, query: keys.hello(query.nonce), _Hello),
+        route(f"GET {access.PAIRING}", lambda _: {"key": keys.for_browsers}),
         route("GET /api/update", restart.status),
         route("POST /api/update", restart.begin),
     ]
@@ -108,6 +127,12 @@ async def _parsed(request: Request, kind: type) -> Any:
         return msgspec.json.decode(await request.body() or b"{}", type=kind)
     except (ValueError, RecursionError) as problem:
         raise WrongCall(f"the request does not suit this route: {problem}") from None
+
+
+async def _key_of(request: Request) -> str | None:
+    with contextlib.suppress(WrongCall):  # A route that takes no body has never read one.
+        return str((await _parsed(request, _Keyed)).key or "")
+    return None
 
 
 async def _lines(

@@ -13,8 +13,7 @@ from moorage_runtime import __version__
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import projects
 from moorage_runtime.settings import Settings
-from moorage_runtime.surfaces.web import access, routes
-from moorage_runtime.surfaces.web.restart import Restart
+from moorage_runtime.surfaces.web import access, restart, routes
 from moorage_versions.base.messages import Failure, notice, result
 
 _ADDRESS = "127.0.0.1"
@@ -24,24 +23,18 @@ def serve(
     profile: Profile, settings: Settings, port: int, on_listening: Callable[[], None]
 ) -> None:
     workspace = projects.workspace(settings)
-    token = access.load_or_create_token(profile)
-    try:
-        listener = socket.create_server((_ADDRESS, port))
-    except OSError as error:
-        raise Failure(
-            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
-            f"take any free one:  {profile.command('serve --port 0')}",
-        ) from None
+    listener, token = restart.inherited() or (_listen(profile, port), None)
     port = listener.getsockname()[1]
+    keys = access.keys_for(profile, port, token)
 
     def stop() -> None:
         server.should_exit = True
 
-    restart = Restart(_working_folder(), stop)
+    restarting = restart.Restart(_working_folder(), listener, keys.token, stop)
     os.chdir("/")  # So that nothing can come to depend on where this was typed.
-    application = routes.application(profile, restart, stopping=lambda: server.should_exit)
+    application = routes.application(profile, keys, restarting, stopping=lambda: server.should_exit)
     config = uvicorn.Config(
-        _guarded(application, token),
+        _guarded(application, keys),
         http="h11",
         ws="none",
         lifespan="off",
@@ -52,11 +45,21 @@ def serve(
     )
     server: uvicorn.Server = uvicorn.Server(config)
     notice(f"moorage {__version__} is serving; new sessions run in {workspace}")
-    result(f"http://{_ADDRESS}:{port}/#token={token}")
+    result(f"http://{_ADDRESS}:{port}/#token={keys.token}")
     on_listening()
     with contextlib.suppress(KeyboardInterrupt):
         server.run([listener])
-        restart.finish(profile, port)
+        restarting.finish(profile)
+
+
+def _listen(profile: Profile, port: int) -> socket.socket:
+    try:
+        return socket.create_server((_ADDRESS, port))
+    except OSError as error:
+        raise Failure(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
+            f"take any free one:  {profile.command('serve --port 0')}",
+        ) from None
 
 
 def _working_folder() -> str:
@@ -65,14 +68,14 @@ def _working_folder() -> str:
     return "/"
 
 
-def _guarded(application: ASGIApp, token: str) -> ASGIApp:
+def _guarded(application: ASGIApp, keys: access.Keys) -> ASGIApp:
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(access.HEADERS)
             await send(message)
 
-        refused = access.refusal(scope["path"], Headers(scope=scope), token)
+        refused = access.refusal(scope["path"], Headers(scope=scope), keys)
         respond = routes.error(*refused) if refused else application
         await respond(scope, receive, send_with_policy)
 

@@ -1,7 +1,6 @@
 """The interactive terminal, on a real pseudo-terminal."""
 
 import json
-import signal
 import threading
 
 import pytest
@@ -13,7 +12,6 @@ from support.conversations import (
     AUTO,
     agents,
     configure,
-    is_gone,
     only_session,
     sessions,
     shell,
@@ -95,7 +93,7 @@ def test_input_of_several_lines_history_and_typing_ahead(machine, model):
     assert model.requests[-1].texts("user") == ["a\nb\nc\npasted", "typed ahead"]
     later = Terminal(machine).ready().press(UP).sees("> /help").press(UP + UP).sees("> typed ahead")
     later.press(CTRL_C).quit()
-    assert (machine.home / "history").stat().st_mode & 0o777 == 0o600
+    assert [x.stat().st_mode & 0o777 for x in machine.home.glob("sessions/*.typed")] == [0o600]
     assert len(sessions(machine)) == 1
 
 
@@ -159,16 +157,6 @@ def test_a_second_terminal_is_told_to_attach_and_can(machine, model):
     ).quit()
     first.sees("You said: paint").quit()
     assert model.requests[-1].results == ["blue"]
-
-
-def test_a_terminal_that_dies_takes_its_turn_and_its_process_along(machine, model):
-    model.script(shell(f"echo $$ >pid; {until('never')}"))
-    terminal = Terminal(machine, *AUTO).ready().enter("go")
-    wait_for((machine.work / "never.reached").exists)
-    pids = sessions(machine)[0]["pid"], int((machine.work / "pid").read_text())
-    terminal.process.kill(signal.SIGKILL)
-    wait_for(lambda: all(map(is_gone, pids)))
-    assert sessions(machine)[0]["state"] == "stopped"
 
 
 @pytest.mark.slow

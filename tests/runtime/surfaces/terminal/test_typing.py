@@ -138,6 +138,8 @@ def test_the_small_commands(machine, model):
     terminal.enter("/status").sees("The server", 2).sees("1 running").ready()
     assert (machine.work / "out.md").read_text().startswith("# The server\n\n## You\n\nserve it up")
     terminal.press(CTRL_D).sees("stop 1 job?").enter("/new afresh").sees("You said: afresh").ready()
-    wait_for(lambda: is_gone(int((machine.work / "pid").read_text())))
     assert model.requests[-1].texts("user") == ["afresh"] and "strict · " in terminal.text
-    terminal.quit()
+    assert "These go on until you leave" in terminal.text
+    assert not is_gone(job := int((machine.work / "pid").read_text()))
+    terminal.press(CTRL_D).sees("stop 1 job?", 2).press(CTRL_D).sees("stopping job 1").ends()
+    wait_for(lambda: is_gone(job))

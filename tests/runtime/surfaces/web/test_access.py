@@ -65,14 +65,18 @@ def test_a_large_body_is_refused_before_it_is_read(machine, serving):
 
 
 @pytest.mark.slow
-def test_the_token_is_private_lasting_and_the_profiles_own(machine, serving):
-    path, first = machine.home / "serve" / "token", serving.token
-    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
-    assert Serving(machine).token == first != Serving(machine, "--profile", "other").token
-    path.write_text("")
-    assert "holds no token" in machine.moorage("serve", "--port", 0, status=1).stderr
-    path.unlink()
-    assert Serving(machine).token != first
+def test_a_token_is_private_and_good_for_one_run(machine, serving):
+    folder, first = machine.home / "serve", serving.authorization
+    modes = [x.stat().st_mode & 0o777 for x in (folder, folder / "token", folder / "secret")]
+    assert modes == [0o700, 0o600, 0o600]
+    key = serving.get("pairing")
+    assert Serving(machine).get("pairing") != key  # on another port
+    serving.kill()
+    serving.start()
+    serving.call("GET", "sessions", 401, headers=first)
+    assert (folder / "token").read_text() == f"{serving.token}\n" and serving.get("pairing") == key
+    (folder / "secret").write_text("")
+    assert "holds no secret" in machine.moorage("serve", "--port", 0, status=1).stderr
 
 
 def test_a_taken_port_is_named(machine, serving):

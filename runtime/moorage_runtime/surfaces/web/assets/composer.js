@@ -26,15 +26,16 @@ export function textBox(attributes, submit) {
 // text was taken. Until then it stays. `draft` and `target` are functions.
 export function composer({ draft, target, placeholder, send, stop, extra }) {
   let sending = false;
-  let last = {};
   const submit = async () => {
     const text = box.value;
     if (sending || !text.trim()) return;
-    if (last.text !== text) last = { text, key: crypto.randomUUID() };
     sendButton.disabled = sending = true;
+    // The key is kept with the draft, so it holds after a reload too.
     const name = draft();
-    if (await send(text, last.key)) {
-      last = {};
+    const kept = drafts.read(name);
+    const key = (kept?.text === text && kept.key) || crypto.randomUUID();
+    drafts.write(name, { text, key });
+    if (await send(text, key)) {
       // The user may have typed on, here or after opening this session again.
       const present = drafts.read(name)?.text ?? "";
       if (box.isConnected) drafts.setText(box, box.value.replace(text, ""));

@@ -79,6 +79,7 @@ function confirmDeletion({ id, title }) {
   const warning = el("p.hint", {}, `“${title || id}” is gone for good. The files that it changed stay as they are.`);
   ask("Delete the session?", warning, "Delete", async () => {
     await api.send(`sessions/${encodeURIComponent(id)}`, {}, "DELETE");
+    drafts.forget(id);
     location.hash = "#/new";
   });
 }

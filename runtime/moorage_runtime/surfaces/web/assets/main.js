@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { el, fill, setTitle } from "./dom.js";
+import * as drafts from "./drafts.js";
 import { projectView } from "./project.js";
 import { sessionView } from "./session.js";
 import { markCurrent, startSidebar } from "./sidebar.js";
@@ -36,6 +37,7 @@ async function route() {
     history.replaceState(null, "", "#/new"); // Out of the address bar and the history.
     await api.adopt(token);
   }
+  await drafts.findOpenTabs();
   document.body.classList.remove("locked");
   setTitle({ own: "" });
   let parts = [];
@@ -69,8 +71,10 @@ function closeMenu() {
   main.querySelector(".menu")?.focus();
 }
 
-addEventListener("hashchange", route);
+// A new link may be to a server of another version, which has other files.
+addEventListener("hashchange", () => (location.hash.startsWith("#token=") ? location.reload() : route()));
 addEventListener("locked", lock);
+addEventListener("unlocked", () => document.body.classList.contains("locked") && route());
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("input, textarea, select");
   const command = event.ctrlKey || event.metaKey;

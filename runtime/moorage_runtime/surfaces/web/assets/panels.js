@@ -29,7 +29,7 @@ export function job({ number, command: line }, command) {
 }
 
 // What a command answered.
-export function result({ notices, text, files }, command) {
+export function result({ notices, text, files, turn }, command) {
   const news = notices.filter((line) => !line.startsWith("warning")); // The frame has those.
   const close = button("ghost", icon("close"), () => panel.remove(), { "aria-label": "Close" });
   const panel = el(".banner.result", { role: "status" }, close, el("pre", {}, text),
@@ -38,6 +38,6 @@ export function result({ notices, text, files }, command) {
       file.problem && `It cannot be put back: ${file.problem}`,
       file.diff && diff(file.diff),
     ]),
-    files.length && el(".buttons", {}, button("button", "Undo these changes", () => command("/undo"))));
+    files.length && el(".buttons", {}, button("button", "Undo these changes", () => command(`/undo ${turn || ""}`.trim()))));
   return [news.map((line) => el(".banner", { role: "status" }, sentence(line))), text && panel];
 }

@@ -41,9 +41,10 @@ export function questionCard(question, draft, send) {
 
   return el(".question", { role: "group", "aria-label": "Question" },
     el("h2", {}, permission ? "Allow this?" : "The agent asks"),
-    el(permission ? "pre.given" : "p", {}, question.text),
+    el(permission ? "pre.given" : "p.asked", { tabindex: 0 }, question.text),
     question.diff && diff(question.diff),
-    question.terms.length && el("p.hint", {}, question.terms.join("\n")),
-    el(".buttons", {}, choices, el(".own", {}, box, last)),
+    question.terms.length && el("p.hint.terms", {}, question.terms.join("\n")),
+    choices.length && el(`.buttons${permission ? "" : ".choices"}`, {}, choices),
+    el(".own", {}, box, last),
   );
 }

@@ -3,18 +3,20 @@
 export function scrolling(node, list) {
   let following = true;
   let lastTop = 0;
+  const left = () => node.scrollHeight - node.scrollTop - node.clientHeight;
 
   // Also called before each change, since a scroll event comes a frame after its scroll.
   function look() {
-    const left = node.scrollHeight - node.scrollTop - node.clientHeight;
-    if (node.scrollTop < lastTop && left > 1) following = false;
-    else if (node.scrollTop > lastTop && left < 3) following = true;
+    if (node.scrollTop < lastTop && left() > 1) following = false;
+    else if (node.scrollTop > lastTop && left() < 3) following = true;
     lastTop = node.scrollTop;
   }
 
   function toEnd() {
     const selecting = !getSelection().isCollapsed && node.contains(getSelection().anchorNode);
-    if (following && !selecting && !list.querySelector(".editor:focus-within")) node.scrollTop = node.scrollHeight;
+    // Once the end has run away from what the user is busy with, they are looking elsewhere.
+    if (selecting || list.querySelector(".editor:focus-within")) following &&= left() < 3;
+    else if (following) node.scrollTop = node.scrollHeight;
     lastTop = node.scrollTop;
   }
 
@@ -27,6 +29,7 @@ export function scrolling(node, list) {
   return {
     follow() {
       following = true;
+      if (node.contains(getSelection().anchorNode)) getSelection().removeAllRanges();
       toEnd();
     },
     around(change) {

@@ -5,13 +5,14 @@ import { composer } from "./composer.js";
 import { el, fill, link, menuButton, setTitle } from "./dom.js";
 import * as drafts from "./drafts.js";
 import { download, heading } from "./heading.js";
+import { jobLog } from "./job_log.js";
+import { modeChooser } from "./modes.js";
 import * as panels from "./panels.js";
 import { refill } from "./patch.js";
 import { attempt, problem } from "./problems.js";
 import { questionCard } from "./question.js";
 import { transcript } from "./transcript.js";
 
-const MODES = { ask: "Ask first", auto: "Run unasked", strict: "Only what is allowed" };
 const EARLIER = 160;
 
 // `beside` is the other session on the page, if there is one.
@@ -21,8 +22,7 @@ export function sessionView(id, beside) {
   const [trouble, standing, jobs, told, queued] = Array.from({ length: 5 }, () => el(".standing"));
   const asking = el("div", { "aria-live": "polite" });
   const [model, context, meter] = ["model", "context", "meter"].map((name) => el(`span.${name}`));
-  const mode = el("select.mode", { "aria-label": "Permissions", onchange: () => changeMode() },
-    Object.entries(MODES).map(([value, label]) => el("option", { value }, label)));
+  const mode = modeChooser(() => changeMode());
   let head = {};
   let process = {};
   let first;
@@ -44,6 +44,9 @@ export function sessionView(id, beside) {
     const asksForNew = text.match(/^\/new(?:\s+(.*))?$/s);
     if (asksForNew) return startAnother(asksForNew[1]);
     if (text.trim() === "/export") return attempt(told, () => download(id));
+    const [, job] = text.match(/^\/jobs\s+(\d{1,9})\s*$/) ?? [];
+    const loadLog = (signal) => api.get(`${path}/log?job=${job}`, signal);
+    if (job) return attempt(told, async () => fill(told, jobLog(await loadLog(), loadLog)));
     const sent = await attempt(told, () => post("send", { session: id, text, key }), again);
     if (!sent) return false;
     if (!sent.text) conversation.follow();
@@ -63,7 +66,7 @@ export function sessionView(id, beside) {
   async function changeMode() {
     const chosen = mode.value;
     const change = () => {
-      const sent = (modeChange = post("send", { session: id, text: `/permissions ${chosen}` }));
+      const sent = (modeChange = post("send", { session: id, text: `/permissions ${chosen}`, key: crypto.randomUUID() }));
       return sent.finally(() => modeChange === sent && (modeChange = undefined));
     };
     if (await attempt(told, change)) {
@@ -75,7 +78,7 @@ export function sessionView(id, beside) {
 
   const branch = (item, text, again) => attempt(told, async () => {
     const changed = text === item.text.replace(/\r\n?/g, "\n") ? {} : { prompt_override: text };
-    const made = await api.send(`${path}/branch`, { message_index: item.index, ...changed });
+    const made = await post(`${path}/branch`, { message_index: item.index, ...changed });
     // If this fails, the branch offers to try again, and says why then.
     await api.send(`sessions/${made.id}/prompt`, { text: "/retry" }).catch(() => {});
     location.hash = link("session", made.id);
@@ -124,7 +127,7 @@ export function sessionView(id, beside) {
     const { title, directory, project, parent, version, pin, question, busy } = head;
     const isNew = before.question?.seq !== question?.seq;
     if (before.id && (isNew || before.busy !== busy)) dispatchEvent(new Event("changed"));
-    if (before.busy && !busy) told.querySelector(".bad")?.remove();
+    if ((before.busy && !busy) || (before.gone && !head.gone)) told.querySelector(".bad")?.remove();
     if (frame.whole) watching.now();
     fill(trouble);
     setTitle({ own: title || id });
@@ -143,11 +146,7 @@ export function sessionView(id, beside) {
     if (isNew || frame.whole) gatherStrayDrafts();
   }
 
-  function showMode() {
-    const present = process.permissions ?? head.permissions;
-    if (mode.dataset.shown !== present || document.activeElement !== mode) mode.value = present;
-    mode.dataset.shown = present;
-  }
+  const showMode = () => mode.show(process.permissions ?? head.permissions);
 
   function showQuestion(question) {
     const wasAnswering = asking.contains(document.activeElement) || document.activeElement === document.body;
@@ -166,7 +165,8 @@ export function sessionView(id, beside) {
     const edits = drafts.named(`edit ${id} `).filter((name) =>
       !editing && !conversation.has(lastPart(name)) && drafts.read(name).index >= first);
     for (const name of [...answers, ...edits]) {
-      input.add(drafts.read(name).text);
+      const { text, index } = drafts.read(name);
+      if (!conversation.hasPrompt(index, text)) input.add(text); // Else that edit has been saved.
       drafts.drop(name);
     }
   }

@@ -43,7 +43,9 @@ async function load(signal) {
   const listing = await api.get(`sessions?${new URLSearchParams(query)}`, signal);
   // A server of another version has other files. Drafts outlast the reload.
   loadedVersion ??= listing.version;
-  if (listing.version !== loadedVersion) location.reload();
+  if (listing.version !== loadedVersion) await api.reload();
+  setTitle({ needing: listing.needing });
+  document.body.classList.toggle("needed", listing.needing > 0);
   document.getElementById("own-version").textContent = listing.version;
   const entries = q ? results(listing) : places(listing);
   const empty = q ? "Nothing matches." : "No sessions yet.";
@@ -60,9 +62,6 @@ function results({ sessions, total }) {
 }
 
 function places(listing) {
-  const needing = listing.sessions.filter((row) => row.need).length;
-  setTitle({ needing });
-  document.body.classList.toggle("needed", needing > 0);
   const newest = Map.groupBy(listing.sessions, (row) => row.directory ?? listing.workspace);
   const steady = Map.groupBy(steadyRows(listing.sessions), (row) => row.directory ?? listing.workspace);
   const found = steadyPlaces([...newest]).map(([directory, rows]) =>

@@ -4,6 +4,7 @@ import * as api from "./api.js";
 import { composer } from "./composer.js";
 import { el, fill, icon, link, menuButton } from "./dom.js";
 import * as drafts from "./drafts.js";
+import { modeChooser } from "./modes.js";
 import { result } from "./panels.js";
 import { refill } from "./patch.js";
 import { attempt, loading } from "./problems.js";
@@ -27,7 +28,7 @@ export function startView(chosen = drafts.named("new ")[0]?.slice("new ".length)
   }
 
   async function send(text, key) {
-    const sent = await attempt(told, () => api.send("send", { text, key, project: chosen || null }), input.submit);
+    const sent = await attempt(told, () => api.send("send", { text, key, project: chosen || null, permissions }), input.submit);
     if (sent?.id && node.isConnected) location.hash = link("session", sent.id);
     else if (sent) fill(told, result(sent));
     return sent;
@@ -36,16 +37,19 @@ export function startView(chosen = drafts.named("new ")[0]?.slice("new ".length)
   // The chosen project is there from the start, so a quick prompt cannot land in the workspace.
   const select = el("select", { "aria-label": "Project", onchange: choose },
     option("", "", "Workspace"), chosen && option(chosen, "", chosen));
+  let permissions; // Unless one is chosen here, the session follows the settings.
+  const mode = modeChooser(() => mode.show((permissions = mode.value)));
   const input = composer({
     draft: () => `new ${chosen}`,
     target: () => (chosen ? { project: chosen } : {}),
     placeholder: "Describe a task",
-    extra: el("label.chooser", {}, icon("folder"), select),
+    extra: [el("label.chooser", {}, icon("folder"), select), mode],
     send,
   });
 
   const polling = api.poll(loading(trouble, async (signal) => {
-    const { projects, workspace } = await api.get("projects", signal);
+    const { projects, workspace, permissions: configured } = await api.get("projects", signal);
+    mode.show(permissions ?? configured);
     const namesakes = Map.groupBy(projects, (project) => project.name);
     refill(select, [projects, workspace], () => [
       option("", workspace, "Workspace"),

@@ -68,6 +68,7 @@ export function transcript(actions) {
     node,
     follow: scroll.follow,
     has: (key) => items.has(key),
+    hasPrompt: (index, text) => [...items.values()].some((item) => item.index >= index && item.text === text),
     apply: (frame) => scroll.around(() => {
       if (frame.whole || frame.items.length) showItems(frame);
       if (frame.whole) {

@@ -7,6 +7,7 @@ import { problem } from "./problems.js";
 
 const place = document.getElementById("update");
 let watching, restartedFrom;
+let asked; // The version that was last tried. Why it failed stays on show.
 
 export function watchForUpdates() {
   watching ??= api.repeat(look, () => (restartedFrom ? 300 : 3000));
@@ -16,21 +17,23 @@ export function watchForUpdates() {
 async function look(signal) {
   try {
     const { build, ready } = await api.get("update", signal);
-    if (restartedFrom && build !== restartedFrom) location.reload();
-    else if (!restartedFrom) refill(place, ready, () => ready && offer(ready, build));
-  } catch (error) {
-    if (restartedFrom && error.status === 404) location.reload(); // a version that lacks the route
+    if (restartedFrom && build !== restartedFrom) await api.reload();
+    else if (!restartedFrom && ready !== asked) refill(place, ready, () => ready && offer(ready, build));
+  } catch {
+    // The server is away, which the page says.
   }
 }
 
 function offer(version, build) {
   async function restart() {
+    asked = version;
+    refill(place, "restarting", () => el(".banner", {}, `Restarting on ${version}…`));
     try {
       await api.send("update");
       restartedFrom = build;
-      refill(place, "restarting", () => el(".banner", {}, `Restarting on ${version}…`));
       watching.now();
     } catch (error) {
+      if (error instanceof api.Unreachable) asked = undefined;
       refill(place, error.message, () => problem(error, restart));
     }
   }
