@@ -112,12 +112,15 @@ class Peer:
         assert "error" not in response, response
         return response["result"]
 
-    def next_event(self, kind):
+    def skip_events(self):
+        self._taken = len(self.events)
+
+    def next_event(self, *kinds):
         while True:
             while self._taken == len(self.events):
                 self._read()
             self._taken += 1
-            if (event := self.events[self._taken - 1])["type"] == kind:
+            if (event := self.events[self._taken - 1])["type"] in kinds:
                 return event
 
     def next_other(self):

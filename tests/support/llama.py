@@ -1,7 +1,9 @@
-"""A real llama.cpp server, for tests marked `llama`."""
+"""Real servers with a small model: llama.cpp, and Ollama."""
 
 import fcntl
+import os
 import subprocess
+from pathlib import Path
 
 import httpx
 import pytest
@@ -14,15 +16,19 @@ from support.wheels import CHECKOUT
 SCRIPT = CHECKOUT / "scripts" / "model-server"
 
 
-@pytest.fixture(scope="session")
-def llama(tmp_path_factory):
-    """Its base URL. It remembers prompts, so a test must make its own unique."""
+def _set_up():
     with SCRIPT.open() as lock:  # Each pytest worker comes here.
         fcntl.flock(lock, fcntl.LOCK_EX)
         setup = subprocess.run([SCRIPT, "--set-up"], capture_output=True, text=True)
     if setup.returncode:
         said = " ".join(setup.stderr.split())[-300:]
         missing(f"llama.cpp, and scripts/model-server --set-up failed: {said}")
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """Its base URL. It remembers prompts, so a test must make its own unique."""
+    _set_up()
     port = free_port()
     log = tmp_path_factory.mktemp("llama") / "log"
     with log.open("w") as output:
@@ -41,3 +47,23 @@ def llama(tmp_path_factory):
     finally:
         server.kill()
         server.wait()
+
+
+@pytest.fixture
+def ollama(machine):
+    """Its address. It has the model `smollm2`, and a context of 2,048 tokens."""
+    _set_up()
+    if not (program := CHECKOUT / ".cache/ollama/bin/ollama").exists():
+        missing("Ollama, which .ci/run installs")
+    folder = Path(os.getenv("MODEL_SERVER_DIR") or CHECKOUT / ".cache/model-server")
+    template = (CHECKOUT / "scripts/smollm/ollama.template").read_text()
+    (recipe := machine.root / "Modelfile").write_text(
+        f'FROM {folder}/smollm2-135m.gguf\nTEMPLATE """{template}"""\n'
+        "PARAMETER num_predict 8\nPARAMETER num_thread 1\nPARAMETER temperature 0\n"
+    )
+    address = f"127.0.0.1:{free_port()}"
+    env = {"OLLAMA_HOST": address, "OLLAMA_CONTEXT_LENGTH": 2048, "OLLAMA_NO_CLOUD": 1}
+    machine.start(program, "serve", env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    wait_for(lambda: not machine.run(program, "list", env=env, status=None).returncode)
+    machine.run(program, "create", "smollm2", "-f", recipe, env=env)
+    return f"http://{address}"

@@ -1,5 +1,6 @@
-"""An MCP server made with the official SDK: on stdio, or over HTTP on a descriptor that listens."""
+"""An MCP server made with the official SDK, of any age: on stdio, or over HTTP on a descriptor."""
 
+import json
 import os
 import socket
 import sys
@@ -9,9 +10,12 @@ COMMAND = [sys.executable, "-I", __file__]
 
 
 def main():
-    from mcp.server.mcpserver import MCPServer
+    try:
+        from mcp.server.mcpserver import MCPServer
+    except ImportError:
+        from mcp.server.fastmcp import FastMCP as MCPServer
 
-    server = MCPServer("test")
+    server, calls = MCPServer("test"), []
 
     @server.tool()
     def add(a: int, b: int) -> int:
@@ -29,8 +33,14 @@ def main():
         """End this server."""
         os._exit(1)
 
+    def count(fail: bool = False) -> int:
+        calls.append(None)
+        return len(calls) // (not fail)
+
     if os.path.exists("more-tools"):
         server.tool(name="extra", description="A later tool.")(lambda: "extra")
+        server.tool(description="Count the calls.")(count)
+        server.tool(name="env", description="Variables.")(lambda: json.dumps(dict(os.environ)))
     if sys.argv[1:]:
         import uvicorn
 

@@ -8,7 +8,7 @@ from support import system
 
 IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
 # A test that uses one of these, directly or through another fixture, needs no `system` mark.
-SYSTEM_FIXTURES = {"browser", "git", "llama", "newer_python"}
+SYSTEM_FIXTURES = {"browser", "git", "llama", "newer_python", "ollama"}
 NOT_QUICK = {"registry", "slow", "system"}
 
 

@@ -18,7 +18,11 @@ _KEPT_AFTER_THEIR_END = 20
 # It carries a job's output to the next process, and ends the job if none has come for it in time.
 _COURIER = """
 pipe=$1; shift
-(sleep 60; [ -p "$pipe" ] && { "$@"; rm -r "${pipe%/*}"; kill 0; }) </dev/null >&2 &
+(
+    looks=0
+    while [ -p "$pipe" ] && [ $((looks += 1)) -lt 600 ]; do sleep 0.1; done
+    [ -p "$pipe" ] && { "$@"; rm -r "${pipe%/*}"; kill 0; }
+) </dev/null >&2 &
 exec cat
 """
 

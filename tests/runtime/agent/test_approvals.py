@@ -1,10 +1,15 @@
 """Permissions that last, and instructions that apply everywhere."""
 
+import threading
+
 import pytest
 
 from moorage_runtime.tools.action import Action
 from moorage_runtime.tools.permissions import rule_to_save
-from support.conversations import configure, shell
+from support.conversations import AUTO, Peer, agents, configure, shell
+from support.machine import wait_for
+from support.model_server import Reply
+from support.terminal import Terminal
 
 
 @pytest.mark.slow
@@ -62,3 +67,48 @@ def test_instructions_come_from_the_home_the_profile_and_claude_md(machine, mode
     system = model.requests[-1].system
     assert "From the home." in system and "From the folder." in system
     assert "Claude's" not in system and "From the profile." not in system
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("taken_back", ["ask", "remove shell(touch made)", "moved"])
+def test_an_agent_that_is_continued_does_not_get_back_what_was_taken(machine, model, taken_back):
+    flags = AUTO if taken_back == "ask" else ["--allow", "shell(touch made)"]
+    model.script(Reply("a b", hold=threading.Event()), shell("touch made"))
+    agent = machine.moorage("--bg", *flags, "-p", "go").stdout.strip()
+    wait_for(lambda: model.requests)
+    if taken_back != "moved":
+        peer = Peer.on_socket(agents(machine)[agent]["socket"])
+        change = {"mode": "ask"} if taken_back == "ask" else {"remove": "shell(touch made)"}
+        peer.call("session.permissions", **change)
+        peer.leave()
+    machine.moorage("agents", "stop", agent)
+    if taken_back == "moved":
+        machine.moorage("sessions", "move", agent, machine.user)
+    machine.moorage("agents", "continue", agent)
+    machine.moorage("agents", "wait", agent, status=3)
+
+
+@pytest.mark.slow
+def test_always_in_a_terminal_ends_with_that_terminal(machine, model):
+    model.script(shell("touch made"), Reply("Done."), shell("touch made"))
+    Terminal(machine, "do it").sees("save: ").enter("always").sees("Done.").quit()
+    peer = Peer.on_stdio(machine)
+    options = {"between_requests": True}
+    session = peer.call("session.create", session="last", options=options, last=0)["session"]
+    peer.skip_events()
+    peer.call("session.prompt", session=session, text="again")
+    assert peer.next_event("question", "end")["type"] == "question"
+
+
+@pytest.mark.slow
+def test_deny_beats_auto_a_flag_and_a_search(machine, model):
+    configure(machine, "[permissions]\ndeny = ['shell(rm *)', 'read(private)']\n")
+    (machine.work / "private").mkdir()
+    (kept := machine.work / "private" / "a").write_text("hidden words")
+    reading = [("read", {"path": "private/a"}), ("search", {"pattern": "words"})]
+    model.script(shell("ls && rm -r private"), Reply(calls=reading))
+    said = machine.moorage(*AUTO, "--allow", "shell", "-p", "see @private/a").stderr
+    assert "deny shell(rm *)" in said and "not attached: your settings deny" in said
+    assert kept.exists() and b"hidden words" not in model.requests[-1].raw
+    configure(machine, "[permissions]\ndeny = ['Bash(rm *)']\n")
+    assert "'Bash(rm *)' is not a pattern" in machine.moorage("-p", "go", status=2).stderr

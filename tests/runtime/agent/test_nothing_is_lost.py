@@ -1,5 +1,6 @@
 """What was typed, seen or done outlasts a failure and a stop."""
 
+import re
 import threading
 
 import pytest
@@ -119,3 +120,24 @@ def test_agents_reply_steers_and_a_kill_loses_no_waiting_message(machine, model)
     (machine.work / "die").touch()
     machine.moorage("agents", "wait", agent, status=1)
     assert "not sent: second" in machine.moorage("agents", "logs", agent).stdout
+
+
+@pytest.mark.slow
+def test_what_is_set_aside_stays_in_order_and_resend_takes_the_newest(machine, model):
+    (machine.work / "a").write_text("the file's text")
+    model.script(*[Refusal(400)] * 4)
+    machine.moorage("-p", "one", status=1)
+    for prompt in "two", "three @a":
+        machine.moorage("-c", "-p", prompt, status=1)
+    machine.moorage("-c", "-p", "four", status=1)
+    machine.moorage("-c", "-p", "works")
+    model.script(Refusal(400))
+    machine.moorage("-c", "-p", "/resend", status=1)
+    machine.moorage("-c", "-p", "works too")
+    exported = machine.moorage("sessions", "export", "last").stdout
+    assert re.findall("## Not sent\n\n(.*)", exported) == ["one", "two", "three @a", "four"]
+    for _ in range(2):
+        machine.moorage("-c", "-p", "/resend")
+    assert (
+        model.requests[-1].prompt.startswith("three") and "file's text" in model.requests[-1].prompt
+    )

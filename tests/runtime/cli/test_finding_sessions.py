@@ -69,3 +69,15 @@ def test_a_merge_loses_no_new_line_and_invents_none(base, mine, theirs):
     lines = set(merged(base, mine, theirs).split())
     assert set((mine + theirs).split()) - set(base.split()) <= lines <= set((mine + theirs).split())
     assert merged(base, mine, base) == mine and merged(base, base, theirs) == theirs
+
+
+@pytest.mark.slow
+def test_questions_answers_and_reasons_are_searched(machine, model):
+    asking = Reply(calls=[("ask_user", {"question": "Which harbour?", "choices": ["Lisbon"]})])
+    model.script(asking, shell("true"), Reply("Fine."))
+    agent = machine.moorage("--bg", "-p", "go").stdout.strip()
+    for answer in "Valparaiso", "too stormy":
+        machine.moorage("agents", "wait", agent, status=3)
+        machine.moorage("agents", "reply", agent, answer)
+    machine.moorage("agents", "wait", agent)
+    assert agent in machine.moorage("sessions", "search", "harbour lisbon valparaiso stormy").stdout

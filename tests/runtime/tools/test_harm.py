@@ -173,3 +173,20 @@ def test_a_refusal_says_why(machine, model):
     machine.moorage("-p", "go")
     first, second = model.requests[-1].results
     assert "`>`" in first and "no rule covers `ls`" in second
+
+
+def test_write_replaces_only_a_file_that_was_read_to_its_end(machine, run):
+    (path := machine.work / "a").write_text("one\ntwo\nthree\n")
+    steps = [
+        ("search", {"pattern": "one"}, "have not read it"),
+        ("edit", {"old": "one", "new": "1"}, "have not read it"),
+        ("read", {"offset": 3}, "from line 1 on"),
+        ("read", {"limit": 1}, "from line 2 on"),
+    ]
+    for tool, arguments, why in steps:
+        run(tool, path="a", **arguments)
+        with pytest.raises(ToolError, match=why):
+            run("write", path="a", content="")
+    run("read", path="a", offset=2)
+    run("write", path="a", content="new\n")
+    assert path.read_text() == "new\n"

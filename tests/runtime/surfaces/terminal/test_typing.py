@@ -140,6 +140,7 @@ def test_the_small_commands(machine, model):
     terminal.press(CTRL_D).sees("stop 1 job?").enter("/new afresh").sees("You said: afresh").ready()
     assert model.requests[-1].texts("user") == ["afresh"] and "strict · " in terminal.text
     assert "These go on until you leave" in terminal.text
-    assert not is_gone(job := int((machine.work / "pid").read_text()))
+    job = int((machine.work / "pid").read_text())
+    assert not is_gone(job)
     terminal.press(CTRL_D).sees("stop 1 job?", 2).press(CTRL_D).sees("stopping job 1").ends()
     wait_for(lambda: is_gone(job))

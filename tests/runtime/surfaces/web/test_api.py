@@ -1,9 +1,13 @@
 """The routes, as a script would call them."""
 
+import itertools
 import json
+import os
 import re
 import shutil
+import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
@@ -74,12 +78,84 @@ def test_a_running_turn_can_be_branched_but_not_edited(model, serving, session):
 
 
 @pytest.mark.slow
-def test_what_a_failed_edit_dropped_does_not_come_back(model, serving, session):
-    model.script(Refusal(400))
-    serving.post(f"sessions/{session}/edit_message", message_index=0, text="fails")
-    assert serving.texts(session) == ["fails"]
-    serving.post(f"sessions/{session}/edit_message", message_index=0, text="works")
-    assert serving.texts(session) == ["works", "You said: works"]
+@pytest.mark.parametrize("ending", ["fails", "is stopped", "is killed"])
+def test_an_edit_counts_only_once_the_model_has_replied(model, serving, session, ending):
+    original, path = serving.texts(session), f"sessions/{session}"
+    for attempt in "edit", "/retry":
+        asked = len(model.requests)
+        model.script(Refusal(400) if ending == "fails" else Reply("a b", hold=threading.Event()))
+        if attempt == "edit":
+            serving.post(f"{path}/edit_message", message_index=0, text="reworded")
+        else:
+            serving.post(f"{path}/prompt", text="/retry")
+        wait_for(lambda asked=asked: model.requests[asked:])
+        assert model.requests[-1].texts("user") == ["reworded"]
+        if ending == "is stopped":
+            serving.post(f"{path}/stop")
+        elif ending == "is killed":
+            os.kill(serving.get(path)["pid"], signal.SIGKILL)
+        assert serving.texts(session) == original
+        assert serving.get(f"{path}/export")["markdown"].count("## Not sent\n\nreworded") == 1
+    serving.post(f"{path}/prompt", text="next")
+    assert serving.texts(session) == [*original, "next", "You said: next"]
+    assert model.requests[-1].texts("user") == ["one", "two", "next"]
+    serving.post(f"{path}/resend")
+    assert serving.texts(session) == ["reworded", "You said: reworded"]
+
+
+@pytest.mark.slow
+def test_an_edit_that_fails_after_a_reply_has_taken_effect(model, serving, session):
+    model.script(Reply(calls=[("search", {"pattern": "x"})]), Refusal(400))
+    serving.post(f"sessions/{session}/edit_message", message_index=4, text="reworded")
+    assert "two" not in serving.texts(session)
+    serving.post(f"sessions/{session}/prompt", text="next")
+    assert serving.texts(session)[4:] == ["next", "You said: next"]
+    assert model.requests[-1].texts("user") == ["one", "next"]
+
+
+@pytest.mark.slow
+def test_a_request_with_a_key_happens_once_also_across_a_restart(machine, model, serving):
+    def again_and_again(route, status=200, **body):
+        body["key"] = f"key-{next(numbers)}"
+        with ThreadPoolExecutor() as pool:
+            answers = [*pool.map(lambda _: serving.post(route, status, **body), range(2))]
+        serving.settled(answers[0]["id"])
+        serving.kill()
+        serving.start()
+        answers.append(serving.post(route, status, **body))
+        assert len({(answer["id"], answer.get("text")) for answer in answers}) == 1
+        return serving.settled(answers[0]["id"])["id"]
+
+    numbers, workspace = itertools.count(), machine.user / "Moorage"
+    for name in "ab":
+        model.script(Reply(calls=[("write", {"path": name, "content": "x"})]), Reply("Done."))
+    session = again_and_again("send", text="first", permissions="auto")
+    again_and_again(f"sessions/{session}/prompt", text="second")
+    again_and_again("send", session=session, text="/undo")
+    assert [path.name for path in workspace.iterdir()] == ["a"]
+    again_and_again("send", session=session, text="!echo ran >>count")
+    assert (workspace / "count").read_text() == "ran\n"
+    again_and_again(f"sessions/{session}/branch", 201, message_index=0)
+    assert (serving.get("sessions")["total"], len(model.requests)) == (2, 4)
+
+
+@pytest.mark.slow
+def test_a_file_that_is_not_attached_is_named_and_a_reworded_branch_attaches(
+    machine, model, serving
+):
+    (machine.work / "src").mkdir()
+    (machine.work / "notes.md").write_text("the notes' text")
+    (machine.work / ".env").write_text("A=the secret")
+    said = machine.moorage("-p", "see @src, @ntoes.md and @.env").stderr
+    assert "@src is not attached: it is a folder" in said and "@.env is not attached" in said
+    assert "@ntoes.md is not attached: there is no such file" in said
+    branch = serving.post(
+        "sessions/last/branch", 201, message_index=0, prompt_override="@notes.md?"
+    )
+    serving.post(f"sessions/{branch['id']}/prompt", text="/retry")
+    serving.settled(branch["id"])
+    assert "the notes' text" in model.requests[-1].prompt
+    assert not any(b"the secret" in request.raw for request in model.requests)
 
 
 def test_new_sessions_run_in_the_workspace_which_is_no_project(machine, model, serving):

@@ -65,14 +65,14 @@ def test_always_and_a_saved_rule_outlast_the_turn(machine, model, serving, page)
     expect(said(page).last).to_have_text("First.")
     serving.settled(shown_session(page))
     send(page, "two")
-    expect(page.get_by_label("Question")).to_contain_text("save: shell(ls *)")
+    expect(page.get_by_label("Question")).to_contain_text("save: shell(ls -a)")
     button(page, "Save for this project").click()
     expect(said(page).last).to_have_text("Second.")
-    assert '["shell(ls *)"]' in (machine.home / "config.toml").read_text()
+    assert '["shell(ls -a)"]' in (machine.home / "config.toml").read_text()
     page.get_by_label("Permissions").select_option("strict")
     send(page, "/permissions")
     expect(page.locator(".result")).to_contain_text("mode: strict")
-    expect(page.locator(".result")).to_contain_text("in this project: shell(ls *)")
+    expect(page.locator(".result")).to_contain_text("in this project: shell(ls -a)")
 
 
 def test_a_message_does_not_overtake_a_change_of_mode(machine, model, page):

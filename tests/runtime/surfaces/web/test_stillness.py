@@ -55,3 +55,17 @@ def test_streaming_keeps_a_selection_open_thinking_and_a_gentle_scroll(model, pa
     hold.set()
     expect(button(page, "Stop")).to_be_hidden()
     assert page.locator(".scroll").evaluate("node => node.scrollTop") == top
+
+
+def test_a_click_that_ends_a_selection_moves_nothing(model, page):
+    lines = [f"Line {number}.\n\n" for number in range(120)]
+    model.script(Reply(lines, hold=(hold := threading.Event())))
+    send(page, "go")
+    (read := page.get_by_text("Line 58.", exact=True)).dblclick(position={"x": 10, "y": 10})
+    hold.set()
+    expect(button(page, "Stop")).to_be_hidden()
+    before = read.bounding_box()
+    read.click(position={"x": 300, "y": 10})
+    page.get_by_label("Message").fill("a\nb\nc")  # A new size would have it follow again.
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert read.bounding_box() == before

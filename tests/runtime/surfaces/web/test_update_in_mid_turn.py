@@ -119,3 +119,13 @@ def test_the_page_restarts_its_server_on_the_version_that_is_ready(machine, mode
     hold.set()
     expect(last_reply(page)).to_have_text("Before, and after.")
     assert serving.get("update")["ready"] is None and serving.process.poll() is None
+
+
+def test_a_version_whose_server_crashes_does_not_replace_one_that_works(machine, serving, page):
+    line = "    workspace = projects.workspace(settings)\n"
+    crash = line, "    raise RuntimeError('a fault of 2.0')\n"
+    update(machine, "2.0", {"moorage_runtime/surfaces/web/server.py": crash})
+    page.get_by_role("button", name="Restart").click()
+    expect(page.locator("#update")).to_contain_text("a fault of 2.0")
+    assert serving.get("sessions")["version"] == "1.0"
+    assert (machine.home / "serve" / "token").read_text().strip() == serving.token
