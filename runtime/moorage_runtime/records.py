@@ -133,6 +133,9 @@ class Background(Record):
     allow: list[str] = []
     max_rounds: int | None = None
     by_default: Annotated[bool, Doc(description="No flag and no command chose that mode.")] = False
+    orphaned: Annotated[bool, Doc(description="Nobody sent it there: its terminal was lost.")] = (
+        False
+    )
 
 
 class Message(Record):

@@ -192,14 +192,15 @@ class Conversation:
             if self.runner.busy:
                 self.interrupts.request(by_user=by_user)
 
-    def send_to_background(self) -> None:
+    def send_to_background(self, *, orphaned: bool = False) -> None:
         with self.changed:
             self._require_saved_for_background()
             if not self.runner.busy:
                 raise Failure("no turn is running")
             if not self.session.history.background:
                 pinning.hold_for_agent(self.session.profile, self.session.id)
-                self.recorder.emit(self.approvals.background_record())
+                limits = self.approvals.background_record()
+                self.recorder.emit(msgspec.structs.replace(limits, orphaned=orphaned))
 
     def options_to_go_on(self) -> Options:
         """With these, a process on another version takes up where this one ends."""

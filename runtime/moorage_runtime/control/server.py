@@ -129,7 +129,7 @@ class Connection:
     def _leave_turn_running(self) -> None:
         if not self._conversation.interrupts.requested:
             with contextlib.suppress(Failure, OSError):  # It is not saved, so nobody could return.
-                self._conversation.send_to_background()
+                self._conversation.send_to_background(orphaned=True)
 
     def _write(self) -> None:
         session = self._conversation.session.id

@@ -196,10 +196,11 @@ def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True)
 
 
 def find_to_resume(profile: Profile, name: str, directory: str, *, tidy: bool = True) -> Row:
-    """As `find_here`, but `last` passes over agents at work, if there is any other session."""
+    """As `find_here`, but `last` passes over the agents that were sent to work and still do."""
     found = rows(profile, directory=directory, limit=100, tidy=tidy) if name == LAST else []
     for row in found:
-        if row.directory and not (row.background and row.pid):
+        agent = History(_read_turn(profile, row.id)).background if row.pid else None
+        if row.directory and (not agent or agent.orphaned):
             return row
     return find_here(profile, name, directory, tidy=tidy)
 

@@ -246,7 +246,7 @@ def _turn_in(rest: str, name: str) -> int | None:
 
 def _which_turn(changes: Changes) -> list[str]:
     later = counted(changes.later, "turn")
-    return [f"That was not the last turn, but {later} before it."] if changes.later else []
+    return [f"That is not the last turn: {later} followed it."] if changes.later else []
 
 
 def _withdraw(link: Link, _: str) -> Outcome:

@@ -7,6 +7,7 @@ from moorage_runtime.sessions.history import Totals
 from moorage_runtime.sessions.questions import labelled_choices
 
 COMMAND_TOOLS = "shell", "start_job", "read_job", "stop_job"
+_SHORT_RULE = 80
 _SUBJECTS = "command", "pattern", "path", "question", "note", "job"
 
 
@@ -69,10 +70,12 @@ def choices(question: r.Question) -> list[str]:
 
 def permission_terms(question: r.Question) -> list[str]:
     """Why it asks, and what each lasting answer would allow."""
+    is_shown_above = question.rule == question.text and len(question.rule) > _SHORT_RULE
+    rule = question.always if is_shown_above else question.rule
     terms = [
         question.why and f"It asks since {question.why.removesuffix(', so it always asks')}.",
         question.always and f"always: {question.always}, in this conversation",
-        question.rule and f"save: {question.rule}, in this project from now on",
+        question.rule and f"save: {rule}, in this project from now on",
     ]
     return [term for term in terms if term]
 
@@ -111,7 +114,7 @@ def aside_facts(aside: r.Aside) -> list[str]:
     """Why it is not sent, and what its turn had done."""
     calls = [call_line(call) for message in r.messages_of(aside) for call in message.calls]
     changed = [f"changed {path}" for path in aside.changed]
-    edit = ["it is an edit, so the conversation stays as it was until this gets a reply"]
+    edit = ["it is an edit: once it gets a reply, it replaces its prompt and all that followed"]
     return [
         aside.detail,
         *edit * bool(aside.rewind),

@@ -90,7 +90,7 @@ def test_an_undo_that_restores_nothing_does_not_count_and_names_the_turn_before(
     said = machine.moorage("-c", "-p", "/undo", status=1).stderr
     assert "nothing was undone for: make b" in said
     said = machine.moorage("-c", "-p", said.rpartition(":  ")[2].strip()).stdout
-    assert "made for: make a" in said and "but 1 turn before it" in said
+    assert "made for: make a" in said and "1 turn followed it" in said
     (machine.work / "b").write_text("agent\n")
     machine.moorage("-c", "-p", "/undo")
     assert contents(machine.work) == {}

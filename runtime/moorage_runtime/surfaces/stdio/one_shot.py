@@ -57,7 +57,7 @@ def _go_on_alone(conversation: Conversation) -> None:
             if not stat.S_ISREG(os.fstat(stream).st_mode):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         try:
-            conversation.send_to_background()
+            conversation.send_to_background(orphaned=True)
             conversation.asker.attended = conversation.runner.can_retract = True
         except (Failure, OSError):
             conversation.interrupts.request(by_user=False)

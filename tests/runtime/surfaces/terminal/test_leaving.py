@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
     [(["go on"], "closed"), (["go on"], "killed"), (["-p", "go on"], "closed")],
 )
 def test_a_turn_whose_terminal_is_lost_goes_on_in_the_background(machine, model, arguments, how):
+    machine.moorage("-p", "an older conversation")
     model.script(shell(f"{until('go')}; echo whole"))
     terminal = Terminal(machine, *AUTO, *arguments).sees("shell")
     wait_for((machine.work / "go.reached").exists)
@@ -27,8 +28,10 @@ def test_a_turn_whose_terminal_is_lost_goes_on_in_the_background(machine, model,
     else:
         terminal.process.kill(signal.SIGKILL)
     wait_for(lambda: session in agents(machine))
+    back = Terminal(machine, "-r", "last").sees("working")
     (machine.work / "go").touch()
     other.sees("You said: go on")
+    back.sees("You said: go on")
     assert model.requests[-1].results == ["whole\n"]
 
 

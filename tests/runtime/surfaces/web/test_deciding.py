@@ -21,7 +21,7 @@ CHOICES = [
 @pytest.mark.parametrize(
     "call",
     [
-        ("shell", {"command": "git commit -m '" + "a long message " * 5 + "'"}),
+        ("shell", {"command": "git commit -m '" + "a long message " * 12 + "'"}),
         ("write", {"path": "a.py", "content": "line\n" * 50}),
         ("ask_user", {"question": "Which of these shall I take?", "choices": CHOICES}),
     ],

@@ -20,8 +20,8 @@ def edition(version):
     return {"moorage_runtime/tools/grep.py": ("[Nothing matches.]", f"code {version}")}
 
 
-def update(machine, version):
-    wheel = wheels.moorage(machine.root / "wheels", version, edition(version))
+def update(machine, version, more=None):
+    wheel = wheels.moorage(machine.root / "wheels", version, edition(version) | (more or {}))
     machine.moorage("update", "--from", wheel)
     machine.moorage("prune", "--keep", 0)
 
