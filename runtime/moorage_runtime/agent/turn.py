@@ -38,6 +38,7 @@ class Turn:
     calls: Calls
     steering: Steering
     max_rounds: int | None
+    _has_advised: bool = False
 
     def run(self) -> r.End:
         for round_ in itertools.count(1):
@@ -83,8 +84,9 @@ class Turn:
     def _reply(self) -> tuple[r.Message, r.Usage]:
         history, window = self.recorder.history, self.model.context_window
         assert history.prefix
-        if window and compaction.expected_tokens(history) > window * _FULL and self._compact():
+        if window and compaction.expected_tokens(history) > window * _FULL:
             self._say_how_to_get_room()
+            self._compact()
         compactions = (self._compact(keep_recent=keep) for keep in (True, False))
         while True:
             try:
@@ -96,5 +98,6 @@ class Turn:
                 self._say_how_to_get_room()
 
     def _say_how_to_get_room(self) -> None:
-        if advice := self.model.advice_on_context:
+        if not self._has_advised and (advice := self.model.advice_on_context):
+            self._has_advised = True
             self.recorder.notify(advice)

@@ -13,7 +13,9 @@ import httpx
 from moorage_runtime import records as r
 from moorage_runtime.models.faults import ContextOverflow
 
-_SMALLEST_WINDOW = 1000  # A lower count says nothing: the server does not really count.
+# Some servers and stand-ins do not really count. No real context is smaller than the first of
+# these, and no real request with our tools is smaller than the second.
+_SMALLEST_WINDOW, _SMALLEST_REQUEST = 1000, 300
 _ASK_SECONDS = 2
 # Tokenizers split text about here before they look anything up.
 _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|[^\W\dA-Za-z]{1,4}|[^\w\s]+")
@@ -64,7 +66,8 @@ def require_whole(
 
     `earlier` is as from `History.counts`.
     """
-    if not counted or (counted < _SMALLEST_WINDOW and not window):
+    is_real = counted >= _SMALLEST_REQUEST and max([counted, *earlier.values()]) >= _SMALLEST_WINDOW
+    if not (is_real or (counted and window)):
         return
     # Behind a gateway, each request may meet another tokenizer.
     slack = 0 if window else max(256, counted // 8)

@@ -192,7 +192,7 @@ def _text_of(result: Any) -> str:
 
 
 def _says_the_same(parts: list[str], structured: object) -> bool:
-    """Most servers give their data in both forms, and Python's wraps a plain value in `result`."""
+    """Most servers give their data in both forms, and many wrap a plain value in one field."""
     parsed = []
     for part in parts:
         try:
@@ -200,7 +200,8 @@ def _says_the_same(parts: list[str], structured: object) -> bool:
         except (ValueError, RecursionError):
             parsed.append(part)
     forms = [*parsed, *parts, parsed, parts]
-    return bool(parts) and any(structured in (form, {"result": form}) for form in forms)
+    inner = [*structured.values()] if isinstance(structured, dict) and len(structured) == 1 else []
+    return bool(parts) and any(value in forms for value in [structured, *inner])
 
 
 def _filled_in(text: str) -> str:

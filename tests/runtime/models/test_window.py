@@ -39,6 +39,12 @@ def test_a_reply_to_half_a_prompt_fails_the_turn_and_runs_nothing(machine, model
     assert not (machine.work / "made").exists()
 
 
+def test_a_count_that_falls_is_noticed(machine, model):
+    model.script(Reply("One.", tokens=(3900, 0, 2)), Reply("Two.", tokens=(750, 0, 2)))
+    machine.moorage("-p", prose(3000))
+    assert "read only 750 tokens" in machine.moorage("-c", "-p", prose(300), status=1).stderr
+
+
 def test_a_count_that_stops_growing_leads_to_a_summary(machine, model):
     counting(model, 4096)
     machine.moorage("-p", prose(900))
