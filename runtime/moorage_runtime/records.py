@@ -263,7 +263,10 @@ class Undone(Record):
     """The changes of this turn so far were put back."""
 
     turn: int
-    files: Annotated[list[Restored], Doc(description="What a redo would change.")] = []
+    files: Annotated[
+        list[Restored],
+        Doc(description="For a redo: each one's `path`, and its SHA-256 `before` and `after`."),
+    ] = []
 
 
 class Redone(Record):

@@ -26,6 +26,7 @@ from moorage_runtime.settings import ModelSettings, Settings
 from moorage_runtime.surfaces import commands, export
 from moorage_runtime.surfaces.web import markdown
 from moorage_runtime.tools.action import Action
+from moorage_runtime.tools.command_rules import is_denied, why_not_allowed
 from moorage_runtime.tools.output import Output
 from moorage_runtime.tools.permissions import Permissions, rule_to_save
 from moorage_runtime.tools.view import View
@@ -190,6 +191,9 @@ def typed(data):
     action = Action(text, print)
     if rule := rule_to_save("shell", action):
         assert Permissions("strict", [rule]).decide("shell", action) == "run"
+    assert Permissions("auto", deny=["shell(*)"]).decide("shell", action) == "refuse"
+    if not why_not_allowed(["ls *"], text):
+        assert not is_denied("rm *", text)
     assert "<script" not in markdown.to_html(text)
 
 

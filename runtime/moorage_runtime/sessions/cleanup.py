@@ -17,14 +17,14 @@ def sweep(profile: Profile) -> None:
         ids = {name.removesuffix(".jsonl") for name in names if name.endswith(".jsonl")}
         beside = {x.rpartition(".")[0] for x in names if x.endswith((".journal", ".typed"))}
         _release_abandoned(profile, {*beside, *names_in(profile.backups)} - ids)
+        index.keep_only(profile, ids)
+        search.keep_only(profile, ids)
         # Other versions' caches and 0.2.0's input history are copies, which we cannot edit.
         copies = {name for name in names if name.startswith((".index-", ".said-"))}
         ours = index.NAME, search.cache_of(profile).name
         for path in [profile.sessions / name for name in copies if not name.startswith(ours)]:
             path.unlink(missing_ok=True)
         (profile.root / "history").unlink(missing_ok=True)
-        index.keep_only(profile, ids)
-        search.keep_only(profile, ids)
     except OSError:  # A read-only home still lists and opens its sessions.
         return
 

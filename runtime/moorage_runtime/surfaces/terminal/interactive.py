@@ -21,7 +21,7 @@ from moorage_runtime.surfaces import commands
 from moorage_runtime.surfaces.terminal import earlier_input, status_line
 from moorage_runtime.surfaces.terminal.agent_news import AgentNews
 from moorage_runtime.surfaces.terminal.completion import InputCompleter
-from moorage_runtime.surfaces.terminal.left_jobs import LeftJobs, running_jobs
+from moorage_runtime.surfaces.terminal.left_jobs import LeftJobs
 from moorage_runtime.surfaces.terminal.outbox import Outbox
 from moorage_runtime.surfaces.terminal.picker import pick_other
 from moorage_runtime.surfaces.terminal.question_gate import QuestionGate
@@ -55,7 +55,7 @@ class Terminal:
         self._profile, self._save = profile, not options.no_session
         # What this command line permits also holds for the conversations that it switches to.
         self._options = msgspec.structs.replace(options, pin=False)
-        self._news, self._left = AgentNews(profile, tidy=self._save), LeftJobs()
+        self._news, self._left = AgentNews(profile, tidy=self._save), LeftJobs(profile)
         self._is_quitting = False  # Else the terminal was lost, which stops no turn.
         self._next: Callable[[], None] | None = None  # What to do once the screen has stopped.
         self._first_input = ""
@@ -108,8 +108,7 @@ class Terminal:
                 self._screen.app.run(pre_run=functools.partial(self._listen, draft))
             self._gate.close()
             if self._updating.options or not self._next:
-                self._say_what_stops(self._left.running())
-                self._left.let_go()
+                self._say_what_stopped(self._left.let_go())
             self._updating.move(self._outbox.held, draft := self._screen.buffer.text)
             if not self._next:
                 break
@@ -338,9 +337,7 @@ class Terminal:
         unsent = self._outbox.held if goes_on else self._outbox.waiting
         jobs = self._left.keep_running(state.client) if keep_jobs else []
         if not jobs:
-            if state.jobs and not goes_on:
-                self._say_what_stops(running_jobs(state.client))
-            state.client.close()
+            self._say_what_stopped(self._left.close(state.client))
         self._gate.close()
         self._screen.print(self._renderer.unfinished())
         for text in unsent:
@@ -357,9 +354,9 @@ class Terminal:
             resume = self._profile.resume_command(session, state.status.directory)
             self._say(f"To resume:  {resume}", "dim")
 
-    def _say_what_stops(self, jobs: list[str]) -> None:
+    def _say_what_stopped(self, jobs: list[str]) -> None:
         for job in jobs:
-            self._say(f"stopping {job}")
+            self._say(f"stopped {job}")
 
     def _safely(self, action: Callable[[], object]) -> bool:
         try:

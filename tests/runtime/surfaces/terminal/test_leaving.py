@@ -50,7 +50,7 @@ def test_a_job_runs_on_while_the_terminal_is_elsewhere(machine, model):
     terminal = Terminal(machine, *AUTO, "serve it").sees("You said").ready()
     terminal.enter("/new other words").sees("job 1: sleep 600").sees("You said: other").ready()
     terminal.enter("/agents").sees("Find:").press("serve it").press(ENTER).sees("1 job ·")
-    terminal.enter("/jobs").sees("job 1, running").enter("/quit").sees("stopping job 1").ends()
+    terminal.enter("/jobs").sees("job 1, running").enter("/quit").sees("stopped job 1").ends()
     wait_for(lambda: not any(row["pid"] for row in sessions(machine)))
 
 

@@ -142,5 +142,5 @@ def test_the_small_commands(machine, model):
     assert "These go on until you leave" in terminal.text
     job = int((machine.work / "pid").read_text())
     assert not is_gone(job)
-    terminal.press(CTRL_D).sees("stop 1 job?", 2).press(CTRL_D).sees("stopping job 1").ends()
+    terminal.press(CTRL_D).sees("stop 1 job?", 2).press(CTRL_D).sees("stopped job 1").ends()
     wait_for(lambda: is_gone(job))

@@ -32,7 +32,7 @@ def test_on_a_small_phone_nothing_covers_the_question_or_what_it_grants(model, p
     model.script(Reply(calls=[call]))
     send(page, "go")
     expect((card := page.get_by_label("Question")).locator(".own button")).to_be_enabled()
-    parts = card.locator("h2, .given, .asked, .terms, .buttons, .own").all()
+    parts = card.locator("h2, .given, p, .buttons, .own").all()
     assert len(parts) >= 4 and [x.inner_text() for x in parts if not x.evaluate(IS_UNCOVERED)] == []
 
 
