@@ -72,7 +72,7 @@ def rows(
     turns = {s: _read_turn(profile, s) for s in journals if s.startswith(prefix)}
     summaries = index.summaries(profile, ids, prefix, save=tidy)
     if tidy:
-        cleanup.sweep(profile)
+        cleanup.sweep(profile, names)
 
     now = time.time_ns()
 

@@ -10,11 +10,15 @@ from moorage_versions.base.files import names_in, remove
 _CANCEL = b'{"jsonrpc":"2.0","method":"session.cancel"}\n'
 
 
-def sweep(profile: Profile) -> None:
-    """Afterwards nothing is left of a session whose file is gone, however it went."""
+def sweep(profile: Profile, listed: list[str] | None = None) -> None:
+    """Afterwards nothing is left of a session whose file is gone, however it went.
+
+    `listed` is what the caller has just found in the sessions' folder.
+    """
     try:
-        names = names_in(profile.sessions)
-        ids = {name.removesuffix(".jsonl") for name in names if name.endswith(".jsonl")}
+        listed = listed or names_in(profile.sessions)
+        ids = {name[:-6] for name in listed if name.endswith(".jsonl")}
+        names = [name for name in listed if not name.endswith(".jsonl")]
         beside = {x.rpartition(".")[0] for x in names if x.endswith((".journal", ".typed"))}
         _release_abandoned(profile, {*beside, *names_in(profile.backups)} - ids)
         index.keep_only(profile, ids)
