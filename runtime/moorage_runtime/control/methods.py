@@ -97,6 +97,8 @@ def _act(conversation: Conversation, request: p.Request) -> object:
 
 def status(conversation: Conversation) -> p.Status:
     session, history, setup = conversation.session, conversation.session.history, conversation.setup
+    with contextlib.suppress(Failure):  # The next prompt will say what is wrong.
+        setup.reload_settings()
     found = p.Status(
         session.id,
         __version__,
@@ -115,7 +117,7 @@ def status(conversation: Conversation) -> p.Status:
         jobs=len(setup.jobs.running),
         mcp=setup.servers.states(),
     )
-    with contextlib.suppress(Failure):  # The next prompt will say what is wrong.
+    with contextlib.suppress(Failure):
         model = setup.model(retrying=True)
         found.model, found.base_url, found.api = model.name, model.base_url, model.api
         facts = setup.settings.models.get(model.name, ModelFacts())
