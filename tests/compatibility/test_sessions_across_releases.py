@@ -1,11 +1,15 @@
 """This checkout goes on with the first release's sessions, and the latest one with ours."""
 
+import contextlib
+
+import httpx
 import pytest
 
 from support import released
 from support.conversations import AUTO, shell, until
 from support.machine import wait_for
 from support.model_server import Refusal, Reply
+from support.serving import Serving
 from support.terminal import Terminal
 
 pytestmark = [pytest.mark.system, pytest.mark.slow]
@@ -58,3 +62,33 @@ def test_our_terminal_joins_a_turn_on_a_release_and_loses_nothing_typed(machine,
     terminal.sees("You said: next").ready()
     terminal.quit()
     assert model.requests[-1].prompt == "next"
+
+
+def test_the_release_takes_up_a_session_with_jobs_and_a_redo(machine, model):
+    calls = [("write", {"path": "a", "content": "x"}), ("start_job", {"command": "true"})]
+    model.script(Reply(calls=calls))
+    machine.moorage(*AUTO, "-p", "one")
+    for command in "/undo", "/redo":
+        machine.moorage("-c", "-p", command)
+    release = released.runner(released.LATEST, machine)
+    assert "a is removed" in release("-c", "-p", "/undo").stdout
+    assert "damaged" not in release("-c", "-p", "two").stderr
+    assert model.requests[-1].extends(model.requests[-2])
+    assert "an older version" in machine.moorage("-c", "-p", "/redo", status=1).stderr
+
+
+@pytest.mark.registry
+def test_the_server_restarts_on_the_other_version_and_back(machine, neighbours):
+    def serves(code):
+        token = (machine.home / "serve" / "token").read_text().strip()
+        serving.authorization = {"authorization": f"Bearer {token}"}
+        with contextlib.suppress(httpx.TransportError):
+            return serving.request("GET", "/api/sessions").json().get("version") == code.version
+
+    old, new = neighbours
+    old.install_itself(machine)
+    serving = Serving(machine)
+    for code, words in (new, ["update", "--from", new.wheel]), (old, ["rollback"]):
+        machine.moorage(*words)
+        serving.post("update")
+        wait_for(lambda code=code: serves(code))
