@@ -70,9 +70,9 @@ def rows(
     # In this order, a turn that ends meanwhile is seen either in flight or saved.
     holders = {session: writer_lock.holder(profile, session) for session in locks}
     turns = {s: _read_turn(profile, s) for s in journals if s.startswith(prefix)}
-    summaries = index.summaries(profile, ids, prefix, save=tidy)
-    if tidy:
+    if tidy:  # First, since it learns of a deletion from the index.
         cleanup.sweep(profile, names)
+    summaries = index.summaries(profile, ids, prefix, save=tidy)
 
     now = time.time_ns()
 

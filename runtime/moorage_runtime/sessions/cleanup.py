@@ -21,8 +21,7 @@ def sweep(profile: Profile, listed: list[str] | None = None) -> None:
         names = [name for name in listed if not name.endswith(".jsonl")]
         beside = {x.rpartition(".")[0] for x in names if x.endswith((".journal", ".typed"))}
         _release_abandoned(profile, {*beside, *names_in(profile.backups)} - ids)
-        index.keep_only(profile, ids)
-        search.keep_only(profile, ids)
+        search.keep_only(profile, ids, after_a_deletion=index.keep_only(profile, ids))
         # Other versions' caches and 0.2.0's input history are copies, which we cannot edit.
         copies = {name for name in names if name.startswith((".index-", ".said-"))}
         ours = index.NAME, search.cache_of(profile).name

@@ -62,15 +62,18 @@ def summaries(profile: Profile, ids: list[str], prefix: str, *, save: bool) -> d
     return found
 
 
-def keep_only(profile: Profile, ids: set[str]) -> None:
+def keep_only(profile: Profile, ids: set[str]) -> bool:
+    """Whether it held any other session, or may have."""
     index = profile.sessions / NAME
     try:
         known = msgspec.msgpack.decode(index.read_bytes(), type=dict[str, msgspec.Raw])
-        if not known.keys() <= ids:
-            kept = {session: summary for session, summary in known.items() if session in ids}
-            replace_file(index, msgspec.msgpack.encode(kept), 0o600)
+        if known.keys() <= ids:
+            return False
+        kept = {session: summary for session, summary in known.items() if session in ids}
+        replace_file(index, msgspec.msgpack.encode(kept), 0o600)
     except (OSError, ValueError):  # Also on a full disk, nothing of a deleted session stays.
         index.unlink(missing_ok=True)
+    return True
 
 
 def _summarise(profile: Profile, session: str, status: os.stat_result) -> Summary:

@@ -48,17 +48,19 @@ def matches(
         return _matches(profile, None, ids, words)
 
 
-def keep_only(profile: Profile, ids: set[str]) -> None:
+def keep_only(profile: Profile, ids: set[str], *, after_a_deletion: bool) -> None:
+    """Only a deletion is worth waiting for a search, or the loss of what it is building."""
     if not cache_of(profile).exists():
         return
     import sqlite3
 
     try:
-        with _opened(cache_of(profile), wait=2) as cache:
+        with _opened(cache_of(profile), wait=2 if after_a_deletion else 0) as cache:
             for session in {row[0] for row in cache.execute("SELECT id FROM files")} - ids:
                 _forget(cache, session)
-    except sqlite3.Error:  # It is damaged, or a long search has it. The next one builds it anew.
-        cache_of(profile).unlink(missing_ok=True)
+    except sqlite3.Error as error:
+        if after_a_deletion or error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            cache_of(profile).unlink(missing_ok=True)  # The next search builds it anew.
 
 
 def _matches(

@@ -1,5 +1,8 @@
 """Private text stays private, and deleted text is gone."""
 
+import contextlib
+import sqlite3
+
 import pytest
 
 from moorage_runtime.base import secrets
@@ -28,6 +31,19 @@ def test_nothing_of_a_deleted_session_remains(machine, model, following):
         session.unlink()
     machine.moorage(*following or ["sessions", "delete", session.stem])
     assert files_with(machine, b"swordfish") == files_with(machine, session.stem.encode()) == []
+
+
+def test_only_a_deletion_takes_the_cache_from_a_search_that_is_building_it(machine, model):
+    machine.moorage("-p", "swordfish")
+    machine.moorage("sessions", "search", "swordfish")
+    (cache,) = machine.home.glob("sessions/.said-*")
+    with contextlib.closing(sqlite3.connect(cache)) as search:
+        search.execute("BEGIN EXCLUSIVE")
+        machine.moorage("sessions")
+        assert cache.exists()
+        only_session(machine).unlink()
+        machine.moorage("sessions")
+        assert files_with(machine, b"swordfish") == []
 
 
 def test_an_unsaved_conversation_writes_no_memory(machine, model):
