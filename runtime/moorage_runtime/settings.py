@@ -41,6 +41,10 @@ class ModelFacts(msgspec.Struct):
         dict[str, Any], Meta(description="More fields for each request, such as temperature.")
     ] = {}
 
+    def window(self, told_by_server: int | None) -> int | None:
+        """The context's size that is in force."""
+        return min(filter(None, [self.context_window, told_by_server]), default=None)
+
 
 class PermissionSettings(msgspec.Struct):
     mode: Annotated[

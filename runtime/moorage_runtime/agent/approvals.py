@@ -75,9 +75,10 @@ class Approvals:
 
     def require(self, call: r.ToolUse, action: Action, ask: Callable[[r.Question], str]) -> None:
         """On the turn's thread. Raises ToolError unless the call may run."""
-        tool, now = action.counts_as or call.name, self._unless_denied(call, action)
+        tool, now = action.counts_as or call.name, self.current()
         if (decision := now.decide(call.name, action)) == "run":
             return
+        _refuse_if_denied(now, call, action)
         why = r.storable(now.why_not(tool, action))
         if decision == "refuse":
             why = why or f"no rule allows {tool} here"
@@ -91,7 +92,7 @@ class Approvals:
         answer = permission_verdict(said)
         if answer in (NO, None):
             raise ToolError(REFUSED + ("." if answer else f": {said}"))
-        self._unless_denied(call, action)  # The question may have been open for hours.
+        _refuse_if_denied(self.current(), call, action)  # The question may have been open for long.
         with self._changed:
             if answer == SAVE and rule:
                 try:
@@ -154,11 +155,6 @@ class Approvals:
             removed = sorted({*self._kept.removed, *rules})
             self._keep(replace(self._kept, removed=removed), even_if_the_same=True)
 
-    def _unless_denied(self, call: r.ToolUse, action: Action) -> permissions.Permissions:
-        if rule := (now := self.current()).denying_rule(call.name, action):
-            raise ToolError(f"Refused: the user's settings deny {rule}. Do not work around that.")
-        return now
-
     def _change_saved(self, change: Callable[[dict[str, list[str]]], dict[str, list[str]]]) -> None:
         profile = self._recorder.session.profile
         make_folder(profile.live, 0o700)
@@ -179,6 +175,11 @@ class Approvals:
             and "\0" not in directory
             and os.path.realpath(os.path.expanduser(directory)) == here
         }
+
+
+def _refuse_if_denied(now: permissions.Permissions, call: r.ToolUse, action: Action) -> None:
+    if rule := now.denying_rule(call.name, action):
+        raise ToolError(f"Refused: the user's settings deny {rule}. Do not work around that.")
 
 
 def _as_limit(mode: str) -> str | None:

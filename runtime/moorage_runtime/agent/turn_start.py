@@ -41,8 +41,8 @@ def check_prompt(text: str) -> None:
 def seq_with_key(session: Session, key: str | None) -> int | None:
     """Of the turn or the message that this request made when it was sent before."""
     for record in session.saved + session.pending if key else []:
-        is_keyed = isinstance(record, r.Turn | r.Queued | r.Message | r.Aside)
-        if is_keyed and f" {key} " in f" {getattr(record, 'key', None) or ''} ":
+        keys = record.key if isinstance(record, r.Turn | r.Queued | r.Message | r.Aside) else None
+        if keys and f" {key} " in f" {keys} ":
             return record.seq
     return None
 
@@ -156,10 +156,8 @@ def _set_failed_turn_aside(session: Session, rewind: int = 0) -> list[r.Record]:
     rewinds = [r.Rewind(rewind)] if rewind else []
     if not session.failure:
         return [*rewinds]
-    remains, has_replied = (
-        asides.set_aside(session.pending, session.history),
-        session.failure.rounds,
-    )
+    has_replied = session.failure.rounds > 0
+    remains = asides.set_aside(session.pending, session.history)
     turn = session.lift_turn()
     if has_replied and (edits := [x.rewind for x in turn if isinstance(x, r.Turn) and x.rewind]):
         session.save_outside_turn(r.Rewind(edits[0]))  # That edit has taken effect.

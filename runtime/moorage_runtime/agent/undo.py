@@ -119,12 +119,13 @@ class Undo:
     def _report(self, turn: int, files: list[ChangedFile]) -> Changes:
         session = self._recorder.session  # Its history lacks a turn that an edit has dropped.
         since = [x for x in session.saved + session.pending if x.seq > turn]
-        prompts = [x.said for x in since if isinstance(x, r.Message) and x.said]
-        first = next(x for x in [*since, r.Aside(0, "")] if isinstance(x, r.Message | r.Aside))
-        if isinstance(first, r.Aside):
-            prompts.insert(0, first.prompt)
+        prompts = (
+            x.prompt if isinstance(x, r.Aside) else x.said
+            for x in since
+            if isinstance(x, r.Message | r.Aside)
+        )
         later = sum(isinstance(x, r.Turn) and not x.continues for x in since)
-        return Changes(title_of("".join(prompts[:1])), files, turn, later)
+        return Changes(title_of(next(filter(None, prompts), "")), files, turn, later)
 
     def _nothing_undone(self, report: Changes) -> Failure:
         reasons = [

@@ -10,7 +10,7 @@ from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.sessions import asides
 from moorage_runtime.sessions.history import History
 from moorage_runtime.tools.action import ToolError, Workspace
-from moorage_runtime.tools.files import Read
+from moorage_runtime.tools.files import Read, is_binary
 from moorage_runtime.tools.permissions import Permissions
 
 MAX_MENTIONS = 10
@@ -59,10 +59,11 @@ class Compose:
             if len(message.seen) >= MAX_MENTIONS:
                 return f"a message takes {MAX_MENTIONS} files"
             content = r.storable(action.run(Interrupts()))
+            why_not_shown = "it is not text" if is_binary(path) else ""
         except OSError as error:
             return error.strerror or str(error)
         except (ToolError, ValueError) as error:
             return r.storable(str(error))
         message.blocks.append(asides.as_note(f"the user mentions {action.subject}:\n{content}"))
         message.seen = message.seen | action.seen
-        return "" if action.seen or not content.endswith("not shown.]") else "it is not text"
+        return why_not_shown

@@ -1,5 +1,6 @@
 """How this process of Moorage was launched, and how it launches another."""
 
+import os
 import sys
 from typing import Any
 
@@ -13,6 +14,11 @@ def launcher_command(home: Home, *arguments: str) -> list[str]:
     if not launcher.active_build(app := str(home.apps / MOORAGE)):
         return [sys.executable, "-I", "-m", "moorage_runtime", *arguments]
     return handover.new_start(app, MOORAGE, list(arguments))
+
+
+def home_variable(home: Home) -> dict[str, str]:
+    """For another start, which may be in another folder while MOORAGE_HOME is relative."""
+    return {"MOORAGE_HOME": str(home.root)} if os.environ.get("MOORAGE_HOME") else {}
 
 
 def restart(home: Home, arguments: list[str]) -> None:

@@ -33,8 +33,6 @@ def start(flags: Flags, arguments: list[str]) -> int:
     interactive = flags.prompt is None and os.isatty(0)
     if interactive and (flags.background or flags.as_json):
         raise WrongCall(f"{'--bg' if flags.background else '--json'} needs a prompt; add -p PROMPT")
-    if interactive and flags.resume is not None:
-        _require_a_screen()
     directory, session = catalog.real_directory(), None
     if flags.resume is not None:
         if not (row := _choose_session(flags, directory, interactive=interactive)):
@@ -140,6 +138,7 @@ def _run_terminal(flags: Flags, session: str | None, directory: str) -> int:
 
 def _attach_terminal(flags: Flags, row: catalog.Row) -> int:
     """An agent that is at work has its process, so to resume it is to join it."""
+    _require_a_screen()
     from moorage_runtime.surfaces.terminal.interactive import Terminal
     from moorage_runtime.surfaces.terminal.state import open_session
 

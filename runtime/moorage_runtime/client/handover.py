@@ -74,8 +74,7 @@ def received() -> Handover:
 
 def start_anew(profile: Profile, words: list[str]) -> None:
     """Become the version that the launcher chooses in the working folder."""
-    if os.environ.get("MOORAGE_HOME"):
-        os.environ["MOORAGE_HOME"] = str(profile.home.root)
+    os.environ.update(this_process.home_variable(profile.home))
     this_process.restart(
         profile.home, [*words, *[f"--profile={profile.name}"] * bool(profile.name)]
     )

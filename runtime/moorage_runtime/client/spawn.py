@@ -49,7 +49,6 @@ def start(
         # Unless told a version, the launcher obeys MOORAGE_VERSION and the directory's pin.
         command = this_process.launcher_command(profile.home, *[f"+{build}"] if build else [])
     ours, theirs = socket.socketpair()
-    home = {"MOORAGE_HOME": str(profile.home.root)} if os.environ.get("MOORAGE_HOME") else {}
     # Not our own stderr, or `$(moorage --bg …)` would wait for the agent.
     with tempfile.TemporaryFile() as errors:
         with theirs:
@@ -59,7 +58,7 @@ def start(
                 stdout=errors,
                 stderr=errors,
                 cwd=place if place and os.path.isdir(place) else "/",
-                env=os.environ | home,
+                env=os.environ | this_process.home_variable(profile.home),
                 pass_fds=this_process.lease_descriptors() if version == "ours" else (),
             )
         threading.Thread(target=process.wait, daemon=True).start()

@@ -48,10 +48,9 @@ def follow(profile: Profile, session_id: str) -> Generator[Update, None, None]:
         is_there = os.path.isdir(directory := session.history.directory or "")
         if _fingerprint(profile, session_id) == fingerprint:
             yield Snapshot(session, False)
-        while (_fingerprint(profile, session_id), os.path.isdir(directory)) == (
-            fingerprint,
-            is_there,
-        ):
+        while _fingerprint(profile, session_id) == fingerprint:
+            if os.path.isdir(directory) != is_there:
+                break
             yield []
 
 

@@ -11,7 +11,6 @@ from moorage_runtime import records as r
 from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.control import protocol as p
 from moorage_runtime.sessions import pinning
-from moorage_runtime.sessions.history import window_of
 from moorage_runtime.settings import ModelFacts
 from moorage_runtime.tools.permissions import rules_of
 from moorage_versions.base.messages import Failure
@@ -121,7 +120,7 @@ def status(conversation: Conversation) -> p.Status:
         model = setup.model(retrying=True)
         found.model, found.base_url, found.api = model.name, model.base_url, model.api
         facts = setup.settings.models.get(model.name, ModelFacts())
-        found.context_window = window_of(history, facts.context_window)
+        found.context_window = facts.window(history.window)
     return found
 
 

@@ -86,8 +86,7 @@ class ModelClient:
 
     @property
     def context_window(self) -> int | None:
-        told = self.server_window and self.server_window.tokens
-        return min(filter(None, [self._facts.context_window, told]), default=None)
+        return self._facts.window(self.server_window.tokens if self.server_window else None)
 
     @property
     def advice_on_context(self) -> str | None:

@@ -47,8 +47,10 @@ def ask(http: httpx.Client, base_url: str, model: str) -> Window | None:
 
 def require_room(window: Window | None, prefix: r.Prefix, messages: Sequence[r.Message]) -> None:
     """Before a request, so that no reply to half of it is ever shown."""
+    if not window:
+        return
     texts = [prefix.system, *_texts(messages)]
-    if window and all(measure(texts) >= window.tokens for measure in _MEASURES):
+    if all(measure(texts) >= window.tokens for measure in _MEASURES):
         raise ContextOverflow(
             f"the request does not fit the server's context of {window.tokens} tokens",
             window.advice,

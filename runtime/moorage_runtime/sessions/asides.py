@@ -44,9 +44,8 @@ def _remains(records: Sequence[r.Record], history: History) -> list[r.Record]:
         match record:
             case r.Change() if not history.is_undone(record):
                 remains.append(replace(record, path=history.after_moves(record.path, record)))
-            case r.Permitted() if (
-                record.seq == history.permitted.seq
-            ):  # Only 0.2.0's turns had any.
+            # Only 0.2.0 saved a choice with its turn.
+            case r.Permitted() if record.seq == history.permitted.seq:
                 remains.append(replace(history.permitted))
             case r.Aside() | r.Job() | r.Note(user_only=False):
                 remains.append(replace(record))

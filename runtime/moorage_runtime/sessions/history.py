@@ -154,8 +154,8 @@ class History:
                 by_turn.setdefault(change.turn, []).append(here)
         return by_turn
 
-    def is_undone(self, record: r.Record) -> bool:
-        return isinstance(record, r.Change) and record.seq < self._undone_at.get(record.turn, 0)
+    def is_undone(self, change: r.Change) -> bool:
+        return change.seq < self._undone_at.get(change.turn, 0)
 
     def after_moves(self, path: str, record: r.Record) -> str:
         """Where a file that the record names is now, if it was in the session's directory."""
@@ -273,10 +273,6 @@ def well_formed(messages: Iterable[r.Message]) -> list[r.Message]:
 def title_of(prompt: str) -> str:
     words = " ".join(prompt.strip()[:400].partition("\n")[0].split())
     return words if len(words) <= 72 else words[:71] + "…"
-
-
-def window_of(history: History, configured: int | None) -> int | None:
-    return min(filter(None, [configured, history.window]), default=None)
 
 
 def rebased(path: str, former: str | None, directory: str) -> str:

@@ -128,6 +128,11 @@ def content_of(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
+def is_binary(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return bool(_binary_kind(file.read(_SNIFFED)))
+
+
 def _now_seen(known: str | None, present: str, offset: int, stopped_at: int | None) -> str:
     """As in `Message.seen`: the digest and, until all is read, the first line that is not."""
     if known == present:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from glob import escape
 from pathlib import Path
 from typing import Literal
 
@@ -96,7 +97,7 @@ class Permissions:
 
     def _as_paths(self, glob: str) -> list[str]:
         """With and without its links resolved. A folder stands for all that it holds."""
-        here = Path(re.sub(r"([*?[])", r"[\1]", str(self.directory)))
+        here = Path(escape(str(self.directory)))
         written = os.path.normpath(here / os.path.expanduser(glob))
         paths = {written, os.path.realpath(written), *[glob] * glob.startswith("*")}
         return [form.casefold() for path in paths for form in (path, f"{path}/*")]

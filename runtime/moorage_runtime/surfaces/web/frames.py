@@ -14,7 +14,6 @@ from moorage_runtime import records as r
 from moorage_runtime.client import watch
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import catalog, modes, projects
-from moorage_runtime.sessions.history import window_of
 from moorage_runtime.sessions.questions import open_question
 from moorage_runtime.sessions.replay import replay
 from moorage_runtime.settings import ModelFacts
@@ -97,9 +96,7 @@ class _FrameBuilder:
             "pin": history.pin.version,
             "model": history.model.name if history.model else None,
             "meter": labels.usage_line(history.totals),
-            "context": labels.context_line(
-                history.context_tokens, window_of(history, facts.context_window)
-            ),
+            "context": labels.context_line(history.context_tokens, facts.window(history.window)),
             "permissions": modes.without_a_command_line(
                 history.permitted, self._settings.permissions.mode
             ),

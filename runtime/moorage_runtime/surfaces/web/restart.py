@@ -81,7 +81,6 @@ class Restart:
     def _try_on_a_spare_port(self, profile: Profile, version: str) -> bool:
         """Raises Failure unless it serves. Gives whether it is new enough to inherit a socket."""
         words = ["serve", "--port=0", *[f"--profile={profile.name}"] * bool(profile.name)]
-        home = {"MOORAGE_HOME": str(profile.home.root)} if os.environ.get("MOORAGE_HOME") else {}
         with tempfile.TemporaryFile() as errors:
             trial = system.start_group(
                 this_process.launcher_command(profile.home, *words),
@@ -89,7 +88,7 @@ class Restart:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 cwd=self._place,
-                env=os.environ | home,
+                env=os.environ | this_process.home_variable(profile.home),
             )
             patience = threading.Timer(_TRIAL_SECONDS, system.signal_group, [trial.pid])
             with trial, system.group_ended_with_us(trial.pid), contextlib.ExitStack() as stack:
