@@ -14,7 +14,9 @@ Each part imports only from those above it in this list:
     client    starting such a process, and talking to it
     surfaces  the terminal, the web page, chat apps, editors and standard I/O
     cli       the commands
-    main      the entry point
+    main      what all this adds to the installer's command line
 """
 
-__version__ = "0.3.0"
+from moorage_versions import __version__
+
+__all__ = ["__version__"]

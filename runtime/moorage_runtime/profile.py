@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from moorage_runtime.settings import Settings
 from moorage_versions.base import config, ownership
+from moorage_versions.base.files import names_in
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import WrongCall
 
@@ -27,6 +28,10 @@ class Profile(NamedTuple):
         if not only_reading:
             ownership.require_own(home)
         return cls(home, name)
+
+    @classmethod
+    def all(cls, home: Home) -> list["Profile"]:
+        return [cls(home, name) for name in [None, *names_in(home.root / "profiles")]]
 
     @property
     def root(self) -> Path:
@@ -69,8 +74,12 @@ class Profile(NamedTuple):
         """For each session, the files as they were before the agent changed them."""
         return self.root / "undo"
 
+    @property
+    def settings_file(self) -> config.File[Settings]:
+        return config.File(self.config_file, Settings, self.command("config edit"))
+
     def settings(self) -> Settings:
-        return config.load(self.config_file, Settings)
+        return config.load(self.settings_file)
 
     def command(self, arguments: str) -> str:
         """A command for advice, which works when it is pasted."""

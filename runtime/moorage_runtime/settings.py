@@ -84,6 +84,8 @@ class TelegramSettings(msgspec.Struct):
 
 
 class Settings(StoreSettings, kw_only=True):
+    SECRET = "api_key", "token", "headers", "env"
+
     workspace_dir: Annotated[
         str, Meta(min_length=1, description="Where new web and chat sessions run.")
     ] = "~/Moorage"

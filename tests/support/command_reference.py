@@ -7,8 +7,9 @@ import typer
 from msgspec import NODEFAULT
 from msgspec import inspect as types
 
-from moorage_runtime.cli import dispatch
+from moorage_runtime.main import Agent
 from moorage_runtime.settings import Settings
+from moorage_versions.cli import dispatch
 from support.wheels import CHECKOUT
 
 MARK = "<!-- generated: "
@@ -27,7 +28,7 @@ def page():
         "## Commands",
         "This is the text that each command prints for `--help`. "
         "An argument in braces is required, and one in square brackets is optional.",
-        *_commands(typer.main.get_command(dispatch.build(["--help"])), "moorage"),
+        *_commands(typer.main.get_command(dispatch.build(Agent(["--help"]))), "moorage"),
     ]
     return path, "\n\n".join(parts) + "\n"
 

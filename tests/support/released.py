@@ -4,7 +4,6 @@ import contextlib
 import functools
 import io
 import re
-import runpy
 import subprocess
 import sys
 import tarfile
@@ -52,7 +51,8 @@ def tree_of(commit, folder):
 
 def version_of(tree):
     project = tomllib.loads((tree / "pyproject.toml").read_text())
-    return runpy.run_path(tree / project["tool"]["hatch"]["version"]["path"])["__version__"]
+    text = (tree / project["tool"]["hatch"]["version"]["path"]).read_text()
+    return re.search('__version__ = "(.*)"', text)[1]
 
 
 def launcher_files(tree):

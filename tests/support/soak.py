@@ -77,7 +77,7 @@ class Soak:
 
     def wheel(self, version):
         edits = editions.edits(version) | {
-            "moorage_runtime/main.py": ("    has_begun = False\n", WHOLE),
+            "moorage_versions/cli/entry.py": ("    has_begun = False\n", WHOLE),
             "moorage_versions/__init__.py": ('"""\n', f'"""\nVERSION = "{version}"\n'),
         }
         return wheels.moorage(self.machine.root / "wheels", version, edits)

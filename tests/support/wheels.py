@@ -49,7 +49,7 @@ def moorage(folder, version, edits=None, checkout=CHECKOUT):
         for path in sorted((checkout / package).rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 files[str(path.relative_to((checkout / package).parent))] = path.read_bytes()
-    stamped = "moorage_runtime/__init__.py"
+    stamped = project["tool"]["hatch"]["version"]["path"].partition("/")[2]
     files[stamped] = re.sub(rb'(?<=__version__ = ")[^"]+', version.encode(), files[stamped])
     for member, (old, new) in (edits or {}).items():
         assert old.encode() in files[member], f"{old!r} is not in {member}"
@@ -61,5 +61,7 @@ def moorage(folder, version, edits=None, checkout=CHECKOUT):
         files,
         commands=project["project"]["scripts"],
         requires=project["project"]["dependencies"],
-        metadata=f"Requires-Python: {project['project']['requires-python']}\n",
+        metadata="Summary: {description}\nRequires-Python: {requires-python}\n".format_map(
+            project["project"]
+        ),
     )

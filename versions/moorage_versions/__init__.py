@@ -1,4 +1,4 @@
-"""The installer. It knows apps and their versions, not conversations.
+"""The installer. It knows apps and their versions, and is whole by itself.
 
 Each package imports only from those above it in this list:
 
@@ -13,10 +13,12 @@ Each package imports only from those above it in this list:
     team      locks, and `sync`
     publish   writing a signed repository
     migration converting a home that an earlier release left
-    cli       the commands
+    cli       the commands. The entry point is in `cli/entry.py`
 """
 
 import sys
+
+__version__ = "0.3.0"
 
 # Where click is installed, httpx loads its own command line, which doubles its import time.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

@@ -16,9 +16,10 @@ from pathlib import Path
 from moorage_launcher import PIN_FILE, lock_beside
 from moorage_versions.base import full_disk, ownership, system
 from moorage_versions.base.files import flush, names_in, remove, replace_file
-from moorage_versions.base.home import MIGRATING, MOORAGE, Home
+from moorage_versions.base.home import MIGRATING, Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.build import environment, sharing
 from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.sources import provenance
@@ -43,7 +44,7 @@ def run(home: Home, *, is_setup: bool) -> None:
                 held.enter_context(locked(home.root / "locks" / name, waiting_for=other))
             if home.is_behind:
                 _convert(home, mark)
-    except OSError as error:  # a full disk or a read-only home must not stop a conversation
+    except OSError as error:  # a full disk or a read-only home must not stop the command
         notice(f"warning: {home.root} is yet to be converted: {full_disk.as_failure(error)}")
 
 

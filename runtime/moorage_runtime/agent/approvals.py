@@ -161,9 +161,7 @@ class Approvals:
         with locked(profile.live / ".config"):  # Another conversation may be saving one too.
             for directory, rules in change(self._saved(profile.settings())).items():
                 key = f"permissions.projects.{json.dumps(directory, ensure_ascii=False)}"
-                config.set_value(
-                    profile.config_file, Settings, key, json.dumps(rules, ensure_ascii=False)
-                )
+                config.set_value(profile.settings_file, key, json.dumps(rules, ensure_ascii=False))
         self._setup.reload_settings()
 
     def _saved(self, settings: Settings) -> dict[str, list[str]]:

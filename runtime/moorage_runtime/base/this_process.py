@@ -6,7 +6,8 @@ from typing import Any
 
 from moorage_launcher import ARGUMENT, RESUMED, handover
 from moorage_launcher import system as launcher
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
+from moorage_versions.base.names import MOORAGE
 
 
 def launcher_command(home: Home, *arguments: str) -> list[str]:

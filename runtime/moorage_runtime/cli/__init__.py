@@ -1,4 +1,4 @@
-"""The agent's commands. Start at `dispatch`, which loads only the module of the command at hand.
+"""The agent's commands. `main` names them to the installer, which loads only the one at hand.
 
 `root` is `moorage` with no command, and `start_conversation` picks its session, version and
 surface. `sessions`, `agents`, `config` and `servers` each have a typer `app`.
@@ -7,15 +7,6 @@ surface. `sessions`, `agents`, `config` and `servers` each have a typer `app`.
 from typing import Annotated
 
 import typer
-
-MODULES = {
-    "sessions": f"{__name__}.sessions",
-    "agents": f"{__name__}.agents",
-    "config": f"{__name__}.config",
-    "serve": f"{__name__}.servers",
-    "control": f"{__name__}.servers",
-    "acp": f"{__name__}.servers",
-}
 
 ProfileName = Annotated[
     str | None,

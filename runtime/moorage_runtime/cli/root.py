@@ -84,4 +84,4 @@ def root_command(
     flags = start_conversation.Flags(
         Profile.locate(profile), options, prompt, resume, background, as_json, first
     )
-    raise typer.Exit(start_conversation.start(flags, context.obj))
+    raise typer.Exit(start_conversation.start(flags, context.obj.arguments))

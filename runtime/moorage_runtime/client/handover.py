@@ -9,8 +9,7 @@ import msgspec
 from moorage_runtime.base import this_process
 from moorage_runtime.profile import Profile
 from moorage_runtime.settings import HandedJob, Options
-from moorage_versions.base.home import MOORAGE
-from moorage_versions.base.names import version_of
+from moorage_versions.base.names import MOORAGE, version_of
 
 _VARIABLE = "_MOORAGE_HANDOVER"  # the number of an open file. Other versions read it too
 

@@ -8,9 +8,9 @@ from moorage_runtime import __version__
 from moorage_runtime import records as r
 from moorage_runtime.base import this_process
 from moorage_runtime.profile import Profile
-from moorage_versions.base.home import MOORAGE, own_build
+from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import version_of
+from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.store import news
 from moorage_versions.store.apps import App
 

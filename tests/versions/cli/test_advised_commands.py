@@ -7,7 +7,8 @@ import shlex
 import pytest
 import typer
 
-from moorage_runtime.cli import dispatch
+from moorage_runtime.main import Agent
+from moorage_versions.cli import dispatch
 from support.wheels import CHECKOUT
 
 HOLE = "<value>"  # for whatever the code fills in
@@ -68,7 +69,7 @@ def fault_in(command, words, is_whole):
 
 @pytest.fixture(scope="module")
 def root():
-    return typer.main.get_command(dispatch.build(["--help"]))
+    return typer.main.get_command(dispatch.build(Agent(["--help"])))
 
 
 def test_every_advised_command_parses(root):

@@ -51,7 +51,7 @@ def test_the_install_script_installs_starts_and_updates(machine, checkout, pytho
     first = machine.run(checkout / "scripts/install", "--version", env=env)
     assert first.stdout == f"moorage {__version__}\n"
     assert_managed(machine, python())
-    main = checkout / "runtime/moorage_runtime/main.py"
+    main = checkout / "versions/moorage_versions/cli/entry.py"
     main.write_text(main.read_text().replace('f"moorage {', 'f"moorage edited {'))
     assert "Updated" in machine.run(checkout / "scripts/install", "--no-start", env=env).stdout
     assert "edited" in machine.moorage("--version").stdout

@@ -16,8 +16,9 @@ from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import PIPX, UV, Copy
 from moorage_versions.base import system
 from moorage_versions.base.files import remove, replace_file, replace_link
-from moorage_versions.base.home import MOORAGE, Home, uv_binary
+from moorage_versions.base.home import Home, uv_binary
 from moorage_versions.base.messages import Failure, notice, quoted
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import contents
 from moorage_versions.install import resolving, stubs, uninstall

@@ -5,7 +5,7 @@ import functools
 import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -20,14 +20,20 @@ APPS = "apps"  # the table whose keys are names of apps, in any spelling that pi
 Schema = TypeVar("Schema", bound=msgspec.Struct)
 
 
-def load(path: Path, schema: type[Schema], *, partial: bool = False) -> Schema:
+class File(NamedTuple, Generic[Schema]):
+    path: Path
+    schema: type[Schema]
+    edit_command: str = "moorage config edit"
+
+
+def load(file: File[Schema], *, partial: bool = False) -> Schema:
     """A `partial` schema covers only some of the file's tables, and leaves the rest unjudged."""
-    table = read_table(path)
+    path, schema, table = file.path, file.schema, _read_table(file)
     try:
         table = _with_app_names(table)
         settings = _convert(table, schema)
     except ValueError as error:
-        raise _unreadable(path, _plainly(error)) from None
+        raise _unreadable(file, _plainly(error)) from None
     if partial:
         table = {key: table[key] for key in schema.__struct_fields__ if key in table}
     for key in _unknown_keys(table, settings):
@@ -35,43 +41,43 @@ def load(path: Path, schema: type[Schema], *, partial: bool = False) -> Schema:
     return settings
 
 
-def load_what_is_sound(path: Path, schema: type[Schema]) -> Schema:
+def load_what_is_sound(file: File[Schema]) -> Schema:
     """Never fails. What cannot be read gets a warning, and has its default."""
     try:
-        return load(path, schema, partial=True)
+        return load(file, partial=True)
     except Failure as failure:
         notice(f"warning: {failure}\n  this command goes on without what it cannot read")
     sound: dict[str, Any] = {}
     with contextlib.suppress(Failure, ValueError):
-        for parts, value in _leaves(_with_app_names(read_table(path), strict=False)):
+        for parts, value in _leaves(_with_app_names(_read_table(file), strict=False)):
             with contextlib.suppress(ValueError):
-                _convert(_put({}, parts, value), schema)
+                _convert(_put({}, parts, value), file.schema)
                 _put(sound, parts, value)
-    return _convert(sound, schema)
+    return _convert(sound, file.schema)
 
 
-def read_table(path: Path) -> dict[str, Any]:
+def _read_table(file: File[Any]) -> dict[str, Any]:
     try:
-        return toml.load(_read_text(path))
+        return toml.load(_read_text(file.path))
     except ValueError as error:
-        raise _unreadable(path, error) from None
+        raise _unreadable(file, error) from None
 
 
-def get(path: Path, schema: type[Schema], key: str | None) -> Any:
+def get(file: File[Any], key: str | None) -> Any:
     """The value in force for a dotted key, or all of them."""
-    value = msgspec.to_builtins(load(path, schema))
+    value = msgspec.to_builtins(load(file))
     for part in _split(key) if key else ():
         if not isinstance(value, dict) or value.get(part) is None:
-            raise Failure(f"{key} is not set in {path}", "see what is:  moorage config get")
+            raise Failure(f"{key} is not set in {file.path}", "see what is:  moorage config get")
         value = value[part]
     return value
 
 
-def set_value(path: Path, schema: type[Schema], key: str, text: str) -> None:
+def set_value(file: File[Any], key: str, text: str) -> None:
     """Store `text` as the type that the key needs, keeping the file's comments."""
     import tomlkit
 
-    in_file = read_table(path)
+    path, schema, in_file = file.path, file.schema, _read_table(file)
     *tables, last = _split(key)
     readings: list[Any] = [text]
     try:
@@ -207,7 +213,5 @@ def _unknown_keys(table: object, parsed: object, prefix: str = "") -> Iterator[s
                 yield prefix + key
 
 
-def _unreadable(path: Path, cause: object) -> Failure:
-    is_of_a_profile = path.parent.parent.name == "profiles"
-    edit = "moorage config edit" + f" --profile {path.parent.name}" * is_of_a_profile
-    return Failure(f"cannot read {path}: {cause}", f"mend it:  {edit}")
+def _unreadable(file: File[Any], cause: object) -> Failure:
+    return Failure(f"cannot read {file.path}: {cause}", f"mend it:  {file.edit_command}")

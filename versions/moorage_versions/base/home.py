@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_launcher import STORE_FORMAT
+from moorage_versions.base.names import MOORAGE
 
-MOORAGE = "moorage"
 MIGRATING = "migrating"
 
 

@@ -2,6 +2,13 @@
 
 import re
 
+MOORAGE, CORE = "moorage", "moorage-core"  # the core is Moorage's installer alone
+
+
+def app_of(package: str) -> str:
+    """The core and the whole are one app, so that an update leads from one to the other."""
+    return MOORAGE if normalize(package) == CORE else normalize(package)
+
 
 def normalize(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name.strip()).lower()

@@ -1,6 +1,6 @@
 """The tables of config.toml that concern versions."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 import msgspec
 
@@ -43,14 +43,20 @@ class AppSettings(msgspec.Struct):
 
 
 class StoreSettings(msgspec.Struct, kw_only=True):
+    SECRET: ClassVar[tuple[str, ...]] = ()  # the keys whose values are never listed
+
     updates: Updates = msgspec.field(default_factory=Updates)
     apps: dict[str, AppSettings] = {}
 
 
+def file_of(home: Home) -> config.File[StoreSettings]:
+    return config.File(home.config_file, StoreSettings)
+
+
 def load_settings(home: Home) -> StoreSettings:
-    return config.load(home.config_file, StoreSettings, partial=True)
+    return config.load(file_of(home), partial=True)
 
 
 def sound_settings(home: Home) -> StoreSettings:
     """For going back and for repairs, which a bad setting must never block."""
-    return config.load_what_is_sound(home.config_file, StoreSettings)
+    return config.load_what_is_sound(file_of(home))

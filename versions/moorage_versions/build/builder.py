@@ -13,8 +13,9 @@ from packaging.version import Version
 
 from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, remove, replace_file
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind, counted, notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.base.settings import StoreSettings
 from moorage_versions.build import (
     bytecode,

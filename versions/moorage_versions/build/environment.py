@@ -67,7 +67,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     cache headers, and then nothing would be shared with the versions before.
     """
     # A repair has only the build's list, and the logins for its URLs are those of the app.
-    indexes = wheels.indexes or app_indexes.of(App(home, wheels.app)).indexes
+    indexes = wheels.indexes or app_indexes.of(App.named(home, wheels.app)).indexes
     indexes = replace(indexes, settings=_for_chosen_files(indexes, wheels))
 
     def install(listed: Path, *options: str) -> None:
@@ -77,7 +77,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
         uv.run(home, doing, *words, *options, "-r", listed, cache="uv", indexes=indexes)
 
     new = [p for p in wheels.packages if wheels.cache_key(p) not in unpacked.keys(home, p["name"])]
-    unpacked.drop(home, _superseded(App(home, wheels.app), new), wait=False)
+    unpacked.drop(home, _superseded(App.named(home, wheels.app), new), wait=False)
     note_unpacked(home, wheels)
     remote = [package for package in new if "path" not in pylock.file_of(package)]
     if len(remote) < len(wheels.packages):

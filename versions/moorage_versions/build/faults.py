@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_versions.base import system
-from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.build import contents, trial
 from moorage_versions.build.probe import Call, Outcome, Probe, Result
 from moorage_versions.sources import interpreter

@@ -11,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.messages import Failure, Kind, notice, quoted
-from moorage_versions.base.names import normalize, version_of
+from moorage_versions.base.names import MOORAGE, normalize, version_of
 from moorage_versions.base.settings import AppSettings, StoreSettings
 from moorage_versions.build.probe import Call, Outcome, Probe, Result
 from moorage_versions.store import cache

@@ -10,6 +10,7 @@ _COMMANDS = {
     "apps": ["list", "which"],
     "versions": ["versions", "prune"],
     "doctor": ["doctor"],
+    "config": ["config"],
     "release": ["release"],
 }
 MODULES = {name: f"{__name__}.{module}" for module, names in _COMMANDS.items() for name in names}

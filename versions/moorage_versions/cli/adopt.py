@@ -10,9 +10,9 @@ import typer
 from moorage_versions.adopt import adoption, environments
 from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import Copy
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm, result
-from moorage_versions.base.names import normalize, version_of
+from moorage_versions.base.names import MOORAGE, normalize, version_of
 from moorage_versions.cli.batches import Batch
 from moorage_versions.doctor import repair
 from moorage_versions.install import stubs

@@ -16,6 +16,7 @@ app = typer.Typer()
 
 @app.command("doctor")
 def doctor_command(
+    context: typer.Context,
     fix: Annotated[bool, typer.Option("--fix", help="Repair what can be repaired.")] = False,
     python: Annotated[
         str | None,
@@ -29,12 +30,12 @@ def doctor_command(
             "--python is for a repair", f"moorage doctor --fix --python {quote(python)}"
         )
     home = Home.locate()
-    findings = checks.examine(home)
+    findings = checks.examine(home, context.obj.config_files(home))
     if fix and any(finding.is_fixable for finding in findings):
         from moorage_versions.doctor import repair
 
         repair.fix(home, findings, python)
-        findings = checks.examine(home)
+        findings = checks.examine(home, context.obj.config_files(home))
     if as_json:
         print(json.dumps([finding._asdict() for finding in findings], indent=2))
     else:

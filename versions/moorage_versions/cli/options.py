@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import WrongCall
-from moorage_versions.base.names import version_of
+from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.store.apps import App
 
 

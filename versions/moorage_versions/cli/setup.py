@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from moorage_launcher import system as launcher
-from moorage_versions.base.home import MOORAGE, Home, own_build
+from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.messages import notice, result
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.cli.install_options import (
     Channel,
     Fingerprint,
@@ -26,9 +27,13 @@ app = typer.Typer()
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 def setup(
-    arguments: Annotated[list[str] | None, typer.Argument(help="For the agent.")] = None,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="For `moorage`, once it starts.")
+    ] = None,
     source: From = None,
-    start: Annotated[bool, typer.Option("--start/--no-start", help="Start the agent.")] = True,
+    start: Annotated[
+        bool, typer.Option("--start/--no-start", help="Run `moorage` afterwards.")
+    ] = True,
     channel: Channel = None,
     fingerprint: Fingerprint = None,
     python: Python = None,
@@ -46,7 +51,7 @@ def setup(
         from moorage_versions.sources.origin import own_source
 
         goal = goal._replace(source=own_source())
-    # When the agent starts, standard output is the agent's.
+    # Standard output then belongs to what is started.
     summary.show(update.update(moorage, goal, Switch.YES, force=force), notice if start else result)
     after_switch.run(moorage)
     if start:

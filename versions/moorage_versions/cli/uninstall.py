@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from moorage_versions.base import ownership
-from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.messages import Failure, can_ask, confirm, notice, result
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.cli.options import AppArgument, AppOption, one_app
 from moorage_versions.install import uninstall
 
@@ -19,7 +19,7 @@ def uninstall_command(
     app_option: AppOption = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Remove an app's versions and commands. Sessions and settings stay."""
+    """Remove an app's versions and commands. Its data and the settings stay."""
     chosen = one_app(name, app_option)
     ownership.require_own(chosen.home)
     left = uninstall.others(chosen) if chosen.name == MOORAGE else []

@@ -7,9 +7,10 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from moorage_launcher import LAUNCHER_REVISION, lock_beside
-from moorage_versions.base import ownership
+from moorage_versions.base import config, ownership
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, counted
 from moorage_versions.base.names import version_of
@@ -21,10 +22,10 @@ from moorage_versions.store import leases, missing, moves, pins, prune
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 
 
-def examine(home: Home) -> list[Finding]:
+def examine(home: Home, config_files: list[config.File[Any]]) -> list[Finding]:
     if os.geteuid():  # only root can read all of another's home
         ownership.require_own(home)
-    apps, findings = App.all(home), [*surroundings.settings(home)]
+    apps, findings = App.all(home), [*surroundings.settings(config_files)]
     if apps:
         findings += [*surroundings.store_format(home), *surroundings.locks(home), *_launcher(home)]
     hashes: contents.Hashes = {}  # versions share most of their files

@@ -1,24 +1,21 @@
 """Checks of the home as a whole: its settings, its format and its file system."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from moorage_versions.base import claims, config, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import are_refused
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.settings import StoreSettings
 from moorage_versions.doctor.finding import Finding
 from moorage_versions.store.apps import require_known_format
 
-# The last one is used. A program that keeps more tables in the file adds the schema that has them.
-SCHEMAS: list[type[StoreSettings]] = [StoreSettings]
 
-
-def settings(home: Home) -> Iterator[Finding]:
+def settings(files: Iterable[config.File[Any]]) -> Iterator[Finding]:
     """Each file is read just as the commands read it."""
-    for path in [home.config_file, *sorted(home.root.glob("profiles/*/config.toml"))]:
+    for file in files:
         try:
-            config.load(path, SCHEMAS[-1])
+            config.load(file)
         except Failure as failure:
             yield Finding("settings", str(failure))
 

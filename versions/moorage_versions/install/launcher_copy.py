@@ -12,9 +12,10 @@ import moorage_launcher
 from moorage_launcher import LAUNCHER_REVISION
 from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, remove, replace_file
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.store.apps import App
 
 _ENTRY = """\

@@ -19,10 +19,14 @@ for folder in "$MOORAGE_HOME"/cache/wheels/*; do
 done
 for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/versions/*; do
     is_too_old "$build" && continue
-    for wheel in "$build"/wheels/moorage-*.whl; do
+    for wheel in "$build"/wheels/moorage*.whl; do
         [ -f "$wheel" ] && "$build"/bin/uv --version >/dev/null 2>&1 || continue
         "$build"/bin/uv venv --quiet --no-cache --no-project --no-python-downloads \
-            --python '>=3.11' "$copy" || exit
+            --python '>=3.11' "$copy" 2>/dev/null || {
+            echo "error: this needs Python 3.11 or later, and none was found" >&2
+            echo "  install one, or run the command that installed your app again" >&2
+            exit 1
+        }
         # The cache may have every wheel, and then no index is asked.
         "$build"/bin/uv "$@" --no-index "$wheel" 2>/dev/null || "$build"/bin/uv "$@" "$wheel" || exit
         "$copy"/bin/python -I "$copy"/bin/moorage doctor --fix
@@ -31,7 +35,7 @@ for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/v
 done
 if [ -d "$MOORAGE_HOME"/apps/moorage ]; then
     echo "error: no version of Moorage is whole enough to repair the others" >&2
-    echo "  install it again the way you first did; sessions and settings are kept" >&2
+    echo "  install it again the way you first did; your data and settings are kept" >&2
     exit 1
 fi
 exec moorage doctor --fix

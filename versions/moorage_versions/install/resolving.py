@@ -6,9 +6,9 @@ import shlex
 from packaging.version import Version
 
 from moorage_versions.base import advice
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind, notice
-from moorage_versions.base.names import version_of
+from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.install import decisions
 from moorage_versions.install.decisions import Goal, Resolved
 from moorage_versions.sources import held_back, interpreter, other_pythons, python_downloads, uv
@@ -47,7 +47,7 @@ def resolve(
         python, offer = _on_a_fitting_python(app.home, app, source, python, stay, check)
     elif source.kind == INDEX and decisions.is_behind(goal, offer, app.active):
         offer = _on_its_line(app, source, python, goal, check) or offer
-    if offer.wheels.app != app.name:
+    if App.named(app.home, offer.wheels.app) != app:
         raise Failure(
             f"{offer.source} holds {offer.wheels.app}, not {app.name}",
             "to manage it as an app of its own, use moorage install",

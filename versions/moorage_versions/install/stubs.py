@@ -14,8 +14,9 @@ from pathlib import Path
 
 from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, names_in, replace_file, replace_link
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.install import command_files, launcher_copy
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_versions.base.home import MOORAGE, uv_binary
+from moorage_versions.base.home import uv_binary
 from moorage_versions.base.messages import Failure, confirm, notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.install import command_files, stubs
 from moorage_versions.store import handing_on, kept, prune
 from moorage_versions.store.apps import App

@@ -1,4 +1,4 @@
-"""Remove an app's versions and commands. Sessions and settings are never touched."""
+"""Remove an app's versions and commands. Its data and the settings are never touched."""
 
 import contextlib
 import os

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from moorage_launcher.other_starts import shell_code
 from moorage_versions.base import shell, system
 from moorage_versions.base.files import make_folder, names_in, remove, replace_file, replace_link
-from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.store.apps import App
 
 _CALL = (

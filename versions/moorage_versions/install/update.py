@@ -6,9 +6,9 @@ what is there before it acts, so running it again finishes the job.
 
 import contextlib
 
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import version_of
+from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
 from moorage_versions.install import decisions, resolving, takeover

@@ -1,11 +1,10 @@
 """A publisher's private keys: PEM files in a folder that is never served, or CI secrets."""
 
 import base64
+import importlib.util
 import re
 from pathlib import Path
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.serialization import load_der_private_key, load_pem_private_key
 from securesystemslib.signer import CryptoSigner, Key
 
 from moorage_versions.base import secret_keys
@@ -34,6 +33,9 @@ class Keys:
 
     def find(self, name: str, key: Key) -> CryptoSigner | None:
         """None if neither its variable nor its file holds that key."""
+        require_cryptography()
+        from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
         if (signer := _from_variable(name)) and signer.public_key == key:
             return signer
         try:
@@ -41,6 +43,15 @@ class Keys:
         except (FileNotFoundError, ValueError, TypeError):
             return None
         return signer if signer.public_key == key else None
+
+
+def require_cryptography() -> None:
+    """Verifying does without it, so the core does not have it."""
+    if not importlib.util.find_spec("cryptography"):
+        raise Failure(
+            "signing needs the package cryptography, which this Moorage does not have",
+            "add it:  moorage update --with cryptography",
+        )
 
 
 def variable(name: str) -> str:
@@ -60,6 +71,9 @@ def trouble_with_variable(name: str) -> str:
 
 def _from_variable(name: str) -> CryptoSigner | None:
     """CI systems join a secret's lines, escape them, or want the whole file in base64."""
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import load_der_private_key
+
     text = secret_keys.take().get(variable(name), "")
     try:
         if "-----" not in text:

@@ -19,7 +19,7 @@ from moorage_versions.publish.folder import (
     in_days,
     signed,
 )
-from moorage_versions.publish.keys import ROLES, Keys
+from moorage_versions.publish.keys import ROLES, Keys, require_cryptography
 
 WARNING_DAYS = 60
 
@@ -28,6 +28,7 @@ def init(home: Home, path: Path, keys_folder: Path | None) -> tuple[str, Path]:
     """Returns the fingerprint, and where the keys are."""
     if (path / "metadata/1.root.json").exists():
         raise Failure(f"{path} is a release repository already", "name another folder")
+    require_cryptography()
     signers = {name: CryptoSigner.generate_ed25519() for name in ROLES}
     root = Root(expires=in_days(ROOT_DAYS), consistent_snapshot=True)
     for name, roles in ROLES.items():

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, counted, notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.publish import catalog as catalogs
 from moorage_versions.publish import gathering, rehearsal, targets
 from moorage_versions.publish.folder import Folder

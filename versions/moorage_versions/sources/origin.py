@@ -4,16 +4,21 @@ import json
 from importlib import metadata
 from typing import Any
 
-from moorage_versions.base.home import MOORAGE, own_build
+from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import Failure
+from moorage_versions.base.names import CORE, MOORAGE
 from moorage_versions.sources import spec
 from moorage_versions.sources.spec import Source
+
+
+def own_distribution() -> metadata.Distribution:
+    return next(found for name in (MOORAGE, CORE) for found in metadata.distributions(name=name))
 
 
 def own_source() -> Source:
     if wheel := (build := own_build()) and next(build.glob("wheels/*.whl"), None):
         return spec.parse(str(wheel)).source
-    noted = metadata.distribution(MOORAGE).read_text("direct_url.json")
+    noted = own_distribution().read_text("direct_url.json")
     if not noted:
         # It may as well have come from --find-links, and the index's "moorage" be a stranger's.
         raise Failure(

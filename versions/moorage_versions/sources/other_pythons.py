@@ -12,7 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from moorage_versions.base import system
 from moorage_versions.base.messages import Failure, Kind
-from moorage_versions.base.names import normalize
+from moorage_versions.base.names import app_of, normalize
 from moorage_versions.sources import interpreter, python_downloads
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.store.apps import App
@@ -58,12 +58,15 @@ def fitting(app: App, build: str, base: str | None) -> Iterator[Interpreter]:
 
 
 def requires_python(app: App, build: str) -> SpecifierSet:
-    return _accepted(app.versions / build).get(app.name, SpecifierSet())
+    own = (
+        each for name, each in accepted_in(app.versions / build).items() if app_of(name) == app.name
+    )
+    return next(own, SpecifierSet())
 
 
 def require_fit(build: Path, python: Interpreter) -> None:
     """uv ignores an upper bound on Python, where pip does not."""
-    for name, accepted in sorted(_accepted(build).items()):
+    for name, accepted in sorted(accepted_in(build).items()):
         if not accepted.contains(python.release, prereleases=True):
             unfit = Unfit(f"{name} needs Python {accepted}, and would run on {python.release}")
             # The other packages may have versions for older Pythons, so their limits do not count.
@@ -71,7 +74,7 @@ def require_fit(build: Path, python: Interpreter) -> None:
             raise unfit
 
 
-def _accepted(build: Path) -> dict[str, SpecifierSet]:
+def accepted_in(build: Path) -> dict[str, SpecifierSet]:
     """The Requires-Python of each package that has one."""
     found = {}
     for file in system.site_packages(build).glob("*.dist-info/METADATA"):

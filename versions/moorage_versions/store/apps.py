@@ -15,10 +15,10 @@ from moorage_launcher import STORE_FORMAT, read_manifest
 from moorage_launcher import system as launcher
 from moorage_versions.base import advice, ownership, system, urls
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove, replace_file
-from moorage_versions.base.home import MOORAGE, Home, own_build
+from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import normalize
+from moorage_versions.base.names import MOORAGE, app_of, normalize
 from moorage_versions.store import builds, history
 
 Manifest = builds.Manifest
@@ -40,7 +40,7 @@ class App(NamedTuple):
         """The only way from the user's text to a path, so no name can lead outside the store."""
         if not _NAME.fullmatch(normalize(name)):
             raise Failure(f"{name[:200]!r} is not the name of an app", _SEE_APPS)
-        return cls(home, normalize(name))
+        return cls(home, app_of(name))
 
     @classmethod
     def managed(cls, home: Home, name: str) -> "App":

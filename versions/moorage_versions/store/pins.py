@@ -1,4 +1,4 @@
-"""Who else needs a build: sessions, background agents and folders.
+"""Who else needs a build: a program's saved sessions, and folders.
 
 Each has a small record in the app's `pins/` folder, which lapses when its owner is gone.
 """

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_versions.base.files import TEMPORARY, flush, names_in, remove
-from moorage_versions.base.home import MOORAGE, Home
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import notice
-from moorage_versions.base.names import is_build_id
+from moorage_versions.base.names import MOORAGE, is_build_id
 from moorage_versions.store import history, kept, leases, pins, processes, recent_pins, saved_paths
 from moorage_versions.store.apps import App, able_to_manage
 from moorage_versions.store.records import OWN_RECORD

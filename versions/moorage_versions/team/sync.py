@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from moorage_launcher import FOLDER, PIN_FILE
 from moorage_versions.base import urls
-from moorage_versions.base.home import MOORAGE
 from moorage_versions.base.messages import Failure, can_ask, confirm, notice
-from moorage_versions.base.names import is_build_id
+from moorage_versions.base.names import MOORAGE, is_build_id
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
 from moorage_versions.install import resolving, stubs, takeover

@@ -14,7 +14,7 @@ from moorage_runtime.sessions.questions import open_question
 from moorage_runtime.sessions.session import Session
 from moorage_runtime.sessions.turn_end import DIED, STOPPED
 from moorage_runtime.surfaces.export import as_markdown
-from moorage_versions.base.home import MOORAGE
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.store import listing
 from moorage_versions.store.apps import App
 
