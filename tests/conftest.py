@@ -4,7 +4,9 @@ import pytest
 from hypothesis import settings
 
 from support import system
+from support.github import GitHub
 from support.machine import Machine
+from support.pythons import Mirror
 from support.releases import Publisher
 from support.servers import Files
 from support.toy import Toy
@@ -58,6 +60,20 @@ def publisher(machine):
 @pytest.fixture
 def served(publisher):
     with Files(publisher.folder) as server:
+        yield server
+
+
+@pytest.fixture
+def mirror(machine):
+    """Of Pythons. It has none yet, and no machine uses it yet."""
+    with Mirror(machine) as server:
+        yield server
+
+
+@pytest.fixture
+def github(publisher):
+    with GitHub(publisher.machine.root) as server:
+        server.log_in(publisher.machine)
         yield server
 
 

@@ -53,7 +53,7 @@ def resume(path: "str | _os.PathLike[str]") -> None:
 
 
 def manage(args: "Sequence[str]", prog: "str | None" = None) -> int:
-    """Run `update`, `rollback`, `versions` or `use` for this app, and give the exit status."""
+    """Run `update`, `rollback`, `versions`, `use` or `uninstall` for this app. Gives the status."""
     return int(_launcher().manage(args, prog))
 
 

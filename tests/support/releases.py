@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 
 from support import wheels
@@ -12,7 +13,15 @@ class Publisher:
     def __init__(self, root, snapshots=None):
         self.machine = Machine(root / "publisher", snapshots=snapshots)
         self.folder = root / "served"
-        made = self.once("init", lambda: self.release("init")).stdout
+        self._note(self.once("init", lambda: self.release("init", "--no-ship-python")).stdout)
+
+    def start_anew(self, *options, at=None):
+        """With a repository that `init` makes with these options."""
+        shutil.rmtree(self.folder), shutil.rmtree(self.keys)
+        self.folder = at or self.folder
+        self._note(self.release("init", *options).stdout)
+
+    def _note(self, made):
         self.fingerprint = made.partition("Fingerprint: ")[2].split()[0]
         self.keys = next(self.machine.home.glob("release-keys/*"))
 
@@ -27,7 +36,7 @@ class Publisher:
 
         For tests that never bootstrap, an empty wheel is installer enough, and much quicker.
         """
-        hollow = wheels.write(self.machine.work, "moorage", "0", {"hollow.py": ""})
+        hollow = wheels.write(self.machine.work, "moorage-core", "0", {"hollow.py": ""})
         return self.release(
             "publish", wheel, "--installer", hollow, "--no-trial", *arguments, **options
         )

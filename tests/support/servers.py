@@ -7,6 +7,7 @@ import socket
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
 
 import trustme
@@ -141,6 +142,14 @@ def private_authority(folder):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "authority.pem")
     return authority, folder / "authority.pem"
+
+
+def trust_too(machine, authority):
+    """Beside those that the machine needs for the package index."""
+    known = machine.env.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
+    both = Path(known).read_bytes() + b"\n" + Path(authority).read_bytes()
+    (machine.root / "both.pem").write_bytes(both)
+    machine.env["SSL_CERT_FILE"] = str(machine.root / "both.pem")
 
 
 def free_port():

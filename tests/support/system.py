@@ -39,6 +39,11 @@ def program(name, *other_names):
     return _require(name, next(filter(None, found), None))
 
 
+def prepared(path):
+    """Something that .ci/run puts into the checkout's `.cache`."""
+    return _require(f".cache/{path}", (_CACHE / path).exists() and _CACHE / path)
+
+
 @functools.cache
 def _pythons():
     places = [*map(Path, _PATH.split(":")), *_HOME.glob(".pyenv/versions/*/bin")]

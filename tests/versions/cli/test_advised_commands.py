@@ -49,6 +49,8 @@ def fault_in(command, words, is_whole):
         word = words.pop(0)
         options = {name: p for p in command.params for name in [*p.opts, *p.secondary_opts]}
         if word.startswith("-"):
+            if word == "--help":
+                return None
             if not (option := options.get(word.partition("=")[0])):
                 return f"there is no flag {word}"
             if not (option.is_flag or "=" in word or (words and words.pop(0))):

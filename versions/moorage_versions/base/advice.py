@@ -12,7 +12,7 @@ def has_own_commands(app: str) -> bool:
 
 
 def command(verb: str, app: str) -> str:
-    """`update`, `rollback` or `versions`. Options may follow."""
+    """`update`, `rollback`, `versions` or `uninstall`. Options may follow."""
     return f"{_programs[app]} {verb}" if app in _programs else f"moorage {verb} {app}"
 
 

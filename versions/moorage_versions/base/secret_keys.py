@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterable
 
 PREFIX = "MOORAGE_RELEASE_KEY_"
 
@@ -9,7 +10,11 @@ PREFIX = "MOORAGE_RELEASE_KEY_"
 @functools.cache
 def take() -> dict[str, str]:
     """By variable. They are gone from the environment afterwards."""
-    found = {name: value for name, value in os.environ.items() if name.startswith(PREFIX)}
+    return take_out(name for name in os.environ if name.startswith(PREFIX))
+
+
+def take_out(names: Iterable[str]) -> dict[str, str]:
+    found = {name: os.environ[name] for name in names if name in os.environ}
     for name in found:
         _blank_the_original(name)
         del os.environ[name]

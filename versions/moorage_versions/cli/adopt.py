@@ -15,7 +15,7 @@ from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm,
 from moorage_versions.base.names import MOORAGE, normalize, version_of
 from moorage_versions.cli.batches import Batch
 from moorage_versions.doctor import repair
-from moorage_versions.install import stubs
+from moorage_versions.install import search_path, stubs
 from moorage_versions.store.apps import App
 
 app = typer.Typer()
@@ -99,4 +99,4 @@ def _require_consent(copies: list[Copy], yes: bool) -> None:
 def _report(chosen: App, build: str, copy: Copy) -> None:
     result(f"Adopted {chosen.name} {version_of(build)} from {copy.tool}")
     state = chosen.state()
-    stubs.warn_about_path(stubs.bin_folder(chosen, state), state["commands"])
+    search_path.warn_about_path(stubs.bin_folder(chosen, state), state["commands"])

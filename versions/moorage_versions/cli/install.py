@@ -26,7 +26,7 @@ from moorage_versions.cli.install_options import (
 )
 from moorage_versions.cli.options import AppOption, app_names, chosen_apps, one_app
 from moorage_versions.doctor import repair
-from moorage_versions.install import after_switch, decisions, summary, update
+from moorage_versions.install import after_switch, carried_core, decisions, summary, update
 from moorage_versions.install.decisions import Goal, Outcome, Switch
 from moorage_versions.sources import spec
 from moorage_versions.sources.app_indexes import IndexOptions
@@ -79,6 +79,7 @@ def install(
     folder_pins.register_nearest(outcome.app)
     summary.show(outcome)
     after_switch.run(outcome.app)
+    carried_core.follow(outcome.app, outcome.offer)
 
 
 @app.command("upgrade", help="The same as update.")
@@ -159,9 +160,14 @@ def update_command(
 def _update(chosen: App, run: Callable[[App], Outcome], check: bool) -> str:
     """Gives its heading in a summary."""
     folder_pins.register_nearest(chosen)
-    summary.show(outcome := run(chosen))
-    if not check:
-        after_switch.run(chosen)
+
+    def shown() -> Outcome:
+        summary.show(outcome := run(chosen))
+        if not check:
+            after_switch.run(chosen)
+        return outcome
+
+    outcome = shown() if check else carried_core.with_its_update(chosen, shown)
     if outcome.what == decisions.CURRENT and outcome.offer.held_back:
         return "Held back"
     return _IN_A_SUMMARY.get(outcome.what, "Unchanged")

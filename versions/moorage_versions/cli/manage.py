@@ -1,4 +1,4 @@
-"""`moorage.manage`: four of the real commands, for one app and under its program's name."""
+"""`moorage.manage`: five of the real commands, for one app and under its program's name."""
 
 import functools
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from moorage_versions.base import advice
-from moorage_versions.cli import install, use, versions
+from moorage_versions.cli import install, uninstall, use, versions
 from moorage_versions.store.apps import App
 
 # These could name another app, or take another app's command.
@@ -25,6 +25,7 @@ def run(app: App, program: str, *arguments: str) -> None:
     advice.speak_as(program, app.name)
     root = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     root.command("update")(install.update_command)
+    root.command("uninstall")(uninstall.uninstall_command)
     for function in use.rollback, versions.versions, use.use:
         root.command()(function)
     group: Any = typer.main.get_command(root)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,12 @@ import msgspec
 import typer
 
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import WrongCall, notice, result
+from moorage_versions.base.messages import WrongCall, counted, notice, result
 from moorage_versions.cli.install_options import Fingerprint
+from moorage_versions.publish import bundle as bundles
 from moorage_versions.publish import catalog as publishing
 from moorage_versions.publish import folder as folders
-from moorage_versions.publish import metadata, new_release, status
+from moorage_versions.publish import metadata, new_release, pruning, status
 from moorage_versions.publish.keys import ROLES
 from moorage_versions.releases.documents import DEFAULT_CHANNEL, PLATFORMS
 from moorage_versions.sources import spec
@@ -23,7 +25,10 @@ app = typer.Typer()
 release = typer.Typer(help="Publish signed releases in a folder of static files.")
 app.add_typer(release, name="release")
 
-Repository = Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder that is served.")]
+Repository = Annotated[
+    str,
+    typer.Argument(metavar="FOLDER", help="The folder that is served, or a GitHub release's URL."),
+]
 Keys = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="The private keys. [default: beside config.toml]"),
@@ -37,12 +42,45 @@ Platforms = Annotated[
     list[str] | None,
     typer.Option("--platform", metavar="NAME", help=f"Repeat for each of {', '.join(PLATFORMS)}."),
 ]
+DropTargets = Annotated[
+    bool, typer.Option("--drop-targets", help="Go on although the release before had more targets.")
+]
+
+
+def _public(url: str | None) -> str | None:
+    if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%+=,/-]*)?", url, re.A):
+        raise WrongCall(
+            "--url takes the address at which the folder is served, with no login or query",
+            "give one like https://releases.example.com/shop",
+        )
+    return url and url.removesuffix("/install.sh").rstrip("/")
+
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        "--url",
+        metavar="URL",
+        help="Where it is served, for install.sh. It is remembered.",
+        callback=_public,
+    ),
+]
+_SHIP = "--ship-python/--no-ship-python"
+_SHIP_HELP = "Put a Python for each platform into each release. It is remembered."
 
 
 @release.command()
-def init(repository: Repository, keys: Keys = None) -> None:
+def init(
+    repository: Repository,
+    url: Url = None,
+    ship_python: Annotated[bool, typer.Option(_SHIP, help=_SHIP_HELP)] = True,
+    flat: Annotated[bool, typer.Option("--flat", help="For a host that has no folders.")] = False,
+    keys: Keys = None,
+) -> None:
     """Make an empty repository and its keys."""
-    fingerprint, keys = metadata.init(Home.locate(), repository, keys)
+    choices = folders.Choices(url or "", ship_python, has_old_clients=False)
+    with folders.place_at(repository) as place:
+        fingerprint, keys = metadata.init(Home.locate(), place, keys, choices, is_flat=flat)
     result(f"Made the repository {repository}")
     result(f"Fingerprint: {fingerprint}")
     result(f"Private keys: {keys}")
@@ -58,11 +96,27 @@ def publish(
     notes: Annotated[str, typer.Option(metavar="TEXT", help="Shown with the update.")] = "",
     platforms: Platforms = None,
     pythons: Annotated[
-        list[str] | None, typer.Option("--python", metavar="X.Y", help="Repeat for each Python.")
+        list[str] | None,
+        typer.Option(
+            "--python",
+            metavar="X.Y[.Z]",
+            help="Repeat for each Python. The newest is the one to ship.",
+        ),
     ] = None,
+    ship_python: Annotated[bool | None, typer.Option(_SHIP, help=_SHIP_HELP)] = None,
+    revise: Annotated[
+        bool,
+        typer.Option(
+            "--revise", help="Change the dependencies or the Python of a published version."
+        ),
+    ] = False,
+    drop_targets: DropTargets = False,
+    url: Url = None,
     installer: Annotated[
         str | None,
-        typer.Option(metavar="SOURCE", help="The Moorage that bootstraps another app."),
+        typer.Option(
+            metavar="SOURCE", help="The Moorage to carry. [default: the core of this one]"
+        ),
     ] = None,
     lock: Annotated[
         Path | None,
@@ -79,19 +133,29 @@ def publish(
     """
     bootstrap = spec.parse(installer) if installer else None
     publication = new_release.Publication(
-        channel, rollout, notes, platforms or [], pythons or [], bootstrap, lock, trial
+        *(channel, rollout, notes, platforms or [], pythons or [], bootstrap, lock),
+        *(trial, revise, drop_targets, url, ship_python),
     )
-    home = Home.locate()
-    with folders.opened(home, repository, keys) as folder:
-        made = new_release.publish(home, folder, spec.parse(source), publication)
+    with folders.opened(Home.locate(), repository, keys) as folder:
+        made = new_release.publish(folder, spec.parse(source), publication)
     what = f"{made.release.app} {made.release.version}"
+    what += f", revision {made.release.revision}," if made.release.revision else ""
     if made.has_changed:
         result(f"Published {what} on {channel} at {made.rollout}%")
     else:
         result(f"{what} is on {channel} at {made.rollout}% already, so nothing has changed")
-    result(f"For {', '.join(made.release.wheels)}")
+    shipped = sorted({python.release for python in made.release.pythons.values()})
+    result(f"For {_targets(list(made.release.wheels), shipped)}")
     if untried := [target for target in made.added if target not in made.tried]:
         result(f"Not tried here: {', '.join(untried)}")
+    if address := folder.choices.url:
+        result(f"Users install it with:  curl -fsSL {shlex.quote(address + '/install.sh')} | sh")
+    else:
+        notice("note: install.sh has to be given its address, until you publish with --url")
+
+
+def _targets(targets: list[str], pythons: list[str]) -> str:
+    return ", ".join(targets) + (f", with Python {' and '.join(pythons)}" if pythons else "")
 
 
 @release.command("status")
@@ -128,7 +192,7 @@ def _print_status(found: status.Status) -> None:
         result(f"  {name}: {', '.join(f'{s.version} at {s.rollout}%' for s in steps) or 'nothing'}")
     result("Releases")
     for version, targets in found.targets.items():
-        result(f"  {version}: {', '.join(targets)}")
+        result(f"  {version}: {_targets(targets, found.pythons[version])}")
     for version, reason in found.yanked.items():
         result(f"  {version} is yanked" + f": {reason}" * bool(reason))
     result("Expires")
@@ -144,11 +208,12 @@ def promote(
     version: Version,
     channel: Channel = DEFAULT_CHANNEL,
     rollout: Rollout = 100,
+    drop_targets: DropTargets = False,
     keys: Keys = None,
 ) -> None:
     """Put a published version on a channel, or change its percentage there."""
     with folders.opened(Home.locate(), repository, keys) as folder:
-        version = publishing.promote(folder, version, channel, rollout)
+        version = publishing.promote(folder, version, channel, rollout, drop_targets=drop_targets)
     result(f"{version} is on {channel} at {rollout}%")
 
 
@@ -164,6 +229,23 @@ def yank(
     with folders.opened(Home.locate(), repository, keys) as folder:
         version = publishing.yank(folder, version, None if undo else reason)
     result(f"{version} is {'offered again' if undo else 'yanked'}")
+
+
+@release.command()
+def prune(
+    repository: Repository,
+    keep: Annotated[
+        int, typer.Option(min=0, metavar="N", help="The newest releases to keep in any case.")
+    ] = 5,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    keys: Keys = None,
+) -> None:
+    """Remove old releases and their files. What a channel offers to any machine stays."""
+    with folders.opened(Home.locate(), repository, keys) as folder:
+        pruned = pruning.prune(folder, keep, dry_run=dry_run)
+    versions = ", ".join(pruned.versions) or "no release"
+    verb = "Would remove" if dry_run else "Removed"
+    result(f"{verb} {versions}, and {counted(pruned.files, 'file')}")
 
 
 @release.command()
@@ -213,6 +295,6 @@ def bundle(
     if output.suffix != ".pyz":
         raise WrongCall("a bundle's name must end in .pyz")
     with folders.opened(Home.locate(), repository, None) as folder:
-        made = publishing.bundle(folder, version, platforms or [], output)
-    install = shlex.join(["python3", str(output)])
+        made = bundles.write(folder, version, platforms or [], output)
+    install = shlex.join(["sh", str(output)])
     result(f"Wrote {made.app} {made.version} to {output}. Install it with:  {install}")

@@ -59,6 +59,8 @@ def prune_command(
 
     With --keep 0, those of a folder whose pin file is gone go too.
     """
+    from moorage_versions.install import carried_core
+
     home = Home.locate()
     count = load_settings(home).updates.keep if keep is None else keep
     for chosen in chosen_apps(everything, app_option):
@@ -75,6 +77,7 @@ def prune_command(
             result(f"Nothing to remove for {chosen.name}")
     if not dry_run:
         prune.sweep_unfinished(home)
+        carried_core.let_go_of_pythons(home)
         cache.trim(home)
 
 

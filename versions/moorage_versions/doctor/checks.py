@@ -17,7 +17,7 @@ from moorage_versions.base.names import version_of
 from moorage_versions.build import additions, bytecode, contents, faults
 from moorage_versions.doctor import surroundings
 from moorage_versions.doctor.finding import Finding
-from moorage_versions.install import command_files, launcher_copy, stubs
+from moorage_versions.install import command_files, launcher_copy, search_path, stubs
 from moorage_versions.store import leases, missing, moves, pins, prune
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 
@@ -122,7 +122,7 @@ def _commands(app: App, state: State, manifest: Manifest) -> Iterator[Finding]:
             yield Finding("path", f"{path} is not {app.name}'s\n  {advice}", app.name)
         elif stubs.holder(app, path) == app.name and not stubs.is_current(app, state, path):
             yield Finding("commands", f"{path} is missing or outdated", app.name)
-    for trouble in stubs.path_problems(folder, commands_of(manifest)):
+    for trouble in search_path.path_problems(folder, commands_of(manifest)):
         yield Finding("path", trouble, app.name)
 
 

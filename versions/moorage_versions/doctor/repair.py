@@ -24,7 +24,7 @@ from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
 from moorage_versions.sources.spec import WHEEL, Source
-from moorage_versions.store import cache, handing_on, history, moves, prune
+from moorage_versions.store import cache, handing_on, history, moves, prune, signed_pythons
 from moorage_versions.store.apps import App, State, require_known_format
 
 
@@ -140,6 +140,8 @@ def _pythons_for(
         yield interpreter.choose(app.home, None, base)
     elif stand_in:
         yield stand_in
+    elif base and signed_pythons.name_in(base):
+        yield interpreter.choose(app.home, None)  # only to ask the release for its own again
     else:
         yield from other_pythons.fitting(app, old, base)
 
@@ -174,7 +176,8 @@ def _resolve(app: App, old: str, python: Interpreter) -> Resolved:
         files = map(pylock.file_of, wheels.packages)
         at_hand = all(Path(file["path"]).exists() for file in files if "path" in file)
         same = manifest.get("python") == python.version and manifest.get("wheels") == wheels.digest
-        if at_hand and same:
+        has_its_python = signed_pythons.name_in(python.path) == wheels.python[:16]
+        if at_hand and same and (has_its_python or not wheels.python):
             return Resolved(known := source or Source("", ""), python, Offer(wheels, known))
     if own_wheel and not (source and source.is_signed):
         source = Source(WHEEL, str(own_wheel), extras)

@@ -1,6 +1,7 @@
 """The check that a launch starts in the background when one is due."""
 
 import contextlib
+import functools
 import os
 import time
 
@@ -9,7 +10,14 @@ from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import load_settings
-from moorage_versions.install import after_switch, decisions, schedule, summary, update
+from moorage_versions.install import (
+    after_switch,
+    carried_core,
+    decisions,
+    schedule,
+    summary,
+    update,
+)
 from moorage_versions.install.decisions import Goal, Switch
 from moorage_versions.store import kept, news
 from moorage_versions.store.apps import App
@@ -44,7 +52,8 @@ def after_a_switch(app: App) -> None:
 
 def _update(app: App, mode: str) -> None:
     try:
-        outcome = update.update(app, Goal(), Switch.AUTOMATIC, check=mode == "notify")
+        run = functools.partial(update.update, app, Goal(), Switch.AUTOMATIC)
+        outcome = run(check=True) if mode == "notify" else carried_core.with_its_update(app, run)
     except Failure as failure:
         if failure.kind == Kind.BROKEN:
             stays = f"{version_of(app.active or '')} stays active"
@@ -62,5 +71,5 @@ def _update(app: App, mode: str) -> None:
         )
     elif outcome.what in (decisions.AVAILABLE, decisions.CHANGED):
         news.leave(app, f"{summary.headline(outcome)}. Get it:  moorage update {app.name}")
-    elif outcome.offer.python_needed:
+    elif outcome.offer.python_needed or (outcome.offer.signed and outcome.offer.held_back):
         news.leave(app, outcome.offer.held_back.replace("\n  ", "; "))

@@ -15,7 +15,7 @@ from moorage_versions.install import resolving, stubs
 from moorage_versions.install.decisions import Goal, Resolved
 from moorage_versions.sources.other_pythons import Unfit
 from moorage_versions.sources.pylock import Offer
-from moorage_versions.sources.resolve import download, resolve
+from moorage_versions.sources.resolve import download, own_python, resolve
 from moorage_versions.store import prune
 from moorage_versions.store.apps import App, Manifest
 
@@ -70,6 +70,7 @@ def build(
 
 def _reuse_or_build(recipe: Recipe, offer: Offer) -> str:
     app = recipe.app
+    recipe = recipe._replace(python=own_python(app.home, offer) or recipe.python)
     if "replaces" not in recipe.marks and (
         same := builder.reusable(app, offer.wheels, recipe.python)
     ):

@@ -78,6 +78,12 @@ def is_behind(goal: Goal, offer: Offer, active: str | None) -> bool:
     return Version(offer.wheels.version) < Version(version) and version not in offer.yanked
 
 
+def rank_of_a_core(version: str, serial: int, source: Source, state: State) -> tuple[Version, int]:
+    """A core only moves up in this. Serials count within the repository that it came from."""
+    is_its_own = source.fingerprint == state["source"].get("fingerprint")
+    return Version(version), serial if is_its_own else -1
+
+
 def reason_to_stay(
     offer: Offer, state: State, switch: Switch, *, check: bool, is_same: bool
 ) -> str:

@@ -6,7 +6,7 @@ from moorage_versions.base import advice, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import version_of
-from moorage_versions.install import stubs
+from moorage_versions.install import search_path, stubs
 from moorage_versions.sources.spec import Source
 from moorage_versions.store import choice, history, news, processes
 from moorage_versions.store.apps import App, plugins_of
@@ -82,6 +82,6 @@ def _app_with(home: Home, command: str) -> App:
                 continue
             if stubs.owner(home, folder / command) != app.name:
                 notice(f"warning: {folder / command} is not {app.name}'s; see moorage doctor")
-            stubs.warn_about_path(folder, [command])
+            search_path.warn_about_path(folder, [command])
             return app
     raise Failure(f"no app has the command {command[:200]}", "see what they have:  moorage list")

@@ -11,13 +11,15 @@ from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.install import decisions
 from moorage_versions.install.decisions import Goal, Resolved
+from moorage_versions.releases.documents import DEFAULT_CHANNEL
 from moorage_versions.sources import held_back, interpreter, other_pythons, python_downloads, uv
 from moorage_versions.sources import resolve as sources
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.other_pythons import Unfit
 from moorage_versions.sources.plugins import NO_CHANGES
-from moorage_versions.sources.pylock import Offer
+from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.sources.spec import INDEX, Source
+from moorage_versions.store import carried
 from moorage_versions.store.apps import App
 
 
@@ -32,14 +34,20 @@ def resolve(
             f"where {app.name} came from is not known",
             f"say it:  {advice.command('update', app.name)} --from SOURCE",
         )
+    if app.name == MOORAGE and not goal.source and carried.is_a_carried_core(app.home):
+        return _newest_carried(app, goal, check)
     source = decisions.source_to_use(goal, state)
     if app.name != MOORAGE:
         goal = _with_uvs_python(goal, app)
     python = (
         known.python if known and not app.active else other_pythons.for_update(app, goal.python)
     )
-    if known and known.python == python and source in (known.source, known.offer.source):
-        offer = known.offer
+    if (
+        known
+        and known.python in (python, known.offer.python)
+        and source in (known.source, known.offer.source)
+    ):
+        python, offer = known.python, known.offer
     else:
         python, offer = _on_a_fitting_python(app.home, app, source, python, goal, check)
     if goal.choices.plugins != NO_CHANGES and decisions.is_behind(goal, offer, app.active):
@@ -71,6 +79,41 @@ def python_that_fits(app: App, goal: Goal, unfit: Unfit) -> Interpreter:
         return other
     unfit.advice = (held_back.python_advice(app.home, unfit.needed, _command(app, goal)),)
     raise unfit
+
+
+def _newest_carried(core: App, goal: Goal, check: bool) -> Resolved:
+    """Of the cores that the installed apps' repositories carry, or else the one that is active."""
+    state, found, failures = core.state(), [], []
+    for app in carried.carriers(core.home):
+        source = Source.from_state(app.state()["source"])._replace(installer=True)
+        channel = source.channel or DEFAULT_CHANNEL
+        theirs = goal._replace(source=source, channel=channel, fingerprint=source.fingerprint)
+        try:
+            found.append(resolve(core, theirs, check=check))
+        except Failure as failure:
+            failures += [failure] if failure.kind not in (Kind.MISSING, Kind.WITHDRAWN) else []
+
+    def rank(each: Resolved) -> tuple[Version, int]:
+        offer = each.offer
+        return decisions.rank_of_a_core(
+            offer.wheels.version, offer.to_remember["serial"], offer.source, state
+        )
+
+    ours = Source.from_state(state["source"])
+    active = decisions.rank_of_a_core(
+        version_of(core.active or ""), state.get("serial", 0), ours, state
+    )
+    if ahead := [each for each in found if rank(each) >= active]:
+        return max(ahead, key=rank)
+    if failures:
+        raise failures[0]
+    if not (wheels := WheelList.of_build(core.path / "current")):
+        raise Failure(f"{core.name} {core.active} is damaged", "repair it:  moorage doctor --fix")
+    why = "no installed app's repository carries this version of Moorage, or a newer one"
+    if goal != Goal():
+        raise Failure(why, "name a source:  moorage update --from SOURCE")
+    offer = Offer(wheels, ours, held_back=f"That is because {why}")
+    return Resolved(ours, other_pythons.for_update(core, None), offer)
 
 
 def _with_uvs_python(goal: Goal, app: App | None) -> Goal:
@@ -112,16 +155,29 @@ def _on_a_fitting_python(
     try:
         offer = sources.resolve(home, source, python, goal.version, goal.choices, app, check=check)
         needed = offer.python_needed
-    except uv.UvFailure as failure:
-        needed, unfit = held_back.python_needed(failure), failure
+    except (uv.UvFailure, Unfit) as failure:
+        unfit = failure
+        needed = failure.needed if isinstance(failure, Unfit) else held_back.python_needed(failure)
         if not needed:
             raise
     if needed and is_free and (other := _move_to(home, needed)):
-        return other, sources.resolve(home, source, other, goal.version, goal.choices, app)
-    if offer:
-        return python, offer
-    unfit.advice = (*unfit.advice[:-1], held_back.python_advice(home, needed, _command(app, goal)))
-    raise unfit
+        python, needed = other, ""
+        offer = sources.resolve(home, source, other, goal.version, goal.choices, app)
+    if not offer:
+        unfit.advice = (
+            *unfit.advice[:-1],
+            held_back.python_advice(home, needed, _command(app, goal)),
+        )
+        raise unfit
+    if needed and offer.signed:
+        mend = held_back.python_advice(home, needed, _command(app, goal))
+        offer = offer._replace(held_back=f"{offer.held_back}\n  {mend}")
+    if offer.python and goal.python and goal.python != offer.python.path:
+        remark = (
+            f"It runs on the Python {offer.python.release} that it brings, not on {goal.python}"
+        )
+        offer = offer._replace(remarks=(*offer.remarks, remark))
+    return offer.python or python, offer
 
 
 def _move_to(home: Home, needed: str) -> Interpreter | None:

@@ -9,7 +9,7 @@ from packaging.version import Version
 from moorage_versions.base import advice
 from moorage_versions.base.messages import notice, result
 from moorage_versions.base.names import version_of
-from moorage_versions.install import decisions, stubs
+from moorage_versions.install import decisions, search_path, stubs
 from moorage_versions.install.decisions import Outcome
 from moorage_versions.sources import plugins
 from moorage_versions.sources.pylock import WheelList, identity
@@ -40,7 +40,7 @@ def show(outcome: Outcome, say: Callable[[str], None] = result) -> None:
         if not before or commands.keys() - commands_of(manifests.get(before, {})).keys():
             folder = stubs.bin_folder(app, app.state())
             say(f"Commands in {folder}: {', '.join(commands)}")
-            stubs.warn_about_path(folder, commands)
+            search_path.warn_about_path(folder, commands)
         for line in _still_running(app, app.active):
             say(line)
     if pruned:
@@ -89,8 +89,10 @@ def _plugin_change(app: App, before: str | None, wheels: WheelList) -> str:
 
 
 def _differences(app: App, before: str, wheels: WheelList) -> str:
-    known = set(map(identity, (WheelList.of_build(app.versions / before) or wheels).packages))
+    old = WheelList.of_build(app.versions / before) or wheels
+    known = set(map(identity, old.packages))
     changed = [package["name"] for package in wheels.packages if identity(package) not in known]
+    changed += ["Python"] if old.python != wheels.python else []
     return f"a new build with changes in {', '.join(changed)}" if changed else "a new build"
 
 

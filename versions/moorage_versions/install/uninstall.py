@@ -6,12 +6,16 @@ from collections.abc import Collection
 from pathlib import Path
 
 from moorage_launcher import system as launcher
-from moorage_versions.base import locks
+from moorage_versions.base import advice, locks
 from moorage_versions.base.files import flush, remove
 from moorage_versions.base.messages import Failure, confirm
 from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.store import cache, kept, leases, processes, prune
 from moorage_versions.store.apps import App
+
+
+class Running(Failure):
+    pass
 
 
 def uninstall(app: App, *, unasked: bool = False, also_in: Collection[Path] = ()) -> None:
@@ -50,8 +54,13 @@ def _require_idle(app: App, builds: list[str], held: contextlib.ExitStack, unask
     for build in [] if no_locks else builds:
         if held.enter_context(leases.exclusive(app.versions / build)) != leases.FREE:
             running.setdefault(build, [])
+    if advice.has_own_commands(app.name):  # the program that has asked for this only waits for us
+        for build in [b for b in running if running[b]]:
+            running[build] = [holder for holder in running[build] if holder.pid != os.getppid()]
+            if not running[build]:
+                del running[build]
     if busy := [f"{build}: {processes.describe(running[build])}" for build in running]:
-        raise Failure(f"{app.name} is running", *busy, "let that end, then try again")
+        raise Running(f"{app.name} is running", *busy, "let that end, then try again")
     doubt = f"locks do not work in {app.home.root}, so {app.name} may be running on another machine"
     if no_locks and not (unasked or confirm(f"The {doubt}. Uninstall it all the same?")):
-        raise Failure(doubt, f"if it is not:  moorage uninstall {app.name} --yes")
+        raise Failure(doubt, f"if it is not:  {advice.command('uninstall', app.name)} --yes")

@@ -1,4 +1,5 @@
-"""Writing a release repository. Start at `catalog`, which adds, promotes and yanks releases.
+"""Writing a release repository. Start at `new_release`; `catalog` promotes and yanks.
 
-`folder` signs and stores each change, and `metadata` creates a repository and keeps it trusted.
+`folder` signs each change, and stores it in a `place`. `metadata` creates a repository and keeps it
+trusted. `bootstrap` writes the scripts that a new machine begins with.
 """

@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from packaging.pylock import (
-    PackageArchive,
+    PackageDirectory,
+    PackageVcs,
     PackageWheel,
     Pylock,
     PylockSelectError,
     PylockValidationError,
 )
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.publish import targets
+from moorage_versions.base.names import normalize
+from moorage_versions.publish.targets import NEWEST_PATCH, Target
 from moorage_versions.sources import pylock, uv
 from moorage_versions.sources.pylock import Package
 from moorage_versions.sources.wheel_search import Wanted
@@ -28,38 +31,48 @@ class AuthorLock(NamedTuple):
     path: Path
     app: str
     version: str | None  # of the app, if the lock says it
-    others: Pylock
+    others: Pylock  # with no limit on Python
+    pythons: SpecifierSet
+    extras: set[str]
 
-    def packages_for(self, target: str) -> list[Package]:
-        """All but the app itself."""
+    def oldest_for(self, target: Target) -> Target:
+        """With the oldest patch level that the lock accepts."""
+        for patch in [target.patch] if target.is_exact else range(target.patch, NEWEST_PATCH):
+            if target._replace(patch=patch).release in self.pythons:
+                return target._replace(patch=patch)
+        python = target.release if target.is_exact else target.python
+        raise Failure(f"{self.path} is for Python {self.pythons}, not for {python}", _LEAVE_OUT)
+
+    def packages_for(self, target: Target) -> list[Package]:
+        """All but the app itself. One that has a wheel for no platform is left as its source."""
+        facts, tags = target.environment(), target.wheel_tags()
         try:
-            chosen = list(
-                self.others.select(
-                    environment=targets.environment(target), tags=targets.wheel_tags(target)
-                )
-            )
+            chosen = list(self.others.select(environment=facts, tags=tags, extras=self.extras))
         except PylockSelectError as error:
             raise Failure(f"{self.path} does not suit {target}: {error}", _LEAVE_OUT) from None
         packages = []
         for package, file in chosen:
-            if not isinstance(file, PackageWheel | PackageArchive) or not (
-                file.url or file.path or ""
-            ).endswith(".whl"):
+            if package.wheels and not isinstance(file, PackageWheel):
                 raise Failure(
                     f"{self.path} has no wheel of {package.name} for {target}", _LEAVE_OUT
                 )
-            place = (
-                {"path": os.path.abspath(self.path.parent / file.path)}
-                if file.path
-                else {"url": file.url}
-            )
-            wheel = place | {"hashes": dict(file.hashes)}
-            packages.append(
-                pylock.narrow(
-                    {"name": package.name, "version": str(package.version), "wheels": [wheel]}
-                )
-            )
+            named = {"name": package.name, "version": str(package.version)}
+            packages.append(pylock.narrow(named | self._table_of(file)))
         return packages
+
+    def _table_of(self, file: Any) -> Package:
+        path = file.path and os.path.abspath(self.path.parent / file.path)
+        place = {"path": path} if path else {"url": file.url}
+        if subdirectory := getattr(file, "subdirectory", None):
+            place["subdirectory"] = subdirectory
+        if isinstance(file, PackageVcs):
+            return {
+                "vcs": place | {"url": file.url or Path(path).as_uri(), "commit-id": file.commit_id}
+            }
+        if isinstance(file, PackageDirectory):
+            return {"directory": place}
+        place["hashes"] = dict(file.hashes)
+        return {"wheels": [place]} if isinstance(file, PackageWheel) else {"archive": place}
 
     def require_version(self, version: str) -> None:
         if self.version and Version(self.version) != Version(version):
@@ -84,10 +97,21 @@ def read(home: Home, path: Path, wanted: Wanted) -> AuthorLock:
         others = [p for p in document.get("packages", []) if p["name"] != wanted.name]
         for file in (f for p in others for f in [*p.get("wheels", []), p.get("sdist")] if f):
             file["hashes"] = file.get("hashes") or {"none": ""}  # uv gives none for a folder's
-        return AuthorLock(
-            path, wanted.name, own.get("version"), Pylock.from_dict(document | {"packages": others})
-        )
-    except (PylockValidationError, LookupError, TypeError, AttributeError) as error:
+        # The limit of a package with a marker may be meant for other Pythons than the target's.
+        limits = [
+            (each.pop("requires-python", ""), "marker" in each) for each in [document, *others]
+        ]
+        pythons = SpecifierSet(",".join(limit for limit, has_marker in limits if not has_marker))
+        lock = Pylock.from_dict(document | {"packages": others})
+        extras = set(map(normalize, wanted.source.extras)) & set(lock.extras or ())
+        return AuthorLock(path, wanted.name, own.get("version"), lock, pythons, extras)
+    except (
+        PylockValidationError,
+        InvalidSpecifier,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise Failure(f"{path} is neither a pylock.toml nor a uv.lock: {error}") from None
 
 

@@ -1,25 +1,26 @@
-"""Move a release between channels, withdraw it, or pack it in one file."""
+"""Move a release between channels, or withdraw it."""
 
-import json
 import re
-import zipfile
-from pathlib import Path
 
 from packaging.version import Version
 
-from moorage_versions.base.files import flush, replacing
 from moorage_versions.base.messages import Failure, notice
+from moorage_versions.publish import bootstrap, targets
 from moorage_versions.publish.folder import Folder
 from moorage_versions.releases import documents
-from moorage_versions.releases.documents import Blob, Catalog, Channels, Release
+from moorage_versions.releases.documents import Catalog, Channels, Release
 from moorage_versions.sources import resolve
 
 
-def promote(folder: Folder, version: str, channel: str, rollout: int) -> str:
+def promote(folder: Folder, version: str, channel: str, rollout: int, *, drop_targets: bool) -> str:
     check_channel(channel)
-    channels, catalog, version = _published(folder, version)
+    channels, catalog, version = published(folder, version)
     if version in channels.yanked:
         raise yanked(folder, version)
+    if not drop_targets and version not in catalog.rollouts.get(channel, {}):
+        require_targets(
+            folder, channels, catalog, folder.read(catalog.releases[version], Release), channel
+        )
     catalog.rollouts.setdefault(channel, {})[version] = rollout
     commit(folder, channels, catalog)
     return version
@@ -27,7 +28,7 @@ def promote(folder: Folder, version: str, channel: str, rollout: int) -> str:
 
 def yank(folder: Folder, version: str, reason: str | None) -> str:
     """With no reason, take the yank back."""
-    channels, catalog, version = _published(folder, version)
+    channels, catalog, version = published(folder, version)
     channels.yanked.pop(version, None)
     if reason is not None:
         channels.yanked[version] = " ".join(reason.split())[:200]
@@ -35,36 +36,6 @@ def yank(folder: Folder, version: str, reason: str | None) -> str:
     for channel in (name for name, steps in channels.offers.items() if not steps):
         notice(f"warning: the channel {channel} now offers nothing")
     return version
-
-
-def bundle(folder: Folder, version: str | None, platforms: list[str], output: Path) -> Release:
-    """A zip file that Python runs: the bootstrap script, the metadata and one release's files."""
-    channels, catalog, version = _published(folder, version)
-    release = folder.read(catalog.releases[version], Release)
-    if version in channels.yanked:
-        reason = f": {channels.yanked[version]}" * bool(channels.yanked[version])
-        notice(f"warning: {version} is yanked{reason}\n  its users are warned at each start")
-    paths = {folder.channels_path, channels.catalog.path, "metadata/timestamp.json"}
-    paths |= {f"metadata/{number + 1}.root.json" for number in range(folder.root.version)}
-    paths |= {f"metadata/{r.version}.{r.type}.json" for r in (folder.snapshot, folder.targets)}
-    for blob in filter(None, [catalog.releases[version], channels.installer]):
-        lists = folder.read(blob, Release).wheels
-        chosen = [lists[t] for t in lists if not platforms or t.rpartition("-")[0] in platforms]
-        if not chosen:
-            raise Failure(
-                f"{version} was not published for that platform", f"it has {', '.join(lists)}"
-            )
-        wheels = [wheel for listed in chosen for wheel in folder.read(listed, list[Blob])]
-        paths |= {file.path for file in [blob, *chosen, *wheels]}
-    with replacing(output) as partial:
-        with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
-            installer = channels.installer or catalog.releases[version]
-            archive.writestr("__main__.py", _bootstrap(folder, channels, installer))
-            archive.writestr(documents.BUNDLED, json.dumps(version))
-            for path in sorted(paths):
-                archive.write(folder.path / path, path)
-        flush(partial)
-    return release
 
 
 def commit(folder: Folder, channels: Channels, catalog: Catalog) -> None:
@@ -78,8 +49,23 @@ def commit(folder: Folder, channels: Channels, catalog: Catalog) -> None:
             f"The channel {channel} stays on {channels.offers[channel][0].version}\n"
             f"  to move it too:  {folder.command('promote', stable, '--channel', channel)}"
         )
-    if installer := channels.installer or ((step := _safest(channels)) and step.release):
-        folder.write("install.py", _bootstrap(folder, channels, installer))
+    bootstrap.write(folder, channels)
+
+
+def require_targets(
+    folder: Folder, channels: Channels | None, catalog: Catalog, new: Release, channel: str
+) -> None:
+    """It must suit all that the channel's release before it does, or its own earlier revision."""
+    steps = documents.all_steps(catalog, channel, channels.yanked if channels else {})
+    if earlier := [step for step in steps if Version(step.version) <= Version(new.version)]:
+        old = folder.read(max(earlier, key=lambda step: Version(step.version)).release, Release)
+        if lost := targets.dropped(old, new, has_old_clients=folder.choices.has_old_clients):
+            raise Failure(
+                f"{new.app} {new.version} would drop {', '.join(lost)}, "
+                f"and those machines would stay on {old.version}",
+                "to keep them, publish it with their --platform and --python",
+                "to drop them, add --drop-targets",
+            )
 
 
 def _behind(offers: dict[str, list[documents.Step]]) -> set[str]:
@@ -98,32 +84,20 @@ def yanked(folder: Folder, version: str) -> Failure:
     return Failure(f"{version} is yanked", f"offer it again:  {undo}")
 
 
-def _safest(channels: Channels) -> documents.Step | None:
-    """What everyone on the default channel has, or else on some other."""
-    everywhere = [channels.offers.get(documents.DEFAULT_CHANNEL, []), *channels.offers.values()]
-    return next((steps[-1] for steps in everywhere if steps), None)
-
-
-def _bootstrap(folder: Folder, channels: Channels, installer: Blob) -> bytes:
-    lists = folder.read(installer, Release).wheels
-    facts = {
-        "app": channels.app,
-        "fingerprint": folder.fingerprint,
-        "wheels": {target: [b.name, b.sha256, b.size] for target, b in lists.items()},
-    }
-    template = Path(__file__).with_name("install.py.in").read_text()
-    return template.replace("@FACTS@", json.dumps(facts, indent=4)).encode()
-
-
-def _published(folder: Folder, version: str | None) -> tuple[Channels, Catalog, str]:
+def contents(folder: Folder) -> tuple[Channels, Catalog]:
     if not (channels := folder.channels()):
         raise Failure(
-            f"nothing is published in {folder.path}",
+            f"nothing is published in {folder}",
             f"first:  {folder.command('publish', 'SOURCE')}",
         )
-    catalog = folder.read(channels.catalog, Catalog)
+    return channels, folder.read(channels.catalog, Catalog)
+
+
+def published(folder: Folder, version: str | None) -> tuple[Channels, Catalog, str]:
+    """By default the version that everyone has."""
+    channels, catalog = contents(folder)
     if version is None:
-        if not (step := _safest(channels)):
+        if not (step := bootstrap.safest(channels)):
             raise Failure("every release is yanked", "publish another, or name one with --version")
         version = step.version
     if not (found := known(catalog, version)):

@@ -1,29 +1,40 @@
 """From a source to the wheels of each target, on this disk. Nothing is stored or signed here."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
+from tuf.api.exceptions import RepositoryError
 
 from moorage_versions.base import index_settings
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure
-from moorage_versions.publish import author_lock, targets
+from moorage_versions.publish import author_lock
 from moorage_versions.publish.author_lock import AuthorLock
 from moorage_versions.publish.folder import Folder
+from moorage_versions.publish.source_builds import SourceBuilds, checked_hash
+from moorage_versions.publish.targets import NEWEST_PATCH, Target
 from moorage_versions.releases.documents import Blob
 from moorage_versions.releases.reader import Reader
-from moorage_versions.sources import interpreter, pylock, resolve, uv, wheel_search
+from moorage_versions.sources import held_back, interpreter, pylock, resolve, uv, wheel_search
 from moorage_versions.sources.local_wheel import Maker
 from moorage_versions.sources.pylock import WheelList
-from moorage_versions.sources.spec import Request
+from moorage_versions.sources.spec import INDEX, Request, Source
 from moorage_versions.sources.wheel_search import Wanted
 from moorage_versions.store import cache
 
 MAX_WHEEL_BYTES = 8 << 30
+_WHEELS = "--only-binary=:all:"
+
+
+class Listed(NamedTuple):
+    target: Target  # with the oldest patch level that they will do for
+    wheels: WheelList
 
 
 class Gatherer(NamedTuple):
@@ -32,35 +43,97 @@ class Gatherer(NamedTuple):
     wanted: Wanted
     indexes: Indexes
     lock: AuthorLock | None
+    builds: SourceBuilds
 
     @classmethod
-    def of(cls, home: Home, folder: Folder, request: Request, lock: Path | None) -> "Gatherer":
+    def of(
+        cls, folder: Folder, request: Request, lock: Path | None, built: dict[str, Blob]
+    ) -> "Gatherer":
         """A folder or a repository is made into a wheel once, for all targets."""
         if (source := request.source).is_signed:
             raise Failure(f"{source} is published already", "to mirror it, copy its folder")
-        exact = resolve.parse_version(request.version) if request.version else None
+        home, exact = (
+            folder.home,
+            resolve.parse_version(request.version) if request.version else None,
+        )
         maker = Maker(home, interpreter.choose(home, None), indexes := index_settings.read(), {})
         wanted = resolve.wanted_of(maker, source, exact)._replace(maker=maker)
         if wanted.is_a_folder:
             wheel_search.find(home, wanted, indexes)  # which makes those of its siblings
-        return cls(
-            home, folder, wanted, indexes, author_lock.read(home, lock, wanted) if lock else None
-        )
+        locked = author_lock.read(home, lock, wanted) if lock else None
+        return cls(home, folder, wanted, indexes, locked, SourceBuilds(folder, maker, built))
 
-    def listed(self, target: str, preferred: Mapping[str, str] | None = None) -> WheelList:
-        """`preferred` are versions to keep where they will do."""
-        wanted = self._for(target)._replace(preferred=preferred or {})
-        folders = wanted.maker.names if wanted.maker and wanted.is_a_folder else ()
-        options = [*targets.uv_options(target), *(f"--no-binary={name}" for name in folders)]
-        if not self.lock:
-            return wheel_search.find(self.home, wanted, self.indexes, *options)
-        own = wheel_search.find(self.home, wanted, self.indexes, *options, "--no-deps")
-        self.lock.require_version(own.version)
-        packages = [*own.packages, *self.lock.packages_for(target)]
-        return own._replace(packages=sorted(packages, key=lambda package: package["name"]))
+    def listed(self, target: Target, preferred: Mapping[str, str] | None = None) -> Listed:
+        """For every patch level from the oldest that will do. `preferred` are versions to keep."""
+        target, oldest = self._oldest(target, preferred or {})
+        if target.is_exact:
+            return Listed(target, oldest)
+        versions = {package["name"]: package["version"] for package in oldest.packages}
+        newest = self._at(target._replace(patch=NEWEST_PATCH), {**(preferred or {}), **versions})
+        for name, version in ((p["name"], p["version"]) for p in newest.packages):
+            if versions.get(name, version) != version:
+                raise Failure(
+                    f"Python {target.release} needs {name} {versions[name]}, "
+                    f"and later patch levels need {version}",
+                    f"name the oldest one that needs {version}, as in --python {target.python}.9",
+                )
+        more = [package for package in newest.packages if package["name"] not in versions]
+        packages = sorted([*oldest.packages, *more], key=lambda package: package["name"])
+        return Listed(target, oldest._replace(packages=packages))
 
-    def fetched(self, target: str, wheels: WheelList) -> WheelList:
+    def _oldest(self, target: Target, preferred: Mapping[str, str]) -> Listed:
+        target = self.lock.oldest_for(target) if self.lock else target
+        try:
+            return Listed(target, self._at(target, preferred))
+        except uv.UvFailure as failure:
+            needed = SpecifierSet(held_back.python_needed(failure))
+            later = (target._replace(patch=patch) for patch in range(target.patch, NEWEST_PATCH))
+            fitting = next((each for each in later if each.release in needed), target)
+            if fitting == target or target.is_exact:
+                raise
+        return self._oldest(fitting, preferred)
+
+    def _at(self, target: Target, preferred: Mapping[str, str]) -> WheelList:
+        wanted = self._for(target)._replace(preferred=preferred)
+        if self.lock:
+            wheels = self._find(wanted, target, "--no-deps")
+            self.lock.require_version(wheels.version)
+            packages = [*wheels.packages, *self.lock.packages_for(target)]
+        else:
+            packages = (wheels := self._with_most_wheels(wanted, target)).packages
+        packages = [self.builds.as_a_wheel(package, target) for package in packages]
+        return wheels._replace(packages=sorted(packages, key=lambda package: package["name"]))
+
+    def _with_most_wheels(self, wanted: Wanted, target: Target) -> WheelList:
+        """Where a package's newest version has no wheel for the target, an older one may.
+
+        Asking for wheels alone would go back to whichever old version did without an sdist.
+        """
+        try:
+            wheels = self._find(wanted, target)
+        except uv.UvFailure as failure:
+            folders = wanted.maker.names if wanted.maker and wanted.is_a_folder else ()
+            with contextlib.suppress(uv.UvFailure):  # an sdist may not even say what it needs
+                return self._find(wanted, target, _WHEELS, *(f"--no-binary={n}" for n in folders))
+            raise failure
+        options, asked = list[str](), set[str]()
+        while name := next(
+            (p["name"] for p in wheels.packages if "sdist" in p and p["name"] not in asked), ""
+        ):
+            asked.add(name)
+            with contextlib.suppress(uv.UvFailure):
+                alone = Wanted(name, name, Source(INDEX, name), wanted.python)
+                self._find(alone, target, _WHEELS, "--no-deps")
+                wheels = self._find(wanted, target, *options, f"--only-binary={name}")
+                options.append(f"--only-binary={name}")
+        return wheels
+
+    def _find(self, wanted: Wanted, target: Target, *options: str) -> WheelList:
+        return wheel_search.find(self.home, wanted, self.indexes, *target.uv_options, *options)
+
+    def fetched(self, listed: Listed) -> Listed:
         """The same, with each wheel on this disk."""
+        target, wheels = listed
         reader = Reader(logins=self.indexes)
         files = [pylock.file_of(package) for package in wheels.packages]
         paths = list(map(self._place, files))
@@ -76,38 +149,33 @@ class Gatherer(NamedTuple):
             package | {"wheels": [{"path": str(path), "hashes": {"sha256": cache.digest(path)}}]}
             for package, path in zip(wheels.packages, paths, strict=True)
         ]
-        if self.lock:
-            self._require_complete(
-                self.lock,
-                target,
-                dict(zip((p["name"] for p in wheels.packages), paths, strict=True)),
-            )
-        return wheels._replace(packages=packages, indexes=None)
+        by_name = dict(zip((package["name"] for package in wheels.packages), paths, strict=True))
+        for patch in {target.patch, target.patch if target.is_exact else NEWEST_PATCH}:
+            if self.lock:
+                self._require_complete(self.lock, target._replace(patch=patch), by_name)
+        return Listed(target, wheels._replace(packages=packages, indexes=None))
 
-    def _for(self, target: str) -> Wanted:
-        return self.wanted._replace(
-            python=self.wanted.python._replace(version=targets.split(target)[1])
-        )
+    def _for(self, target: Target) -> Wanted:
+        return self.wanted._replace(python=self.wanted.python._replace(version=target.python))
 
     def _place(self, file: dict[str, Any]) -> Path:
         """Where the wheel is, or is to be downloaded to."""
-        name = pylock.filename(file) if file else "a dependency on a repository or a folder"
-        sha256 = pylock.sha256_of(file)
-        if "path" in file and name.endswith(".whl"):
-            if sha256 not in ("", cache.digest(Path(file["path"]))):
-                raise Failure(f"{file['path']} does not have the hash that was given for it")
+        name, sha256 = pylock.filename(file), pylock.sha256_of(file)
+        if "path" in file:
+            checked_hash(file)
             return Path(file["path"])
-        if not (re.fullmatch("[0-9a-f]{64}", sha256) and name.endswith(".whl")):
+        if not re.fullmatch("[0-9a-f]{64}", sha256):
             raise Failure(
                 f"{name} is not a wheel with a known hash",
                 "put its wheel in a folder, and name that folder in UV_FIND_LINKS",
             )
-        stored = (self.folder.path / Blob(name, sha256, 0).path).absolute()
-        if stored.exists() and cache.digest(stored) == sha256:
-            return stored
+        blob = Blob(name, sha256, 0)
+        if self.folder.has(blob.path):
+            with contextlib.suppress(RepositoryError):  # then it is stored anew
+                return self.folder.stored(blob)
         return cache.wheel_path(self.home, sha256, name)
 
-    def _require_complete(self, lock: AuthorLock, target: str, paths: dict[str, Path]) -> None:
+    def _require_complete(self, lock: AuthorLock, target: Target, paths: dict[str, Path]) -> None:
         """A lock may be older than the app's own list of dependencies."""
         app = self.wanted
         own = f"{app.name}{app.source.extras_text} @ {paths[app.name].as_uri()}"
@@ -117,7 +185,7 @@ class Gatherer(NamedTuple):
         wanted = self._for(target)._replace(requirement=own, others=others)
         try:
             wheel_search.find(
-                self.home, wanted, Indexes(no_index=True), *targets.uv_options(target)
+                self.home, wanted, Indexes(no_index=True), *target.uv_options, _WHEELS
             )
         except uv.UvFailure as failure:
             raise Failure(
@@ -127,7 +195,7 @@ class Gatherer(NamedTuple):
             ) from None
 
 
-def version_of(lists: Mapping[str, WheelList]) -> str:
-    if len(versions := {str(Version(wheels.version)) for wheels in lists.values()}) > 1:
+def version_of(lists: Iterable[Listed]) -> str:
+    if len(versions := {str(Version(each.wheels.version)) for each in lists}) > 1:
         raise Failure(f"the targets would get different versions: {versions}", "name one with ==")
     return versions.pop()

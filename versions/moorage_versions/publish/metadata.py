@@ -4,53 +4,66 @@ import datetime
 import hashlib
 from pathlib import Path
 
+import msgspec
 from securesystemslib.signer import CryptoSigner
 from tuf.api.metadata import Root, Signed, Snapshot, Targets, Timestamp
 
-from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.files import replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.publish.folder import (
+    CHOICES,
     ROOT_DAYS,
     TARGETS_DAYS,
     TIMESTAMP_DAYS,
+    Choices,
     Folder,
     default_keys,
+    first_root_in,
     in_days,
     signed,
 )
 from moorage_versions.publish.keys import ROLES, Keys, require_cryptography
+from moorage_versions.publish.place import Place
+from moorage_versions.releases import documents
 
 WARNING_DAYS = 60
 
 
-def init(home: Home, path: Path, keys_folder: Path | None) -> tuple[str, Path]:
+def init(
+    home: Home, place: Place, keys_folder: Path | None, choices: Choices, *, is_flat: bool
+) -> tuple[str, Path]:
     """Returns the fingerprint, and where the keys are."""
-    if (path / "metadata/1.root.json").exists():
-        raise Failure(f"{path} is a release repository already", "name another folder")
     require_cryptography()
+    is_flat = is_flat or not place.has_folders
     signers = {name: CryptoSigner.generate_ed25519() for name in ROLES}
     root = Root(expires=in_days(ROOT_DAYS), consistent_snapshot=True)
     for name, roles in ROLES.items():
         for role in roles:
             root.add_key(signers[name].public_key, role)
+    root.unrecognized_fields |= {documents.FLAT: True} if is_flat else {}
     first_root = signed(root, [signers["root"]])
     fingerprint = hashlib.sha256(first_root).hexdigest()
-    keys = Keys(keys_folder or default_keys(home, fingerprint), path)
+    keys = Keys(keys_folder or default_keys(home, fingerprint), place.path)
+    place.create()
+    if first_root_in(place):
+        raise Failure(f"{place} is a release repository already", "name another folder")
     for name, signer in signers.items():
         keys.save(name, signer)
 
     timestamp = Timestamp(expires=in_days(TIMESTAMP_DAYS))
     timestamp.unrecognized_fields["x-seconds"] = TIMESTAMP_DAYS * 86400
+    targets = Targets(expires=in_days(TARGETS_DAYS))
+    choices = msgspec.structs.replace(choices, url=choices.url or place.url or "")
+    targets.unrecognized_fields[CHOICES] = msgspec.to_builtins(choices)
     files = {
-        "1.targets.json": signed(Targets(expires=in_days(TARGETS_DAYS)), [signers["targets"]]),
+        "1.targets.json": signed(targets, [signers["targets"]]),
         "1.snapshot.json": signed(Snapshot(expires=in_days(TARGETS_DAYS)), [signers["online"]]),
         "timestamp.json": signed(timestamp, [signers["online"]]),
         "1.root.json": first_root,  # last, so that a run that was killed can be repeated
     }
-    make_folder(path / "metadata")
     for name, content in files.items():
-        replace_file(path / "metadata" / name, content)
+        place.replace(name if is_flat else f"metadata/{name}", content)
     return fingerprint, keys.folder
 
 

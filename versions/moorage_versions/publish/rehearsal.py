@@ -1,28 +1,28 @@
 """Install a release and give it its trial before it is signed, as a user's machine would."""
 
-from collections.abc import Mapping
+from packaging.specifiers import SpecifierSet
 
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
-from moorage_versions.publish import targets
+from moorage_versions.publish.draft import Draft
+from moorage_versions.publish.folder import Folder
+from moorage_versions.publish.targets import Target
 from moorage_versions.releases.documents import own_platform
-from moorage_versions.sources import interpreter
-from moorage_versions.sources.pylock import WheelList
+from moorage_versions.sources import interpreter, shipped_python
+from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.store import cache
 from moorage_versions.store.apps import App
 
 
-def run(home: Home, lists: Mapping[str, WheelList]) -> list[str]:
-    """Gives the targets that were tried: this platform's, on each Python that is installed."""
-    ours, settings, tried = interpreter.choose(home, None), load_settings(home), []
+def run(repository: Folder, new: Draft) -> list[str]:
+    """Gives the targets that were tried: this platform's, on each Python that is at hand."""
+    home, tried = repository.home, []
+    settings = load_settings(home)
     with cache.scratch(home) as folder:
-        for target, wheels in lists.items():
-            platform, version = targets.split(target)
-            if platform != own_platform():
-                continue
-            if not (python := ours if version == ours.version else interpreter.find(home, version)):
+        for target, wheels in new.lists.values():
+            if not (python := _python_for(repository, Home(folder), target, new)):
                 continue
             app = App.named(Home(folder), wheels.app)
             try:
@@ -37,5 +37,20 @@ def run(home: Home, lists: Mapping[str, WheelList]) -> list[str]:
                 raise Failure(
                     f"nothing was published, since on {target} {why}", *failure.advice
                 ) from None
-            tried.append(target)
+            tried.append(str(target))
     return tried
+
+
+def _python_for(
+    repository: Folder, scratch: Home, target: Target, new: Draft
+) -> Interpreter | None:
+    if target.platform != own_platform():
+        return None
+    if (shipped := new.shipped.get(target.platform)) and shipped.python.version == target.python:
+        return shipped_python.install(scratch, shipped.python, shipped.file(repository))
+    ours, fitting = interpreter.choose(repository.home, None), f"~={target.release}"
+    return (
+        ours
+        if ours.release in SpecifierSet(fitting)
+        else interpreter.find(repository.home, fitting)
+    )

@@ -26,6 +26,7 @@ class Status(msgspec.Struct):
     fingerprint: str
     channels: dict[str, list[Offered]]
     targets: dict[str, list[str]]  # by version, the newest first
+    pythons: dict[str, list[str]]  # that come with them
     yanked: dict[str, str]
     expires: dict[str, datetime.datetime]
     problems: list[str]
@@ -49,9 +50,9 @@ def of(location: str, fingerprint: str, days: float | None) -> Status:
         versions = sorted(releases, key=Version, reverse=True)
         in_use = {step.version for steps in offered.values() for step in steps}
         shown = [v for index, v in enumerate(versions) if index < MAX_RELEASES or v in in_use]
-        targets = {
-            version: list(repository.read(releases[version], Release).wheels) for version in shown
-        }
+        read = {version: repository.read(releases[version], Release) for version in shown}
+    targets = {version: list(release.wheels) for version, release in read.items()}
+    pythons = {v: sorted({p.release for p in read[v].pythons.values()}) for v in read}
     expires = {
         name: repository.roles[name].expires
         for name in ("timestamp", "snapshot", "targets", "root")
@@ -72,5 +73,12 @@ def of(location: str, fingerprint: str, days: float | None) -> Status:
                 f"the {name} {verb} on {moment:%Y-%m-%d %H:%M} UTC; `{remedy}` renews it"
             )
     return Status(
-        channels.app, repository.fingerprint, offered, targets, channels.yanked, expires, problems
+        channels.app,
+        repository.fingerprint,
+        offered,
+        targets,
+        pythons,
+        channels.yanked,
+        expires,
+        problems,
     )

@@ -3,56 +3,75 @@
 import itertools
 import re
 from collections.abc import Iterator
-from typing import cast
+from typing import NamedTuple, cast
 
 from packaging import markers, tags
 
 from moorage_versions.base.messages import Failure
-from moorage_versions.releases.documents import PLATFORMS
+from moorage_versions.releases.documents import PLATFORMS, Release
 
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
 
-def combine(platforms: list[str], pythons: list[str]) -> list[str]:
+NEWEST_PATCH = 99
+
+
+class Target(NamedTuple):
+    platform: str
+    python: str  # major and minor
+    patch: int = 0  # the oldest patch level that it is for
+    is_exact: bool = False  # and the only one, since that Python comes with the release
+
+    def __str__(self) -> str:
+        return f"{self.platform}-{self.python}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Target":
+        platform, _, python = text.rpartition("-")
+        return cls(platform, python)
+
+    @property
+    def release(self) -> str:
+        return f"{self.python}.{self.patch}"
+
+    @property
+    def uv_options(self) -> list[str]:
+        return [f"--python-platform={PLATFORMS[self.platform]}", f"--python-version={self.release}"]
+
+    def environment(self) -> markers.Environment:
+        system, *_, machine = self.platform.split("-")
+        name = "Darwin" if system == "macos" else "Linux"
+        facts = {"os_name": "posix", "sys_platform": name.lower(), "platform_system": name}
+        facts |= {"platform_machine": machine, "platform_release": "", "platform_version": ""}
+        facts |= {"implementation_name": "cpython", "platform_python_implementation": "CPython"}
+        facts |= dict.fromkeys(["python_full_version", "implementation_version"], self.release)
+        return cast(markers.Environment, facts | {"python_version": self.python})
+
+    def wheel_tags(self) -> list[tags.Tag]:
+        """The best first, for the oldest system that uv assumes for this platform."""
+        minor, platforms = self.python[2:], list(_platforms(self.platform))
+        return [
+            *tags.cpython_tags((3, int(minor)), [f"cp3{minor}"], platforms),
+            *tags.compatible_tags((3, int(minor)), f"cp3{minor}", platforms),
+        ]
+
+
+def combine(platforms: list[str], pythons: list[str]) -> list[Target]:
     for platform in set(platforms) - PLATFORMS.keys():
         raise Failure(f"{platform} is not a platform", f"choose from {', '.join(PLATFORMS)}")
-    for python in (python for python in pythons if not re.fullmatch(r"3\.\d{1,2}", python)):
-        raise Failure(f"{python} is not a Python version", "give one like 3.12")
-    return sorted({"-".join(pair) for pair in itertools.product(platforms, pythons)})
+    found = {}
+    for platform, python in itertools.product(sorted(platforms), pythons):
+        if not (parts := re.fullmatch(r"(3\.[1-9]\d?)(?:\.(\d{1,2}))?", python)):
+            raise Failure(f"{python} is not a Python version", "give one like 3.12 or 3.12.8")
+        found[platform, parts[1]] = Target(platform, parts[1], int(parts[2] or 0))
+    return sorted(found.values(), key=str)
 
 
-def split(target: str) -> tuple[str, str]:
-    platform, _, python = target.rpartition("-")
-    return platform, python
-
-
-def uv_options(target: str) -> list[str]:
-    platform, python = split(target)
-    return [
-        f"--python-platform={PLATFORMS[platform]}",
-        f"--python-version={python}",
-        "--only-binary=:all:",
-    ]
-
-
-def environment(target: str) -> markers.Environment:
-    system, *_, machine, python = target.split("-")
-    name = "Darwin" if system == "macos" else "Linux"
-    facts = {"os_name": "posix", "sys_platform": name.lower(), "platform_system": name}
-    facts |= {"platform_machine": machine, "platform_release": "", "platform_version": ""}
-    facts |= {"implementation_name": "cpython", "platform_python_implementation": "CPython"}
-    facts |= dict.fromkeys(["python_full_version", "implementation_version"], f"{python}.99")
-    return cast(markers.Environment, facts | {"python_version": python})
-
-
-def wheel_tags(target: str) -> list[tags.Tag]:
-    """The best first, for the oldest system that uv assumes for this platform."""
-    platform, python = split(target)
-    version, short, platforms = (3, int(python[2:])), "cp3" + python[2:], list(_platforms(platform))
-    return [
-        *tags.cpython_tags(version, [short], platforms),
-        *tags.compatible_tags(version, short, platforms),
-    ]
+def dropped(old: Release, new: Release, *, has_old_clients: bool) -> list[str]:
+    """The targets whose machines could take the one release, and cannot take the other."""
+    served = set() if has_old_clients else new.pythons.keys()
+    lacking = (target for target in old.wheels if target not in new.wheels)
+    return [target for target in lacking if Target.parse(target).platform not in served]
 
 
 def _platforms(platform: str) -> Iterator[str]:

@@ -3,12 +3,15 @@
 TUF signs one target, `channels.json`. It names every other file by hash and size, so an update
 costs the same few kilobytes however many releases there have been:
 
-    Channels -> Release (one a version) -> list[Wheel] (one a platform and Python) -> wheels
+    Channels -> Release (one a version) -> list[Blob] (one a platform and Python) -> wheels
+                                        -> a Python for each platform
+                                        -> the Release of the Moorage that it carries
              -> Catalog (every version; read only when one is asked for by number)
 """
 
 import hashlib
 import platform
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -26,6 +29,10 @@ PREVIEW_CHANNELS = (
     "alpha beta canary candidate dev edge experimental insiders next nightly pre prerelease "
     "preview rc testing unstable"
 )
+FIRST_ROOT, TIMESTAMP = "metadata/1.root.json", "metadata/timestamp.json"
+FLAT = "x-flat"  # in the first root: the repository has no folders
+# A flat host may replace a file by deleting it first. Meanwhile this copy stands in.
+SPARE_TIMESTAMP = "metadata/timestamp-spare.json"
 FORMAT = 1
 MAX_DOCUMENT_BYTES = 16 << 20
 
@@ -51,12 +58,60 @@ class Blob(msgspec.Struct):
         return f"files/{self.sha256}/{self.name}"
 
 
-class Release(msgspec.Struct):
+class Python(msgspec.Struct):
+    release: Annotated[str, msgspec.Meta(pattern=r"\A3\.\d{1,2}\.\d{1,3}\Z")]
+    archive: Blob  # as uv downloads it
+
+    @property
+    def version(self) -> str:
+        return self.release.rpartition(".")[0]
+
+
+class Carried(msgspec.Struct):
+    """The Moorage that installs and updates another app."""
+
+    package: str
+    version: str
+    serial: int  # rises with each that its repository gets, since a version may come twice
+    release: Blob
+
+
+class Release(msgspec.Struct, omit_defaults=True):
     app: str
     version: str
     extras: list[str]
     notes: str
     wheels: dict[str, Blob]  # by target, such as linux-x86_64-3.12; each a JSON list of Blob
+    pythons: dict[str, Python] = {}  # by platform
+    oldest_patch: dict[str, int] = {}  # by target, where not every patch level of Python will do
+    carried: Carried | None = None
+    built: dict[str, Blob] = {}  # the wheels that the publisher made, by what they were made of
+    revision: int = 0
+
+    def target_for(self, platform: str, python: str) -> str | None:
+        """None if it does not suit a machine that has this Python, such as 3.12.1."""
+        if platform in self.pythons:
+            return f"{platform}-{self.pythons[platform].version}"
+        version, _, patch = python.rpartition(".")
+        target = f"{platform}-{version}"
+        fits = target in self.wheels and int(patch) >= self.oldest_patch.get(target, 0)
+        return target if fits else None
+
+    def pythons_for(self, platform: str) -> str:
+        """A specifier of the Pythons that it was published for there, or nothing."""
+        parts = (target.rpartition("-3.") for target in self.wheels)
+        if not (minors := sorted(int(minor) for place, _, minor in parts if place == platform)):
+            return ""
+        oldest = {minor: self.oldest_patch.get(f"{platform}-3.{minor}", 0) for minor in minors}
+        clauses = [
+            f">=3.{minors[0]}.{oldest[minors[0]]}".removesuffix(".0"),
+            f"<3.{minors[-1] + 1}",
+        ]
+        clauses += (f"!=3.{gap}.*" for gap in range(minors[0], minors[-1]) if gap not in minors)
+        clauses += (
+            f"!=3.{minor}.{patch}" for minor in minors[1:] for patch in range(oldest[minor])
+        )
+        return ",".join(clauses)
 
 
 class Step(msgspec.Struct):
@@ -68,6 +123,7 @@ class Step(msgspec.Struct):
 class Catalog(msgspec.Struct):
     releases: dict[str, Blob] = {}
     rollouts: dict[str, dict[str, int]] = {}  # by channel, then by version
+    pruned: list[str] = []  # their numbers are not used again
 
 
 class Channels(msgspec.Struct):
@@ -76,7 +132,15 @@ class Channels(msgspec.Struct):
     catalog: Blob
     offers: dict[str, list[Step]] = {}  # newest first, down to the first that everyone gets
     yanked: dict[str, str] = {}  # version to reason
-    installer: Blob | None = None  # a release of Moorage, for a repository of another app
+    installer: Blob | None = None  # a release of the whole Moorage, for those who came by one
+    carried: Carried | None = None  # the latest that any release got
+
+
+def flat_name(path: str) -> str:
+    """For a host with no folders. GitHub renames an asset that has any other characters."""
+    *folders, name = path.split("/")
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", name)
+    return f"{folders[1][:32]}-{name[-200:]}" if folders[1:] else name
 
 
 def offers(catalog: Catalog, yanked: dict[str, str]) -> dict[str, list[Step]]:
@@ -130,6 +194,13 @@ def marker_of(target: str) -> str:
     facts = {"sys_platform": "darwin" if system == "macos" else system}
     facts |= {"platform_machine": machine, "python_version": python}
     return " and ".join(f"{key} == '{value}'" for key, value in facts.items())
+
+
+def as_uv_names(platform: str) -> tuple[str, str, str]:
+    """Its system, processor and C library, in the key of one of uv's Pythons."""
+    system, *musl, machine = platform.split("-")
+    library = "none" if system == "macos" else "musl" if musl else "gnu"
+    return system, machine.replace("arm64", "aarch64"), library
 
 
 def own_platform() -> str:

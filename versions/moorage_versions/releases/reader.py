@@ -15,6 +15,7 @@ from moorage_versions.base import index_settings, network_settings, urls
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind
+from moorage_versions.releases import documents
 from moorage_versions.store import cache
 
 if TYPE_CHECKING:
@@ -24,9 +25,14 @@ Job = TypeVar("Job")
 
 FRUITLESS_ATTEMPTS = 4
 BLOCK = 1 << 18
+_BLANK = b" \t\r\n\xef\xbb\xbf"
 
 
 class Absent(Failure):
+    pass
+
+
+class WebPage(Failure):
     pass
 
 
@@ -45,7 +51,7 @@ class Reader:
 
     def __init__(self, base: str = "", logins: Indexes | None = None) -> None:
         self.base = base.rstrip("/")
-        self.stopping = False
+        self.is_flat = self.stopping = False
         self._client = None
         if not base or "://" in base:
             from moorage_versions.base import http
@@ -53,12 +59,25 @@ class Reader:
             self._network = network_settings.read()
             self._client = http.client(self._network, logins or index_settings.read())
 
+    def name_of(self, path: str) -> str:
+        return documents.flat_name(path) if self.is_flat else path
+
     def blocks(self, path: str, start: int = 0) -> Iterator[tuple[int, bytes]]:
         """Each block with its offset. A server that cannot resume begins at 0 again."""
+        path = self.name_of(path)
         if self._client:
             url = f"{self.base}/{quote(path)}" if self.base else path
             network_settings.require_online(self._network, urls.masked(self.base or url))
-            yield from self._from_server(self._client, url, start)
+            for offset, block in self._from_server(self._client, url, start):
+                # No file of a repository begins so. Hosts give any type to any file.
+                if self.base and not offset and block.lstrip(_BLANK).startswith(b"<"):
+                    raise WebPage(
+                        f"{urls.masked(url)} was answered with a web page",
+                        "check the address, and that your network needs no login",
+                        "if it is right, the host must answer a missing file with HTTP 404: "
+                        "the publisher has to turn off its fallback page",
+                    )
+                yield offset, block
             return
         try:
             with contextlib.ExitStack() as stack:

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import msgspec
 from tuf.api import exceptions
+from tuf.api.metadata import Metadata
 from tuf.ngclient import FetcherInterface, Updater
 
 from moorage_versions.base import urls
@@ -23,7 +24,7 @@ from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Blob, Channels
-from moorage_versions.releases.reader import Absent, Interrupted, Reader
+from moorage_versions.releases.reader import Absent, Interrupted, Reader, WebPage
 
 Document = TypeVar("Document")
 
@@ -95,13 +96,7 @@ class Repository:
         return self._served_root(fingerprint)
 
     def _served_root(self, fingerprint: str) -> bytes:
-        try:
-            root = self._fetcher.download_bytes("metadata/1.root.json", MAX_ROOT_BYTES)
-        except exceptions.DownloadHTTPError:
-            raise Failure(
-                f"there is no release repository at {self.shown}",
-                "check the address; a git URL begins with git+",
-            ) from None
+        root = self._root_in_either_layout()
         found = hashlib.sha256(root).hexdigest()
         if fingerprint and found != fingerprint:
             raise Failure(
@@ -113,7 +108,22 @@ class Repository:
             notice(f"Trusting {self.shown} on first use. Its fingerprint is {found}")
         return root
 
+    def _root_in_either_layout(self) -> bytes:
+        failure = Failure(
+            f"there is no release repository at {self.shown}",
+            "check the address; a git URL begins with git+",
+        )
+        for self.reader.is_flat in False, True:
+            try:
+                return self._fetcher.download_bytes(documents.FIRST_ROOT, MAX_ROOT_BYTES)
+            except exceptions.DownloadHTTPError:
+                continue
+            except WebPage as page:
+                failure = page
+        raise failure
+
     def _verified_channels(self, root: bytes, is_bundle: bool) -> bytes:
+        self.reader.is_flat = is_flat(root)
         metadata = self._folder
         if is_bundle:
             # A bundle is as old as it is, but it too must be signed by the newest known keys.
@@ -188,7 +198,13 @@ class _Fetcher(FetcherInterface):
                     raise exceptions.SlowRetrievalError("a response does not end")
                 yield block
         except Absent as absent:
-            raise exceptions.DownloadHTTPError(absent.what, 404) from None
+            if not (url == documents.TIMESTAMP and self.reader.is_flat):
+                raise exceptions.DownloadHTTPError(absent.what, 404) from None
+            yield from self._fetch(documents.SPARE_TIMESTAMP)
+
+
+def is_flat(first_root: bytes) -> bool:
+    return bool(Metadata.from_bytes(first_root).signed.unrecognized_fields.get(documents.FLAT))
 
 
 def _last_used(path: Path) -> float:

@@ -59,14 +59,14 @@ def fitting(app: App, build: str, base: str | None) -> Iterator[Interpreter]:
 
 def requires_python(app: App, build: str) -> SpecifierSet:
     own = (
-        each for name, each in accepted_in(app.versions / build).items() if app_of(name) == app.name
+        each for name, each in _accepted(app.versions / build).items() if app_of(name) == app.name
     )
     return next(own, SpecifierSet())
 
 
 def require_fit(build: Path, python: Interpreter) -> None:
     """uv ignores an upper bound on Python, where pip does not."""
-    for name, accepted in sorted(accepted_in(build).items()):
+    for name, accepted in sorted(_accepted(build).items()):
         if not accepted.contains(python.release, prereleases=True):
             unfit = Unfit(f"{name} needs Python {accepted}, and would run on {python.release}")
             # The other packages may have versions for older Pythons, so their limits do not count.
@@ -74,7 +74,15 @@ def require_fit(build: Path, python: Interpreter) -> None:
             raise unfit
 
 
-def accepted_in(build: Path) -> dict[str, SpecifierSet]:
+def oldest_patch_level(build: Path, python: Interpreter) -> str:
+    """Of this minor version, that all of the build's packages accept: 3.11, or perhaps 3.11.2."""
+    accepted, own = _accepted(build).values(), int(python.release.rpartition(".")[2])
+    releases = (f"{python.version}.{patch}" for patch in range(own + 1))
+    fitting = (release for release in releases if all(release in each for each in accepted))
+    return next(fitting, python.version).removesuffix(".0")
+
+
+def _accepted(build: Path) -> dict[str, SpecifierSet]:
     """The Requires-Python of each package that has one."""
     found = {}
     for file in system.site_packages(build).glob("*.dist-info/METADATA"):

@@ -20,8 +20,9 @@ from moorage_versions.sources.plugins import Plugins
 from moorage_versions.sources.spec import Source
 
 if TYPE_CHECKING:
-    from moorage_versions.releases.documents import Blob
+    from moorage_versions.releases.documents import Blob, Carried, Python
     from moorage_versions.releases.reader import Reader
+    from moorage_versions.sources.interpreter import Interpreter
 
 Package = dict[str, Any]  # one [[packages]] table of a pylock.toml
 
@@ -33,6 +34,7 @@ class WheelList(NamedTuple):
     plugins: Plugins = ()
     exclude_newer: str = ""  # the date that it was resolved as of
     direct: frozenset[str] = frozenset()  # the packages that were not looked up by name alone
+    python: str = ""  # the hash of the Python that comes with them
     # Known only to a list that has just been resolved:
     released: datetime | None = None  # when the app's own file was uploaded
     indexes: Indexes | None = None  # they hold the logins for its URLs
@@ -49,7 +51,7 @@ class WheelList(NamedTuple):
     @property
     def digest(self) -> str:
         """Equal for the same files, wherever they are kept."""
-        contents = sorted(map(identity, self.packages))
+        contents = sorted(map(identity, self.packages)) + ([self.python] if self.python else [])
         return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:32]
 
     def cache_key(self, package: Package) -> str:
@@ -63,6 +65,7 @@ class WheelList(NamedTuple):
         asked = {"app": self.app, "extras": self.extras, "plugins": plugins.to_data(self.plugins)}
         asked |= {"exclude-newer": self.exclude_newer} if self.exclude_newer else {}
         asked |= {"direct": sorted(self.direct)} if self.direct else {}
+        asked |= {"python": self.python} if self.python else {}
         document = {"lock-version": "1.0", "created-by": "moorage", "packages": self.packages}
         text = tomlkit.dumps(document | {"tool": {"moorage": asked}})
         path.touch(0o600)  # any part of a URL may be a key
@@ -77,15 +80,18 @@ class WheelList(NamedTuple):
             listed = msgspec.convert(table.get("plugins", []), Plugins)
             date, direct = table.get("exclude-newer", ""), frozenset(table.get("direct", []))
             if table["app"] in [package["name"] for package in packages]:
-                return cls(table["app"], tuple(table["extras"]), packages, listed, date, direct)
+                extras, python = tuple(table["extras"]), table.get("python", "")
+                return cls(table["app"], extras, packages, listed, date, direct, python)
         return None
 
 
 class Signed(NamedTuple):
-    """Wheels of a release, and where to download them."""
+    """The files of a release, and where to download them."""
 
     reader: "Reader"
     wheels: "list[Blob]"
+    python: "Python | None"
+    carried: "Carried | None"
 
 
 class Offer(NamedTuple):
@@ -101,6 +107,7 @@ class Offer(NamedTuple):
     places: tuple[str, ...] = ()  # says which index gave what
     held_back: str = ""  # says why a newer version was passed over
     python_needed: str = ""  # by that version
+    python: "Interpreter | None" = None  # that comes with it, and may have yet to be downloaded
 
     @classmethod
     def bare(cls, app: str, version: str) -> "Offer":
@@ -125,7 +132,9 @@ def file_of(package: Package) -> dict[str, Any]:
 
 
 def filename(file: dict[str, Any]) -> str:
-    return str(file.get("path") or unquote(urlsplit(file["url"]).path)).rpartition("/")[2]
+    return str(
+        file.get("name") or file.get("path") or unquote(urlsplit(file["url"]).path)
+    ).rpartition("/")[2]
 
 
 def identity(package: Package) -> str:
@@ -172,6 +181,8 @@ def _essentials(file: dict[str, Any]) -> dict[str, Any]:
     local = unquote(urlsplit(url).path) if url.startswith("file:") else file.get("path")
     place = {"path": str(Path(local).absolute())} if local else {"url": url}
     rest: dict[str, Any] = {key: file[key] for key in ("size", "subdirectory") if key in file}
+    if filename(place) != filename(file):  # as on a host with no folders
+        rest["name"] = filename(file)
     return {**place, **rest, "hashes": file.get("hashes", {})}
 
 

@@ -95,6 +95,15 @@ def download(home: Home, offer: Offer) -> None:
         signed.download(home, offer.signed)
 
 
+def own_python(home: Home, offer: Offer) -> Interpreter | None:
+    """The one that a release brings, ready to run."""
+    if offer.python and offer.signed:
+        from moorage_versions.sources import signed
+
+        return signed.python_of(home, offer.signed)
+    return None
+
+
 def _from_releases(maker: Maker, source: Source, exact: Version | None, choices: Choices) -> Offer:
     """Plugins come from the indexes, and must make do with the wheels that the publisher chose."""
     from moorage_versions.sources import signed
@@ -105,6 +114,7 @@ def _from_releases(maker: Maker, source: Source, exact: Version | None, choices:
         plugins.without(release.wheels.app, (), choices.plugins.drop)
         return release
     download(home, release)
+    maker = maker._replace(python=(python := own_python(home, release) or python))
     extras = Source("", "", release.wheels.extras).extras_text
     lines = {
         package["name"]: f"{package['name']} @ {pylock.url_of(package)}"
@@ -116,10 +126,12 @@ def _from_releases(maker: Maker, source: Source, exact: Version | None, choices:
     both = _from_indexes(maker, wanted, choices, look_ahead=False)
     return release._replace(
         wheels=both.wheels._replace(
-            extras=release.wheels.extras, direct=both.wheels.direct - set(lines)
+            extras=release.wheels.extras,
+            direct=both.wheels.direct - set(lines),
+            python=release.wheels.python,
         ),
         remarks=(*release.remarks, *both.remarks),
-        to_remember=both.to_remember,
+        to_remember={**release.to_remember, **both.to_remember},
         places=both.places,
     )
 

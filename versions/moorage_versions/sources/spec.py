@@ -150,6 +150,6 @@ def _parse_url(text: str) -> Source:
 
 def _parse_path(text: str) -> Source:
     path = Path(os.path.abspath(os.path.expanduser(text)))
-    if os.path.exists(path / "metadata/1.root.json"):
+    if any(os.path.exists(path / folder / "1.root.json") for folder in ("metadata", "")):
         return Source(RELEASES, str(path))
     return Source({".whl": WHEEL, ".pyz": BUNDLE}.get(path.suffix, FOLDER), str(path))

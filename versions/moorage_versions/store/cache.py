@@ -22,7 +22,8 @@ from moorage_versions.base.files import names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind
-from moorage_versions.store import records, unpacked
+from moorage_versions.base.names import CORE
+from moorage_versions.store import records, signed_pythons, unpacked
 
 MAX_BUILD_BYTES = 128 << 20
 PARTIAL_SECONDS = 7 * 86400
@@ -99,14 +100,14 @@ def wheel_path(home: Home, sha256: str, filename: str) -> Path:
     return home.cache / "wheels" / sha256 / filename
 
 
-def add_wheel(home: Home, wheel: Path) -> tuple[Path, str]:
+def add_wheel(home: Home, wheel: Path, name: str = "") -> tuple[Path, str]:
     """Copy a wheel in, so that what is resolved is what is installed. Gives its path and hash."""
     import shutil
 
     with scratch(home) as folder:
-        copy = Path(shutil.copyfile(wheel, folder / wheel.name))
+        copy = Path(shutil.copyfile(wheel, folder / (name or wheel.name)))
         sha256 = digest(copy)
-        kept = wheel_path(home, sha256, wheel.name)
+        kept = wheel_path(home, sha256, copy.name)
         # Left alone if it is whole, since uv unpacks a file again when its times change.
         if not kept.exists() or digest(kept) != sha256:
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -129,14 +130,19 @@ def digest(path: Path) -> str:
 
 
 def trim(home: Home) -> None:
-    """Drop what no build uses. If the cache is in use, whoever uses it trims afterwards."""
+    """Drop what no build uses, Pythons too. If the cache is in use, its user trims afterwards."""
     if not ownership.is_own(home):
         return
     with contextlib.suppress(OSError), locked(_lock(home), wait=False):
         builds = [file.parent for file in home.apps.glob("*/versions/*/manifest")]
-        builds = [build for build in builds if (build / "pylock.toml").exists()]
-        unpacked.keep_only(home, set().union(*map(records.packages_listed, builds)))
-        lists = "".join((build / "pylock.toml").read_text("latin-1") for build in builds)
+        signed_pythons.remove_unused(home, builds)
+        packages = {build: records.packages_listed(build) for build in builds}
+        # The core is seldom updated, and its share of the cache would be 40 MB beside any app.
+        packages = {
+            build: names for build, names in packages.items() if names and CORE not in names
+        }
+        unpacked.keep_only(home, set().union(*packages.values()))
+        lists = "".join((build / "pylock.toml").read_text("latin-1") for build in packages)
         evict_unlinked_bytecode(home)
         for folder in home.cache.glob("wheels/*"):
             resumable = time.time() - folder.stat().st_mtime < PARTIAL_SECONDS

@@ -13,14 +13,15 @@ def package(home: Home) -> str | None:
     return CORE if CORE in records.packages_listed(moorage.path / "current") else MOORAGE
 
 
-def came_with_an_app(home: Home) -> bool:
-    return bool(App(home, MOORAGE).state_if_readable().get("source", {}).get("installer"))
+def is_a_carried_core(home: Home) -> bool:
+    source = App(home, MOORAGE).state_if_readable().get("source", {})
+    return bool(source.get("installer")) and package(home) == CORE
 
 
 def carriers(home: Home) -> list[App]:
-    """The installed apps whose repositories it follows."""
+    """The installed apps whose repositories the core follows."""
     return [
         app
-        for app in (App.all(home) if came_with_an_app(home) else ())
+        for app in (App.all(home) if is_a_carried_core(home) else ())
         if app.name != MOORAGE and app.state_if_readable().get("source", {}).get("fingerprint")
     ]

@@ -23,7 +23,14 @@ from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import is_build_id, version_of
 from moorage_versions.releases.reader import Reader
-from moorage_versions.sources import app_indexes, interpreter, pylock, unbuilt, wheel_search
+from moorage_versions.sources import (
+    app_indexes,
+    interpreter,
+    other_pythons,
+    pylock,
+    unbuilt,
+    wheel_search,
+)
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, Source
@@ -89,9 +96,10 @@ def _document(
     cache.restore_wheels(app.home, app.versions / build)
     released = _released(app, source, wheels, python)
     names = {package["name"] for package in released}
+    oldest = other_pythons.oldest_patch_level(app.versions / build, python)
     packages, placed = list(released), unbuilt.placed(app.versions / build, wheels)
     if any(package["name"] not in names for package in wheels.packages):
-        resolved = _for_all_platforms(app, placed, source, wheels, python, indexes)
+        resolved = _for_all_platforms(app, placed, source, wheels, python, oldest, indexes)
         packages += [package for package in resolved if package["name"] not in names]
 
     copies: dict[Path, Path] = {}
@@ -114,7 +122,7 @@ def _document(
     document = {
         "lock-version": "1.0",
         "created-by": "moorage",
-        **({} if released else {"requires-python": f">={python.version}"}),
+        **({} if released else {"requires-python": f">={oldest}"}),
         "packages": sorted(packages, key=lambda package: package["name"]),
         "tool": {"moorage": msgspec.json.decode(msgspec.json.encode(asked))},
     }
@@ -142,6 +150,7 @@ def _for_all_platforms(
     source: Source,
     wheels: WheelList,
     python: Interpreter,
+    oldest: str,
     indexes: Indexes,
 ) -> list[Package]:
     facts: dict[str, Any] = dict(lock_format.environment(python))
@@ -164,7 +173,7 @@ def _for_all_platforms(
     wanted = wheel_search.Wanted(
         app.name, lines[0], shown, python, tuple(lines[1:]), wheels.exclude_newer, versions
     )
-    options = "--universal", f"--python-version={python.version}"
+    options = "--universal", f"--python-version={oldest}"
     return wheel_search.list_files(app.home, wanted, indexes, *options)
 
 

@@ -78,7 +78,7 @@ def take_in(app: App, package: Package) -> Package:
             f"the lock needs {file['path']}, which is not there",
             "ask whoever wrote the lock for it, or name an index that has it in UV_INDEX",
         )
-    kept, sha256 = cache.add_wheel(app.home, Path(file["path"]))
+    kept, sha256 = cache.add_wheel(app.home, Path(file["path"]), pylock.filename(file))
     if sha256 != pylock.sha256_of(file):
         raise Failure(f"{file['path']} does not have the hash that the lock gives, and was refused")
     return _with_file(package, file | {"path": str(kept)})

@@ -12,7 +12,7 @@ from moorage_versions.base.messages import Failure, can_ask, confirm, notice
 from moorage_versions.base.names import MOORAGE, is_build_id
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
-from moorage_versions.install import resolving, stubs, takeover
+from moorage_versions.install import resolving, search_path, stubs, takeover
 from moorage_versions.install.building import build
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Resolved, Switch
@@ -89,7 +89,7 @@ def sync(pinned: Pinned, *, yes: bool, force: bool) -> str:
         notice(remark)
     if not outcome.before:
         state = app.state()
-        stubs.warn_about_path(stubs.bin_folder(app, state), state["commands"])
+        search_path.warn_about_path(stubs.bin_folder(app, state), state["commands"])
     return outcome.build
 
 
@@ -153,6 +153,9 @@ def _from_lock(pinned: Pinned, lock: Lock, yes: bool) -> Resolved:
         offer = offer._replace(wheels=wheels._replace(direct=frozenset()))
     if found.release:
         offer = offer._replace(signed=found.release.signed, yanked=found.release.yanked)
+        if (shipped := found.release.python) and shipped.version == python.version:
+            wheels, python = offer.wheels._replace(python=found.release.wheels.python), shipped
+            offer = offer._replace(wheels=wheels, python=shipped)
     return Resolved(source, python, offer)
 
 
@@ -218,7 +221,7 @@ def _require_consent(lock: Lock, places: list[str], yes: bool) -> None:
 
 def _require_consent_to_hide(app: App, agreed: set[Path], yes: bool, commands: list[str]) -> None:
     folder = stubs.bin_folder(app, app.state())
-    if hidden := sorted(set(stubs.hidden_by(folder, commands)) - agreed):
+    if hidden := sorted(set(search_path.hidden_by(folder, commands)) - agreed):
         notice("\n  ".join([f"{app.name} has commands that would hide these:", *map(str, hidden)]))
         _ask("Install it all the same?", app.name, yes)
         agreed.update(hidden)  # a second try at the build does not ask again
