@@ -66,3 +66,9 @@ def edit_json(path, change):
     document = json.loads(path.read_text())
     change(document)
     path.write_text(json.dumps(document))
+
+
+def install_by_script(machine, url, *arguments, shell="sh", **options):
+    """As a user's one line does."""
+    script = machine.run("curl", "-fsSL", f"{url}/install.sh").stdout
+    return machine.run(*shell.split(), "-s", url, *arguments, input=script, **options)

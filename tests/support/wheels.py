@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import tempfile
 import tomllib
 import zipfile
 from pathlib import Path
@@ -49,11 +50,7 @@ def moorage(folder, version, edits=None, checkout=CHECKOUT):
         for path in sorted((checkout / package).rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 files[str(path.relative_to((checkout / package).parent))] = path.read_bytes()
-    stamped = project["tool"]["hatch"]["version"]["path"].partition("/")[2]
-    files[stamped] = re.sub(rb'(?<=__version__ = ")[^"]+', version.encode(), files[stamped])
-    for member, (old, new) in (edits or {}).items():
-        assert old.encode() in files[member], f"{old!r} is not in {member}"
-        files[member] = files[member].replace(old.encode(), new.encode(), 1)
+    _edit(files, project["tool"]["hatch"]["version"]["path"].partition("/")[2], version, edits)
     return write(
         folder,
         "moorage",
@@ -65,3 +62,24 @@ def moorage(folder, version, edits=None, checkout=CHECKOUT):
             project["project"]
         ),
     )
+
+
+def core(folder, version, edits=None):
+    """The checkout's `moorage-core` as `version`."""
+    from moorage_versions.publish import core_wheel
+
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = zipfile.ZipFile(core_wheel.write(Path(scratch)))
+        files = {name: archive.read(name) for name in archive.namelist()}
+    about = {Path(n).name: files.pop(n).decode() for n in list(files) if ".dist-info/" in n}
+    _edit(files, "moorage_versions/__init__.py", version, edits)
+    commands = dict([about["entry_points.txt"].splitlines()[1].split(" = ")])
+    rest = about["METADATA"].split("\n", 3)[3]
+    return write(folder, "moorage-core", version, files, commands=commands, metadata=rest)
+
+
+def _edit(files, stamped, version, edits):
+    files[stamped] = re.sub(rb'(?<=__version__ = ")[^"]+', version.encode(), files[stamped])
+    for member, (old, new) in (edits or {}).items():
+        assert old.encode() in files[member], f"{old!r} is not in {member}"
+        files[member] = files[member].replace(old.encode(), new.encode(), 1)

@@ -41,7 +41,7 @@ def test_a_ranges_only_release_is_yanked(machine, toy, publisher, subscribed):
 def test_a_yank_is_told_though_the_next_release_is_for_other_machines(
     machine, toy, publisher, subscribed
 ):
-    publisher.publish(toy.wheel("1.1"), "--platform", "linux-musl-aarch64")
+    publisher.publish(toy.wheel("1.1"), "--platform", "linux-musl-aarch64", "--drop-targets")
     publisher.release("yank", "1.0", "--reason", "loses data")
     assert "was not published for" in check_now(machine, "toy").stderr
     assert machine.run("toy").stderr == WARNING

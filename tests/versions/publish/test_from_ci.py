@@ -57,14 +57,14 @@ def test_a_lock_is_shipped_exactly_and_a_second_run_changes_nothing(
 ):
     lock, wheel = lock_of(author, toy, kind), toy.wheel("1.0", requires=NEEDS)
     publisher.publish(wheel, "--lock", lock)
-    assert stored(publisher) == ["lib-1.0", "moorage-0", "toy-1.0"]
+    assert stored(publisher) == ["lib-1.0", "moorage_core-0", "toy-1.0"]
     before = files_in(publisher.folder)
     (author.work / "pyproject.toml").unlink()
     assert "nothing has changed" in publisher.publish(wheel, "--lock", lock).stdout
     assert files_in(publisher.folder) == before
 
     publisher.publish(wheel, "--lock", lock, "--platform", "macos-arm64")
-    assert stored(publisher) == ["lib-1.0", "maclib-1.0", "moorage-0", "toy-1.0"]
+    assert stored(publisher) == ["lib-1.0", "maclib-1.0", "moorage_core-0", "toy-1.0"]
     machine.moorage("install", publisher.folder)
     assert toy.packages() == ["lib==1.0", "toy==1.0"]
 
@@ -97,7 +97,7 @@ def test_without_a_lock_a_rerun_keeps_what_was_published(toy, publisher, author)
         "Not tried here: linux-x86_64-3.99"
         in publisher.publish(wheel, "--platform=linux-x86_64", "--python=3.99").stdout
     )
-    assert stored(publisher) == ["lib-1.0", "moorage-0", "toy-1.0"]
+    assert stored(publisher) == ["lib-1.0", "moorage_core-0", "toy-1.0"]
     other = toy.wheel("1.0", requires=["lib"], at_start="pass")
     assert "never changes" in publisher.publish(other, "--python=3.98", status=1).stderr
 

@@ -49,7 +49,7 @@ def test_from_no_repository_to_a_bundle(machine, toy):
     assert "every release is yanked" in release("bundle", "my app.pyz", status=1).stderr
     advice.follow(machine, release("promote", "1.0", *keys, status=1))
     release("promote", "1.0", *keys)
-    assert advice.commands(release("bundle", "my app.pyz")) == ["python3 'my app.pyz'"]
+    assert advice.commands(release("bundle", "my app.pyz")) == ["sh 'my app.pyz'"]
 
 
 def test_replacing_a_lost_key_can_be_cut_short(machine, publisher, subscribed, monkeypatch):

@@ -1,6 +1,7 @@
 """What a server, or something on the way, cannot make a client accept."""
 
 import os
+import re
 import shutil
 import time
 
@@ -9,6 +10,8 @@ import pytest
 from support import servers
 from support.machine import wait_for
 from support.releases import Publisher, edit_json
+
+OF_THE_CORE = re.compile(rb'"app":"moorage|"name":"moorage')
 
 
 @pytest.fixture
@@ -26,7 +29,9 @@ def refused(machine, toy, publisher, subscribed):
 
 
 def newest(publisher, pattern):
-    paths = [path for path in publisher.folder.glob(pattern) if b"moorage" not in path.read_bytes()]
+    paths = [
+        path for path in publisher.folder.glob(pattern) if not OF_THE_CORE.search(path.read_bytes())
+    ]
     return max(paths, key=lambda path: path.stat().st_mtime_ns)
 
 
@@ -89,6 +94,8 @@ def test_an_endless_response(served, refused, name):
 
 def test_a_page_that_is_no_metadata(publisher, refused):
     (publisher.folder / "metadata/timestamp.json").write_text("<html>Sign in to the Wi-Fi")
+    refused("was answered with a web page")
+    (publisher.folder / "metadata/timestamp.json").write_text("Sign in to the Wi-Fi")
     refused("malformed")
 
 

@@ -19,7 +19,7 @@ from moorage_versions.publish import folder as folders
 from moorage_versions.publish import metadata, new_release, pruning, status
 from moorage_versions.publish.keys import ROLES
 from moorage_versions.releases.documents import DEFAULT_CHANNEL, PLATFORMS
-from moorage_versions.sources import spec
+from moorage_versions.sources import python_downloads, spec
 
 app = typer.Typer()
 release = typer.Typer(help="Publish signed releases in a folder of static files.")
@@ -65,20 +65,28 @@ Url = Annotated[
         callback=_public,
     ),
 ]
-_SHIP = "--ship-python/--no-ship-python"
-_SHIP_HELP = "Put a Python for each platform into each release. It is remembered."
+ShipPython = Annotated[
+    bool | None,
+    typer.Option(
+        "--ship-python/--no-ship-python",
+        help="Bring a Python to each platform, as new repositories do. It is remembered.",
+    ),
+]
 
 
 @release.command()
 def init(
     repository: Repository,
     url: Url = None,
-    ship_python: Annotated[bool, typer.Option(_SHIP, help=_SHIP_HELP)] = True,
+    ship_python: ShipPython = None,
     flat: Annotated[bool, typer.Option("--flat", help="For a host that has no folders.")] = False,
     keys: Keys = None,
 ) -> None:
     """Make an empty repository and its keys."""
-    choices = folders.Choices(url or "", ship_python, has_old_clients=False)
+    if ship_python is None and (setting := python_downloads.forbidden_by()):
+        notice(f"note: its releases will bring no Python, since {setting} forbids fetching one")
+        ship_python = False
+    choices = folders.Choices(url or "", ship_python is not False, has_old_clients=False)
     with folders.place_at(repository) as place:
         fingerprint, keys = metadata.init(Home.locate(), place, keys, choices, is_flat=flat)
     result(f"Made the repository {repository}")
@@ -103,7 +111,7 @@ def publish(
             help="Repeat for each Python. The newest is the one to ship.",
         ),
     ] = None,
-    ship_python: Annotated[bool | None, typer.Option(_SHIP, help=_SHIP_HELP)] = None,
+    ship_python: ShipPython = None,
     revise: Annotated[
         bool,
         typer.Option(

@@ -176,7 +176,7 @@ def _resolve(app: App, old: str, python: Interpreter) -> Resolved:
         files = map(pylock.file_of, wheels.packages)
         at_hand = all(Path(file["path"]).exists() for file in files if "path" in file)
         same = manifest.get("python") == python.version and manifest.get("wheels") == wheels.digest
-        has_its_python = signed_pythons.name_in(python.path) == wheels.python[:16]
+        has_its_python = signed_pythons.name_in(python.path) == wheels.python
         if at_hand and same and (has_its_python or not wheels.python):
             return Resolved(known := source or Source("", ""), python, Offer(wheels, known))
     if own_wheel and not (source and source.is_signed):

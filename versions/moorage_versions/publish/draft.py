@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from moorage_versions.base.messages import counted, notice
+from moorage_versions.base.messages import Failure, counted, notice
+from moorage_versions.base.names import MOORAGE
 from moorage_versions.publish import gathering, pythons, targets
 from moorage_versions.publish.folder import Folder
 from moorage_versions.publish.gathering import Gatherer, Listed
@@ -70,6 +71,12 @@ class Draft(NamedTuple):
     def of(cls, gatherer: Gatherer, plan: Plan, notes: str = "") -> "Draft":
         lists = {str(target): gatherer.listed(target) for target in plan.targets}
         wanted, version = gatherer.wanted, gathering.version_of(lists.values())
+        is_old = wanted.name == MOORAGE and Version(version) < Version("0.3.0.dev0")
+        if is_old and (plan.shipped or gatherer.folder.is_flat):
+            raise Failure(
+                f"Moorage {version} knows no shipped Python, and no repository without folders",
+                "take a newer one, or publish to a folder with --no-ship-python",
+            )
         base = Release(wanted.name, version, list(wanted.source.extras), notes, {})
         return cls(gatherer, lists, plan.shipped, base)
 

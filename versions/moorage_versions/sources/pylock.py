@@ -34,7 +34,7 @@ class WheelList(NamedTuple):
     plugins: Plugins = ()
     exclude_newer: str = ""  # the date that it was resolved as of
     direct: frozenset[str] = frozenset()  # the packages that were not looked up by name alone
-    python: str = ""  # the hash of the Python that comes with them
+    python: str = ""  # the name of the signed Python that comes with them
     # Known only to a list that has just been resolved:
     released: datetime | None = None  # when the app's own file was uploaded
     indexes: Indexes | None = None  # they hold the logins for its URLs

@@ -20,7 +20,7 @@ from moorage_versions.sources import release_choice, shipped_python
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer, Package, Signed, WheelList
 from moorage_versions.sources.spec import BUNDLE, Source
-from moorage_versions.store import cache, news
+from moorage_versions.store import cache, news, signed_pythons
 from moorage_versions.store.apps import App
 
 
@@ -52,7 +52,9 @@ def offer(home: Home, source: Source, python: Interpreter, wanted: Version | Non
     shipped, packages = release.pythons.get(platform), [_package(home, wheel) for wheel in blobs]
     wheels = WheelList(release.app, tuple(release.extras), packages)
     return Offer(
-        wheels._replace(python=shipped.archive.sha256) if shipped else wheels,
+        wheels._replace(python=signed_pythons.name_of(shipped.archive.sha256))
+        if shipped
+        else wheels,
         source._replace(fingerprint=repository.fingerprint),
         chosen.remarks,
         release.notes,

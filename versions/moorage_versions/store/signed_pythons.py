@@ -18,8 +18,12 @@ FOLDER = "signed-pythons"
 COMPLETE = "complete"  # written last, and deleted first
 
 
+def name_of(sha256: str) -> str:
+    return sha256[:16]
+
+
 def folder(home: Home, sha256: str) -> Path:
-    return home.root / FOLDER / sha256[:16]
+    return home.root / FOLDER / name_of(sha256)
 
 
 def name_in(path: str) -> str | None:
