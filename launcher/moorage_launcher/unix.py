@@ -66,8 +66,9 @@ def open_leases(app: str) -> "dict[int, str]":
 
 
 def is_running(python: str) -> bool:
-    """Whether that environment's interpreter is the same program as ours."""
-    return os.path.exists(python) and os.path.samefile(python, sys.executable)
+    """Whether that interpreter is the same program as ours, whose link may have moved since."""
+    own = "/proc/self/exe" if os.path.exists("/proc/self/exe") else sys.executable
+    return os.path.exists(python) and os.path.samefile(python, own)
 
 
 def executed_build(app: str) -> str:

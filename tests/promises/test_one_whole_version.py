@@ -99,3 +99,14 @@ def test_a_full_disk_keeps_the_old_version_names_the_cause_and_leaves_no_rubbish
     done = machine.run(*shell, machine.command("moorage"), small, large)
     assert done.stdout == "status 1\ntoy 1.0\n1\n1\n"
     assert "the disk is full" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_launch_that_began_on_the_python_before_moves_to_its_builds_own(machine, toy):
+    """As if the update had come between the exec and the launcher's first line."""
+    old, new = (system.removable_python(machine.root / name) for name in ("old", "new"))
+    machine.moorage("install", toy.wheel("1.0"), "--python", old)
+    machine.moorage("install", toy.wheel("2.0"), "--python", new)
+    words = machine.home / "apps/toy/start/bin/python", machine.bin / "toy", "run"
+    code = "print(VERSION, os.readlink('/proc/self/exe'))"
+    assert machine.run(*words, code, executable=old).stdout == f"2.0 {new}\n"

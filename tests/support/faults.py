@@ -7,6 +7,7 @@ from support import released, strace, wheels
 from support.conversations import AUTO, only_session, sessions, shell
 from support.model_server import ModelServer, Reply
 from support.other_tools import OtherTools
+from support.pythons import Mirror
 from support.releases import Publisher
 from support.toy import Toy, whole
 
@@ -131,6 +132,31 @@ class SignedUpdate(Scenario):
         publisher.release("rotate")
         publisher.publish(self.toy.wheel("2.0"))
         return ["update", "toy"]
+
+
+class PythonUpdate(Scenario):
+    """The release brings another Python, and the old one is removed."""
+
+    old, new = "1.0", "2.0"
+
+    def prepare(self):
+        publisher = Publisher(self.machine.root)
+        with Mirror(self.machine) as mirror:
+            mirror.offer("3.12"), mirror.offer("3.14")
+            publisher.machine.env |= mirror.env
+            publisher.publish(self.toy.wheel("1.0"), "--ship-python", "--python=3.12")
+            self.machine.moorage("install", publisher.folder)
+            publisher.publish(self.toy.wheel("2.0"), "--python=3.14")
+        (self.machine.home / "config.toml").write_text("updates.keep = 0")
+        return ["update", "toy"]
+
+    def points(self):
+        """Only a few of the thousands that unpack or delete one file of a Python."""
+        return [point for point in super().points() if point.nth <= 30 or not point.nth % 200]
+
+    def check_tidy(self):
+        super().check_tidy()
+        assert len(list(self.machine.home.glob("signed-pythons/*"))) == 1
 
 
 class Rollback(Scenario):
@@ -324,5 +350,5 @@ class LaterTurn(FirstTurn):
         return ["-c", *arguments]
 
 
-SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, PinnedLaunch]
+SCENARIOS = [Install, Update, SignedUpdate, PythonUpdate, Rollback, Prune, Pin, PinnedLaunch]
 SCENARIOS += [Lock, Sync, Adopt, Migration, FirstMigration, FirstTurn, LaterTurn]

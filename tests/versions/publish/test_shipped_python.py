@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -63,31 +62,6 @@ def test_a_new_one_comes_in_an_update_and_the_old_one_goes_in_a_prune(
     assert (minor(machine), pythons(machine), len(archives(served))) == (14, 1, 1)
     machine.moorage("uninstall", "toy")
     assert not pythons(machine)
-
-
-def test_every_launch_works_while_the_python_changes(machine, toy, publisher):
-    publisher.publish(toy.wheel("1.1"), "--python", "3.14")
-    machine.moorage("update", "toy")
-    with ThreadPoolExecutor(4) as pool:
-        switching = pool.submit(
-            lambda: [machine.moorage("use", v, "--app", "toy") for v in ["1.0", "1.1"] * 10]
-        )
-
-        def launch():
-            seen = set()
-            while not switching.done():
-                code = (
-                    "print(VERSION, *sys.version_info[:2], sys.version.split()[0] in os.__file__)"
-                )
-                seen.add(toy.run(code).stdout)
-            return seen
-
-        launching = [pool.submit(launch) for _ in range(3)]
-    switching.result()
-    assert set().union(*(each.result() for each in launching)) == {
-        "1.0 3 12 True\n",
-        "1.1 3 14 True\n",
-    }
 
 
 def test_a_changed_archive_is_refused(machine, toy, publisher):

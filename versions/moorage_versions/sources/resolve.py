@@ -197,7 +197,8 @@ def app_of(home: Home, source: Source) -> App | None:
     """The installed app that a wheel, folder or URL seems to hold, before it has been read."""
     for app in App.all(home) if source.kind != INDEX else ():
         with contextlib.suppress(Failure):
-            if app.state().get("source", {}).get("location") == source.location:
+            known = Source.remembered_in(app.state())
+            if known and (known.location, known.installer) == (source.location, source.installer):
                 return app
     if source.kind == WHEEL:
         name = normalize(source.location.partition("?")[0].rpartition("/")[2].partition("-")[0])
