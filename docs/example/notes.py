@@ -1,7 +1,7 @@
 """A note-taker that can be updated while it is open.
 
 notes open NAME    add each line that you type to that notebook
-notes update       also rollback, versions and use
+notes update       also rollback, versions, use and uninstall
 
 In a notebook, /show prints it, and /update moves it to the version that is ready.
 """
@@ -24,7 +24,7 @@ def main() -> int:
             print("notes", metadata.version("notes"))
         case ["open", name] if name.isalnum():
             take_notes(platformdirs.user_data_path("notes", ensure_exists=True) / f"{name}.txt")
-        case ["update" | "rollback" | "versions" | "use", *_] if moorage:
+        case ["update" | "rollback" | "versions" | "use" | "uninstall", *_] if moorage:
             return moorage.manage(sys.argv[1:], prog="notes")
         case _:
             print(__doc__, file=sys.stderr)

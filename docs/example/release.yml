@@ -38,7 +38,7 @@ jobs:
           MOORAGE_RELEASE_KEY_TARGETS: ${{ secrets.TARGETS_KEY }}
           MOORAGE_RELEASE_KEY_ONLINE: ${{ secrets.ONLINE_KEY }}
         run: |
-          moorage release publish "$URL" dist/*.whl --lock uv.lock \
+          moorage release publish "$URL" dist/*.whl --lock uv.lock --python 3.12 \
             --platform linux-x86_64 --platform linux-aarch64 --platform macos-arm64
           moorage release prune "$URL"
       - name: Refresh

@@ -28,13 +28,15 @@ def talk(process, transcript):
 
 
 @pytest.mark.system
-def test_the_guide_and_its_workflow(machine):
+def test_the_guide_and_its_workflow(machine, mirror, github):
     author, said = machine, ""
     user = author.servers.enter_context(contextlib.closing(Machine(machine.root / "a user")))
     for name in "MOORAGE_HOME", "MOORAGE_BIN_DIR":
         del user.env[name]
     user.env["PATH"] = f"{user.user}/.local/bin:{user.env['PATH']}"
     author.install_moorage("1.0")
+    mirror.offer("3.12")
+    author.env |= mirror.env
     (author.bin / "uv").symlink_to(system.UV)
     shutil.copytree(DOCS / "example", author.work, dirs_exist_ok=True)
     (served := author.work / "repository").mkdir()
@@ -64,18 +66,25 @@ def test_the_guide_and_its_workflow(machine):
             "notes 1.0 has opened home",
         ]
         lines += ["Downgraded notes 1.1 -> 1.0", "notes 1.1 has opened ideas", "It loses notes"]
+        lines += ["Uninstalled Moorage too"]
         assert re.search(".*".join(map(re.escape, lines)), said, re.S), said
 
-        (keys,) = author.home.glob("release-keys/*")
-        for key in keys.iterdir():
-            author.env[f"MOORAGE_RELEASE_KEY_{key.name.partition('-')[0].upper()}"] = (
-                key.read_text()
-            )
-        shutil.rmtree(keys)
-        author.run("sh", "-ec", "rm -r dist; uv version 1.2 --no-sync; uv build --wheel")
-        for line in re.findall("run: (moorage .*)", (DOCS / "example/release.yml").read_text()):
-            done = advice.paste(author, line)
-        assert "stable: 1.2 at 100%" in done.stdout
+    assert [path.name for path in (user.user / ".local").glob("*/*")] == ["notes"]
+
+    github.log_in(author)
+    shutil.rmtree(author.home / "release-keys")
+    made = author.moorage("release", "init", github.address).stdout
+    author.env |= {"URL": github.address, "FINGERPRINT": re.search(r"print: (\w+)", made)[1]}
+    for key in author.home.glob("release-keys/*/[to]*"):
+        author.env[f"MOORAGE_RELEASE_KEY_{key.name.partition('-')[0].upper()}"] = key.read_text()
+    shutil.rmtree(author.home / "release-keys")
+    for where in ("linux", "aarch64", "gnu"), ("darwin", "aarch64", "none"):
+        mirror.offer("3.12", where)
+    author.run("sh", "-ec", "rm -r dist; uv version 1.2 --no-sync; uv build --wheel")
+    workflow = (DOCS / "example/release.yml").read_text().replace("\\\n", "")
+    for line in re.findall("(?m)^ +(?:run: )?(moorage .*)", workflow):
+        done = advice.paste(author, line)
+    assert "stable: 1.2 at 100%" in done.stdout
 
 
 def test_a_short_soak(machine):

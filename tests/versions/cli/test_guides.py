@@ -28,8 +28,11 @@ def test_the_guide_for_teams(machine):
 
 
 @pytest.mark.registry
-def test_the_publishers_guide(machine):
+@pytest.mark.system
+def test_the_publishers_guide(machine, mirror):
     machine.install_moorage("1.0")
+    mirror.offer("3.12"), mirror.offer("3.12", ("darwin", "aarch64", "none"))
+    machine.env |= mirror.env
     for version in "1.0", "1.1":
         toy.wheel(machine.work / "dist", version, name="shop")
     with Files(machine.root / "served") as server:

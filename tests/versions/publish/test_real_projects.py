@@ -1,6 +1,7 @@
 """What real projects have: sdists, patch levels, extras, urgent fixes and changing targets."""
 
 import contextlib
+import json
 import sys
 
 import pytest
@@ -111,6 +112,26 @@ def test_a_target_serves_every_patch_level_that_the_app_accepts(
     assert f"toy 1.1 needs Python >={MINOR}.{PATCH + 1}" in said and toy.version() == "1.0"
 
 
+def test_patch_levels_that_need_different_versions_are_named(toy, publisher, author):
+    toy.library("lib", "1.0"), toy.library("lib", "2.0")
+    needs = [
+        f"lib=={v}; python_full_version {sign} '{MINOR}.3'" for v, sign in [(1, "<"), (2, ">=")]
+    ]
+    said = publisher.publish(toy.wheel("1.0", requires=needs), status=1).stderr
+    assert "do not suit its later patch levels" in said
+    publisher.publish(toy.wheel("1.0", requires=needs), "--python", f"{MINOR}.3")
+    assert stored(publisher) == ["lib-2.0", "toy-1.0"]
+
+
+def test_a_folder_of_wheels_for_this_platform_does_not_upset_another(toy, publisher, author):
+    for version in "1.0", "2.0":
+        toy.library("lib", version, tag="py3-none-macosx_11_0_arm64")
+    toy.library("lib", "2.0", tag="py3-none-linux_x86_64", folder=author.work / "links")
+    env = {"UV_FIND_LINKS": author.work / "links"}
+    publisher.publish(toy.wheel("1.0", requires=["lib"]), "--platform=macos-arm64", env=env)
+    assert stored(publisher) == ["lib-2.0", "toy-1.0"]
+
+
 def test_an_app_that_needs_a_patch_level_can_be_locked(machine, toy, index):
     toy.library("lib", "1.0", metadata=f"Requires-Python: >={MINOR}.{PATCH}\n")
     toy.wheel("1.0", requires=["lib"], metadata=f"Requires-Python: >={MINOR}.{PATCH}\n")
@@ -131,6 +152,21 @@ def test_a_pylock_gives_the_extras_that_are_asked_for(toy, publisher, author):
     wheel = toy.wheel("1.0", requires=needs, metadata="Provides-Extra: fast\nProvides-Extra: gui\n")
     publisher.publish(f"{wheel}[fast]", "--lock", "pylock.toml")
     assert stored(publisher) == ["fast-1.0", "toy-1.0"]
+
+
+def test_a_lock_with_no_markers_serves_the_patch_levels_that_it_is_whole_for(
+    toy, publisher, author
+):
+    (author.work / "pylock.toml").write_text(
+        'lock-version = "1.0"\ncreated-by = "pip"\npackages = []'
+    )
+    needs = [f"backport; python_full_version < '{MINOR}.3'"]
+    about = f"Provides-Extra: x\nRequires-Python: >={MINOR}.2\n"
+    publisher.publish(
+        f"{toy.wheel('1.0', requires=needs, metadata=about)}[x]", "--lock", "pylock.toml"
+    )
+    releases = [json.loads(path.read_text()) for path in publisher.folder.rglob("release.json")]
+    assert [list(r["oldest_patch"].values()) for r in releases if r["app"] == "toy"] == [[3]]
 
 
 def test_a_target_is_dropped_only_when_told_and_its_machines_get_what_suits(

@@ -9,6 +9,7 @@ from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import CORE, MOORAGE, version_of
+from moorage_versions.base.settings import AppSettings, sound_settings
 from moorage_versions.install import after_switch, decisions, summary, uninstall, update
 from moorage_versions.install.decisions import Goal, Outcome, Switch
 from moorage_versions.sources.pylock import Offer
@@ -40,6 +41,8 @@ def follow(app: App, offer: Offer | None = None) -> None:
     """`offer` tells without another request whether there is a newer core. It never fails."""
     core = App(app.home, MOORAGE)
     if app not in carried.carriers(app.home):
+        return
+    if sound_settings(app.home).apps.get(MOORAGE, AppSettings()).updates not in (None, "auto"):
         return
     try:
         if not offer or _has_a_newer_one(core, offer):

@@ -88,7 +88,11 @@ _LEAVE_OUT = "lock a wheel for it, or leave that target out with --platform and 
 def read(home: Home, path: Path, wanted: Wanted) -> AuthorLock:
     if (document := lock_file.read(str(path))) is None:
         raise Failure(f"{path} does not exist", "name a pylock.toml or a uv.lock")
-    if "lock-version" not in document and isinstance(document.get("package"), list):
+    if (
+        "lock-version" not in document
+        and "version" in document
+        and isinstance(document.get("package"), list)
+    ):
         own = _own(document["package"], wanted.name)
         document = tomllib.loads(_export(home, path, wanted))
     else:

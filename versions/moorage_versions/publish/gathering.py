@@ -1,19 +1,19 @@
 """From a source to the wheels of each target, on this disk. Nothing is stored or signed here."""
 
+import bisect
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 from tuf.api.exceptions import RepositoryError
 
 from moorage_versions.base import index_settings
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure
+from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.publish import author_lock
 from moorage_versions.publish.author_lock import AuthorLock
 from moorage_versions.publish.folder import Folder
@@ -28,7 +28,10 @@ from moorage_versions.sources.spec import INDEX, Request, Source
 from moorage_versions.sources.wheel_search import Wanted
 from moorage_versions.store import cache
 
+Result = TypeVar("Result")
+
 MAX_WHEEL_BYTES = 8 << 30
+_PASSING = Kind.NETWORK, Kind.LOGIN, Kind.DISK  # these say nothing of a target
 _WHEELS = "--only-binary=:all:"
 
 
@@ -65,36 +68,29 @@ class Gatherer(NamedTuple):
 
     def listed(self, target: Target, preferred: Mapping[str, str] | None = None) -> Listed:
         """For every patch level from the oldest that will do. `preferred` are versions to keep."""
-        target, oldest = self._oldest(target, preferred or {})
+        target = self.lock.oldest_for(target) if self.lock else target
+        target, oldest = _oldest(target, lambda each: self._at(each, preferred or {}))
         if target.is_exact:
             return Listed(target, oldest)
         versions = {package["name"]: package["version"] for package in oldest.packages}
-        newest = self._at(target._replace(patch=NEWEST_PATCH), {**(preferred or {}), **versions})
+        pins = tuple(f"{name}=={version}" for name, version in versions.items())
+        try:
+            newest = self._at(target._replace(patch=NEWEST_PATCH), {}, () if self.lock else pins)
+        except uv.UvFailure as failure:
+            if failure.kind in _PASSING:
+                raise
+            raise _split(target, held_back.reason(failure)) from None
         for name, version in ((p["name"], p["version"]) for p in newest.packages):
             if versions.get(name, version) != version:
-                raise Failure(
-                    f"Python {target.release} needs {name} {versions[name]}, "
-                    f"and later patch levels need {version}",
-                    f"name the oldest one that needs {version}, as in --python {target.python}.9",
-                )
+                raise _split(target, f"they need {name} {version}, not {versions[name]}")
         more = [package for package in newest.packages if package["name"] not in versions]
         packages = sorted([*oldest.packages, *more], key=lambda package: package["name"])
         return Listed(target, oldest._replace(packages=packages))
 
-    def _oldest(self, target: Target, preferred: Mapping[str, str]) -> Listed:
-        target = self.lock.oldest_for(target) if self.lock else target
-        try:
-            return Listed(target, self._at(target, preferred))
-        except uv.UvFailure as failure:
-            needed = SpecifierSet(held_back.python_needed(failure))
-            later = (target._replace(patch=patch) for patch in range(target.patch, NEWEST_PATCH))
-            fitting = next((each for each in later if each.release in needed), target)
-            if fitting == target or target.is_exact:
-                raise
-        return self._oldest(fitting, preferred)
-
-    def _at(self, target: Target, preferred: Mapping[str, str]) -> WheelList:
-        wanted = self._for(target)._replace(preferred=preferred)
+    def _at(
+        self, target: Target, preferred: Mapping[str, str], pins: tuple[str, ...] = ()
+    ) -> WheelList:
+        wanted = self._for(target)._replace(preferred=preferred, others=pins)
         if self.lock:
             wheels = self._find(wanted, target, "--no-deps")
             self.lock.require_version(wheels.version)
@@ -150,9 +146,10 @@ class Gatherer(NamedTuple):
             for package, path in zip(wheels.packages, paths, strict=True)
         ]
         by_name = dict(zip((package["name"] for package in wheels.packages), paths, strict=True))
-        for patch in {target.patch, target.patch if target.is_exact else NEWEST_PATCH}:
-            if self.lock:
-                self._require_complete(self.lock, target._replace(patch=patch), by_name)
+        if lock := self.lock:  # one that has no markers may lack what older patch levels need
+            target = _oldest(target, lambda each: self._require_complete(lock, each, by_name))[0]
+            if not target.is_exact:
+                self._require_complete(lock, target._replace(patch=NEWEST_PATCH), by_name)
         return Listed(target, wheels._replace(packages=packages, indexes=None))
 
     def _for(self, target: Target) -> Wanted:
@@ -192,7 +189,41 @@ class Gatherer(NamedTuple):
                 f"{lock.path} does not meet the needs of {app.name} on {target}. uv says",
                 *(line for line in failure.advice if line.startswith("| ") and "hint:" not in line),
                 "bring the lock up to date, and test with it",
+                kind=Kind.MISSING,
             ) from None
+
+
+def _oldest(target: Target, attempt: Callable[[Target], Result]) -> tuple[Target, Result]:
+    """With the oldest patch level at which `attempt` succeeds."""
+
+    def will_do(patch: int) -> bool:
+        try:
+            attempt(target._replace(patch=patch))
+        except Failure as failure:
+            if failure.kind in _PASSING:
+                raise
+            return False
+        return True
+
+    try:
+        return target, attempt(target)
+    except Failure as failure:
+        is_of_a_list = isinstance(failure, uv.UvFailure) or failure.kind == Kind.MISSING
+        if (
+            failure.kind in _PASSING
+            or target.is_exact
+            or not (is_of_a_list and will_do(NEWEST_PATCH))
+        ):
+            raise
+    patch = bisect.bisect_left(range(NEWEST_PATCH), True, target.patch + 1, key=will_do)
+    return (target := target._replace(patch=patch)), attempt(target)
+
+
+def _split(target: Target, why: str) -> Failure:
+    return Failure(
+        f"the wheels for Python {target.release} do not suit its later patch levels: {why}",
+        f"name the oldest patch level to serve, as in --python {target.python}.9",
+    )
 
 
 def version_of(lists: Iterable[Listed]) -> str:

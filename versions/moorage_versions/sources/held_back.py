@@ -11,7 +11,9 @@ def python_needed(failure: uv.UvFailure) -> str:
     """The range of Pythons that uv's words ask for, or nothing."""
     clause = r"[<>=!~]=?[\d.*]*[\d*]"
     text = " ".join(failure.output.split())
-    if ranges := re.findall(rf"(?:requires|depends on) Python ?((?:{clause}(?:, ?)?)+)", text):
+    if ranges := re.findall(
+        rf"(?:requires|depends on|not satisfy) Python ?((?:{clause}(?:, ?)?)+)", text
+    ):
         return str(ranges[-1]).replace(" ", "").rstrip(",")
     tags = re.findall(r"`cp3(\d+)`", text.partition("only found wheels")[2])
     return f"==3.{max(map(int, tags))}.*" if tags else ""

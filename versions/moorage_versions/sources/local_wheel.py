@@ -112,7 +112,11 @@ class Maker(NamedTuple):
 
     def _shown(self, source: Source) -> str:
         is_cloned = source.location.startswith(f"{self.home.cache}/")
-        return source.location.rpartition("/clone/")[2] if is_cloned else str(source)
+        return (
+            source.location.rpartition("/clone/")[2]
+            if is_cloned
+            else str(source).partition("#sha")[0]
+        )
 
     @property
     def names(self) -> set[str]:
@@ -138,7 +142,7 @@ def name_and_version(url: str, source: Source) -> tuple[str, Version]:
 
 
 def _download(source: Source, scratch: Path, indexes: Indexes) -> Path:
-    notice(f"Downloading {source}")
+    notice(f"Downloading {str(source).partition('#')[0]}")
     target = scratch / pylock.filename({"url": source.location})
     Reader(logins=indexes).save(source.location, target)
     for algorithm, expected in parse_qsl(urlsplit(source.location).fragment):
