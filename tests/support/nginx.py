@@ -35,6 +35,6 @@ def nginx(machine, folder):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     wait_for(is_listening)
-    machine.env["SSL_CERT_FILE"] = str(trust)
+    machine.env |= dict.fromkeys(["SSL_CERT_FILE", "CURL_CA_BUNDLE"], str(trust))
     yield f"https://127.0.0.1:{port}"
     server.terminate()

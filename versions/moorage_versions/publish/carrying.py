@@ -4,7 +4,7 @@ from packaging.version import Version
 
 from moorage_versions import __version__
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import MOORAGE, app_of
+from moorage_versions.base.names import CORE, MOORAGE, app_of
 from moorage_versions.publish import core_wheel, draft, pythons
 from moorage_versions.publish.draft import Draft, Plan
 from moorage_versions.publish.folder import Folder
@@ -22,18 +22,14 @@ PYTHONS = ["3.11", "3.12", "3.13", "3.14"]  # that Moorage runs on
 def carried_by(
     folder: Folder, channels: Channels, app: Release, given: Request | None, *, anew: bool
 ) -> Carried:
-    """The one that the repository has, unless ours is newer or the app's targets need another.
+    """The core that the repository has, unless ours is newer or the app's targets need another.
 
     `anew` takes today's dependencies in any case.
     """
     latest = channels.carried
     known = folder.read(latest.release, Release) if latest else None
     plan = _plan(folder, app, known)
-    if (
-        known
-        and not given
-        and (known.app == MOORAGE or Version(known.version) >= Version(__version__))
-    ):
+    if known and not given and known.app == CORE and Version(known.version) >= Version(__version__):
         if latest and not anew and _serves(known, plan):
             return latest
         given = spec.parse(str(folder.stored(_own_wheel(folder, known))))
