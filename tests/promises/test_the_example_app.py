@@ -54,6 +54,8 @@ def test_the_guide_and_its_workflow(machine, mirror, github):
                     session = user.start(*block.partition("\n")[0].split()[1:])
                 talk(session, block)
                 continue
+            if "uninstall" in block:
+                session.communicate("")
             assert block.startswith("# The author") or not re.search(r"\bmoorage\b", block)
             done = (author if block.startswith("# The author") else user).run("sh", "-ec", block)
             said += done.stdout + done.stderr

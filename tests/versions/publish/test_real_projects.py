@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import platform
 import sys
 
 import pytest
@@ -13,6 +14,7 @@ from support.releases import check_now
 pytestmark = pytest.mark.slow
 
 MINOR, PATCH = "{}.{}".format(*sys.version_info), sys.version_info.micro
+NATIVE = f"py3-none-manylinux_2_17_{platform.machine()}"
 
 
 @pytest.fixture
@@ -57,8 +59,8 @@ def test_jsmin_and_redis(machine, toy, publisher, is_locked):
 
 def test_an_sdist_is_built_once_and_holds_nothing_back(toy, publisher, author):
     toy.library("lib", "1.0"), toy.library("lib", "2.0", requires=["pure"])
-    sdist(toy, "pure", "1.0")
-    toy.library("native", "1.0"), sdist(toy, "native", "2.0", tag="py3-none-linux_x86_64")
+    toy.library("pure", "0.1"), sdist(toy, "pure", "1.0")
+    toy.library("native", "1.0", tag=NATIVE), sdist(toy, "native", "2.0", tag=NATIVE)
     publisher.publish(toy.wheel("1.0", requires=["lib", "native"]))
     said = publisher.publish(toy.wheel("1.1", requires=["lib", "native"])).stderr
     assert stored(publisher) == ["lib-2.0", "native-1.0", "pure-1.0", "toy-1.0", "toy-1.1"]
@@ -66,7 +68,7 @@ def test_an_sdist_is_built_once_and_holds_nothing_back(toy, publisher, author):
 
 
 def test_an_sdist_that_gives_no_pure_wheel_is_named(toy, publisher, author):
-    sdist(toy, "native", "1.0", tag="py3-none-linux_x86_64")
+    sdist(toy, "native", "1.0", tag=NATIVE)
     said = publisher.publish(toy.wheel("1.0", requires=["native"]), status=1).stderr
     assert "native 1.0 has no wheel for" in said and "not pure Python" in said
     (toy.wheels / "torn-1.0.tar.gz").write_bytes(b"no archive")

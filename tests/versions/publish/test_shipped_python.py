@@ -64,6 +64,12 @@ def test_a_new_one_comes_in_an_update_and_the_old_one_goes_in_a_prune(
     assert not pythons(machine)
 
 
+def test_a_fix_to_an_older_line_keeps_that_lines_python(machine, toy, publisher):
+    publisher.publish(toy.wheel("2.0b1"), "--python", "3.14", "--channel", "beta")
+    assert "with Python 3.12" in publisher.publish(toy.wheel("1.1")).stdout
+    assert "with Python 3.14" in publisher.publish(toy.wheel("2.0")).stdout
+
+
 def test_a_changed_archive_is_refused(machine, toy, publisher):
     publisher.publish(toy.wheel("1.1"), "--python", "3.14")
     os.truncate(next(publisher.folder.glob("files/*/cpython-3.14*")), 1000)

@@ -137,7 +137,7 @@ def publish(
 ) -> None:
     """Resolve a source, try it, store its wheels and sign the release.
 
-    Platforms and Pythons default to those of the newest release, or else to this machine's.
+    Platforms and Pythons default to those of the release before, or else to this machine's.
     """
     bootstrap = spec.parse(installer) if installer else None
     publication = new_release.Publication(

@@ -55,10 +55,8 @@ class Gatherer(NamedTuple):
         """A folder or a repository is made into a wheel once, for all targets."""
         if (source := request.source).is_signed:
             raise Failure(f"{source} is published already", "to mirror it, copy its folder")
-        home, exact = (
-            folder.home,
-            resolve.parse_version(request.version) if request.version else None,
-        )
+        home = folder.home
+        exact = resolve.parse_version(request.version) if request.version else None
         maker = Maker(home, interpreter.choose(home, None), indexes := index_settings.read(), {})
         wanted = resolve.wanted_of(maker, source, exact)._replace(maker=maker)
         if wanted.is_a_folder:
@@ -101,7 +99,7 @@ class Gatherer(NamedTuple):
         return wheels._replace(packages=sorted(packages, key=lambda package: package["name"]))
 
     def _with_most_wheels(self, wanted: Wanted, target: Target) -> WheelList:
-        """Where a package's newest version has no wheel for the target, an older one may.
+        """Where a native package's newest version has no wheel for the target, an older one may.
 
         Asking for wheels alone would go back to whichever old version did without an sdist.
         """
@@ -119,7 +117,9 @@ class Gatherer(NamedTuple):
             asked.add(name)
             with contextlib.suppress(uv.UvFailure):
                 alone = Wanted(name, name, Source(INDEX, name), wanted.python)
-                self._find(alone, target, _WHEELS, "--no-deps")
+                older = self._find(alone, target, _WHEELS, "--no-deps").own
+                if pylock.filename(pylock.file_of(older)).endswith("-any.whl"):
+                    continue  # it is pure Python, so the newest can be built
                 wheels = self._find(wanted, target, *options, f"--only-binary={name}")
                 options.append(f"--only-binary={name}")
         return wheels

@@ -29,7 +29,7 @@ class Publication(NamedTuple):
     channel: str
     rollout: int
     notes: str
-    platforms: list[str]  # by default those of the newest release, or else this machine's
+    platforms: list[str]  # by default those of the release before, or else this machine's
     pythons: list[str]
     installer: Request | None
     lock: Path | None
@@ -65,8 +65,8 @@ def publish(folder: Folder, request: Request, publication: Publication) -> Publi
         tried = rehearsal.run(folder, new) if publication.trial else []
         release = new.store()
         channels = channels or Channels(documents.FORMAT, release.app, Blob("", "", 0))
-        if app_of(release.app) != MOORAGE:
-            installer, anew = publication.installer, publication.revise
+        installer, anew = publication.installer, publication.revise
+        if app_of(release.app) != MOORAGE and (new.lists or installer or anew):
             release.carried = carrying.carried_by(folder, channels, release, installer, anew=anew)
     blob = folder.add("release.json", release)
 
@@ -90,27 +90,30 @@ def _draft(
     asked: Publication,
 ) -> Draft:
     """What is to be stored."""
-    newest = max(catalog.releases, key=Version, default=None)
-    before = folder.read(catalog.releases[newest], Release) if newest else None
-    gatherer = Gatherer.of(folder, request, asked.lock, before.built if before else {})
-    if channels and channels.app != gatherer.wanted.name:
-        raise Failure(
-            f"{folder} is the repository of {channels.app}, not of {gatherer.wanted.name}",
-            "give each app its own:  moorage release init FOLDER",
-        )
-    new = Draft.of(
-        gatherer, draft.plan(folder, asked.platforms, asked.pythons, before), asked.notes
-    )
-    name = f"{new.base.app} {new.base.version}"
-    if Version(new.base.version) in map(Version, catalog.pruned):
+
+    def after(version: str | None) -> Draft:
+        """With that release's targets, Pythons and builds, where no others are asked for."""
+        before = folder.read(catalog.releases[version], Release) if version else None
+        gatherer = Gatherer.of(folder, request, asked.lock, before.built if before else {})
+        if channels and channels.app != gatherer.wanted.name:
+            raise Failure(
+                f"{folder} is the repository of {channels.app}, not of {gatherer.wanted.name}",
+                "give each app its own:  moorage release init FOLDER",
+            )
+        plan = draft.plan(folder, asked.platforms, asked.pythons, before)
+        return Draft.of(gatherer, plan, asked.notes)
+
+    new = after(newest := max(catalog.releases, key=Version, default=None))
+    name, number = f"{new.base.app} {new.base.version}", Version(new.base.version)
+    if number in map(Version, catalog.pruned):
         raise Failure(f"{name} was published and pruned", "give this one a new version number")
+    # A fix to an older line must not get the Python of a later beta.
+    earlier = (version for version in catalog.releases if Version(version) <= number)
+    if (previous := max(earlier, key=Version, default=newest)) != newest:
+        new = after(previous)
     if not (known := catalogs.known(catalog, new.base.version)):
         return new
     published = folder.read(catalog.releases[known], Release)
-    if known != newest:  # its own targets, Pythons and builds are the ones to go by
-        gatherer = Gatherer.of(folder, request, asked.lock, published.built)
-        plan = draft.plan(folder, asked.platforms, asked.pythons, published)
-        new = Draft.of(gatherer, plan, asked.notes)
     if not new.has_the_app_of(published):
         raise Failure(
             f"{name} is published already with another wheel, and that never changes",
