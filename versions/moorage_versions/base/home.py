@@ -76,6 +76,11 @@ def uv_binary() -> str:
     return find_uv_bin()
 
 
+def without_uv_variables() -> dict[str, str]:
+    """The environment, for a run of uv that none of the user's settings concern."""
+    return {key: value for key, value in os.environ.items() if not key.startswith("UV_")}
+
+
 def default_root() -> Path:
     return _platform_folder("data").resolve()
 

@@ -26,6 +26,9 @@ class Kind(enum.Enum):
     IN_DOUBT = enum.auto()  # it crashed there, perhaps for want of something of the user's
 
 
+PASSING = Kind.NETWORK, Kind.LOGIN, Kind.DISK  # these say nothing of what was asked for
+
+
 class Failure(Exception):
     """Something went wrong that the user can mend: what happened, then what to do next.
 

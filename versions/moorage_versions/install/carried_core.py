@@ -8,12 +8,11 @@ from moorage_versions.base.files import names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind, notice
-from moorage_versions.base.names import CORE, MOORAGE, version_of
+from moorage_versions.base.names import CORE, MOORAGE
 from moorage_versions.base.settings import AppSettings, sound_settings
 from moorage_versions.install import after_switch, decisions, summary, uninstall, update
 from moorage_versions.install.decisions import Goal, Outcome, Switch
 from moorage_versions.sources.pylock import Offer
-from moorage_versions.sources.spec import Source
 from moorage_versions.store import cache, carried, prune, signed_pythons
 from moorage_versions.store.apps import App
 
@@ -59,9 +58,10 @@ def follow(app: App, offer: Offer | None = None) -> None:
 def _has_a_newer_one(core: App, offer: Offer) -> bool:
     if not (offer.signed and (theirs := offer.signed.carried) and theirs.package == CORE):
         return False
-    state, rank = core.state(), decisions.rank_of_a_core
-    ours = version_of(core.active or ""), state.get("serial", 0), Source.from_state(state["source"])
-    return rank(theirs.version, theirs.serial, offer.source, state) > rank(*ours, state)
+    rank = decisions.rank_of_a_core(
+        theirs.version, theirs.serial, offer.source, state := core.state()
+    )
+    return rank > decisions.rank_of_the_active_core(core.active, state)
 
 
 def let_go_of_pythons(home: Home) -> None:

@@ -84,6 +84,10 @@ def rank_of_a_core(version: str, serial: int, source: Source, state: State) -> t
     return Version(version), serial if is_its_own else -1
 
 
+def rank_of_the_active_core(build: str | None, state: State) -> tuple[Version, int]:
+    return Version(version_of(build or "")), state.get("serial", 0)
+
+
 def reason_to_stay(
     offer: Offer, state: State, switch: Switch, *, check: bool, is_same: bool
 ) -> str:

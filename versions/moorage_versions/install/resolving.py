@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from moorage_versions.base import advice
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, Kind, notice
+from moorage_versions.base.messages import PASSING, Failure, Kind, notice
 from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.install import decisions
 from moorage_versions.install.decisions import Goal, Resolved
@@ -100,9 +100,7 @@ def _newest_carried(core: App, goal: Goal, check: bool) -> Resolved:
         )
 
     ours = Source.from_state(state["source"])
-    active = decisions.rank_of_a_core(
-        version_of(core.active or ""), state.get("serial", 0), ours, state
-    )
+    active = decisions.rank_of_the_active_core(core.active, state)
     if ahead := [each for each in found if rank(each) >= active]:
         return max(ahead, key=rank)
     if failures:
@@ -133,7 +131,7 @@ def _on_its_line(
             offer = sources.resolve(app.home, ranged, python, None, goal.choices, app, check=check)
             return offer._replace(source=source, remarks=())
         except uv.UvFailure as failure:
-            if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK):
+            if failure.kind in PASSING:
                 raise
     return None
 

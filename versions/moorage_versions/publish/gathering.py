@@ -13,7 +13,7 @@ from tuf.api.exceptions import RepositoryError
 from moorage_versions.base import index_settings
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure, Kind
+from moorage_versions.base.messages import PASSING, Failure, Kind
 from moorage_versions.publish import author_lock
 from moorage_versions.publish.author_lock import AuthorLock
 from moorage_versions.publish.folder import Folder
@@ -31,7 +31,6 @@ from moorage_versions.store import cache
 Result = TypeVar("Result")
 
 MAX_WHEEL_BYTES = 8 << 30
-_PASSING = Kind.NETWORK, Kind.LOGIN, Kind.DISK  # these say nothing of a target
 _WHEELS = "--only-binary=:all:"
 
 
@@ -75,7 +74,7 @@ class Gatherer(NamedTuple):
         try:
             newest = self._at(target._replace(patch=NEWEST_PATCH), {}, () if self.lock else pins)
         except uv.UvFailure as failure:
-            if failure.kind in _PASSING:
+            if failure.kind in PASSING:
                 raise
             raise _split(target, held_back.reason(failure)) from None
         for name, version in ((p["name"], p["version"]) for p in newest.packages):
@@ -200,7 +199,7 @@ def _oldest(target: Target, attempt: Callable[[Target], Result]) -> tuple[Target
         try:
             attempt(target._replace(patch=patch))
         except Failure as failure:
-            if failure.kind in _PASSING:
+            if failure.kind in PASSING:
                 raise
             return False
         return True
@@ -210,7 +209,7 @@ def _oldest(target: Target, attempt: Callable[[Target], Result]) -> tuple[Target
     except Failure as failure:
         is_of_a_list = isinstance(failure, uv.UvFailure) or failure.kind == Kind.MISSING
         if (
-            failure.kind in _PASSING
+            failure.kind in PASSING
             or target.is_exact
             or not (is_of_a_list and will_do(NEWEST_PATCH))
         ):

@@ -11,7 +11,6 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 from moorage_versions.base import secret_keys
@@ -36,7 +35,7 @@ class GitHubRelease(Place):
         self._repository, self._tag = address[1], unquote(address[2])
         self._tokens = secret_keys.take_out(_TOKENS)  # or a package's build code would get them
         self._reader, self._waiting = Reader(self.url), dict[str, None]()
-        self._assets: dict[str, Any] | None = None
+        self._assets: dict[str, str] | None = None  # the address of each in the API
         self._has_written = False
 
     def __str__(self) -> str:
@@ -70,7 +69,7 @@ class GitHubRelease(Place):
                 self._reader.save(name, path)
             else:  # by its id, since a cache may still have the one that it replaced
                 as_it_is = "--header", "Accept: application/octet-stream"
-                path.write_bytes(self._gh("api", *as_it_is, self._assets[name]["apiUrl"]))
+                path.write_bytes(self._gh("api", *as_it_is, self._assets[name]))
         return path
 
     def add(self, name: str, file: Path, sha256: str) -> None:
@@ -96,7 +95,7 @@ class GitHubRelease(Place):
     def delete(self, names: Iterable[str]) -> None:
         assets = self._listed()
         for name in assets.keys() & set(names):
-            self._gh("api", "--method", "DELETE", assets[name]["apiUrl"])
+            self._gh("api", "--method", "DELETE", assets[name])
 
     def _require_room(self) -> None:
         has_wheels = any(name.endswith(".whl") for name in self._waiting)
@@ -107,9 +106,9 @@ class GitHubRelease(Place):
                 f"remove old releases:  moorage release prune {self} --keep 1",
             )
 
-    def _listed(self) -> dict[str, Any]:
+    def _listed(self) -> dict[str, str]:
         assets = json.loads(self._release("view", "--json", "assets"))["assets"]
-        return {a["name"]: {"apiUrl": a["apiUrl"]} for a in assets if a["state"] == "uploaded"}
+        return {a["name"]: a["apiUrl"] for a in assets if a["state"] == "uploaded"}
 
     def _release(self, verb: str, *words: str) -> bytes:
         return self._gh("release", verb, self._tag, "--repo", self._repository, *words)

@@ -82,7 +82,8 @@ def _needed(folder: Folder, channels: Channels, catalog: Catalog) -> set[str]:
     carried = [channels.carried, *(folder.read(blob, Release).carried for blob in blobs)]
     blobs += [*(each.release for each in carried if each), *filter(None, [channels.installer])]
     paths = {folder.channels_path, channels.catalog.path}
-    paths = paths.union(*(files_of(folder, blob) for blob in blobs))
+    for blob in {blob.path: blob for blob in blobs}.values():  # most releases carry the same core
+        paths |= files_of(folder, blob)
     for back in range(EARLIER_STATES + 1):
         paths.add(f"metadata/{folder.snapshot.version - back}.snapshot.json")
         paths.add(earlier := f"metadata/{folder.targets.version - back}.targets.json")

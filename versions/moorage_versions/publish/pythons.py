@@ -24,10 +24,9 @@ class Shipped(NamedTuple):
     def file(self, folder: Folder) -> Path:
         return self.archive or folder.stored(self.python.archive)
 
-    def store(self, folder: Folder) -> Python:
+    def store(self, folder: Folder) -> None:
         if self.archive:
             folder.add_file(self.archive, self.python.archive.name)
-        return self.python
 
 
 def fetch(home: Home, platform: str, request: str, known: Python | None) -> Shipped:
@@ -60,14 +59,14 @@ def fetch(home: Home, platform: str, request: str, known: Python | None) -> Ship
 
 def _newest(home: Home, platform: str, request: str) -> tuple[str, str, str]:
     """Its key, its version and the name of its archive."""
-    ending = "-".join(documents.as_uv_names(platform))
     words = ["python", "list", "--only-downloads", "--all-platforms", "--all-arches"]
-    words += ["--output-format=json", f"cpython-{request}-{ending}"]
+    words += ["--output-format=json", documents.uv_key(request, platform)]
     said = uv.run(home, "list the Pythons", *words, variables={"UV_PYTHON_DOWNLOADS": "manual"})
     fitting = [
         (each["key"], each["version"], pylock.filename({"url": each["url"]}))
         for each in json.loads(said)
-        if each["key"] == f"cpython-{each['version']}-{ending}" and each["url"].endswith(".tar.gz")
+        if each["key"] == documents.uv_key(each["version"], platform)
+        and each["url"].endswith(".tar.gz")
         if not Version(each["version"]).is_prerelease
     ]
     if not fitting:

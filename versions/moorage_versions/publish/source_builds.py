@@ -5,7 +5,7 @@ from typing import Any
 
 from packaging.utils import parse_wheel_filename
 
-from moorage_versions.base.messages import Failure, Kind
+from moorage_versions.base.messages import PASSING, Failure
 from moorage_versions.publish.folder import Folder, blob_of
 from moorage_versions.publish.targets import Target
 from moorage_versions.releases.documents import Blob
@@ -36,7 +36,7 @@ class SourceBuilds:
         try:
             wheel = self._wheel_of(package)
         except Failure as failure:
-            if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK):
+            if failure.kind in PASSING:
                 raise
             said = [line for line in failure.advice if line.startswith("| ")] or [failure.what]
             raise Failure(f"{lacks}, and none could be built", *said, *_WAYS) from None

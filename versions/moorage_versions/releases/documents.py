@@ -203,6 +203,10 @@ def as_uv_names(platform: str) -> tuple[str, str, str]:
     return system, machine.replace("arm64", "aarch64"), library
 
 
+def uv_key(python: str, platform: str) -> str:
+    return "-".join(["cpython", python, *as_uv_names(platform)])
+
+
 def own_platform() -> str:
     if sys.platform == "darwin":
         return f"macos-{platform.machine()}"

@@ -12,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 from moorage_versions.base import advice, urls
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import EXTRA
-from moorage_versions.base.messages import Failure, Kind, WrongCall, notice
+from moorage_versions.base.messages import PASSING, Failure, Kind, WrongCall, notice
 from moorage_versions.base.names import normalize
 from moorage_versions.sources import (
     app_indexes,
@@ -234,7 +234,7 @@ def _advice_on_indexes(name: str, chosen: AppIndexes, failure: uv.UvFailure) -> 
 def _advice_on_plugins(name: str, known: Plugins, failure: uv.UvFailure) -> tuple[str, ...]:
     named = set(re.findall(r"[\w-]+", failure.output))
     blamed = [plugin.name for plugin in known if plugin.name in named]
-    if failure.kind in (Kind.NETWORK, Kind.LOGIN, Kind.DISK) or not blamed:
+    if failure.kind in PASSING or not blamed:
         return ()
     return (f"or drop {blamed[0]}:  {advice.command('update', name)} --without {blamed[0]}",)
 

@@ -1,13 +1,12 @@
 """Have uv unpack the Python that a release brings."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
 from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, remove, replace_file
-from moorage_versions.base.home import Home, uv_binary
+from moorage_versions.base.home import Home, uv_binary, without_uv_variables
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
 from moorage_versions.releases import documents
@@ -19,7 +18,7 @@ from moorage_versions.store import cache, signed_pythons
 
 def expected(home: Home, python: Python) -> Interpreter:
     """As far as it is known before the download: enough to compare builds, but not to make one."""
-    key = "-".join(["cpython", python.release, *documents.as_uv_names(documents.own_platform())])
+    key = documents.uv_key(python.release, documents.own_platform())
     prefix = signed_pythons.folder(home, python.archive.sha256) / key
     path = system.python(prefix).with_name(f"python{python.version}")
     return Interpreter(str(path), python.version, "", "", python.release)
@@ -66,15 +65,14 @@ def _unpack(home: Home, python: Python, archive: Path, folder: Path) -> None:
         "libc": library,
     }
     download |= {**dict(numbers), "url": archive.as_uri(), "sha256": python.archive.sha256}
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("UV_")}
     with cache.scratch(home) as scratch:
         (listed := scratch / "downloads.json").write_text(json.dumps({"only": download}))
         words = ["python", "install", "--no-config", "--no-bin", "--offline", "--color=never"]
         words += [f"--cache-dir={scratch}", f"--install-dir={folder}"]
         words += [f"--python-downloads-json-url={listed}"]
-        words += ["-".join(["cpython", python.release, name, machine, library])]
+        words += [documents.uv_key(python.release, documents.own_platform())]
         done = subprocess.run(
-            [uv_binary(), *words], env=environment, capture_output=True, errors="replace"
+            [uv_binary(), *words], env=without_uv_variables(), capture_output=True, errors="replace"
         )
     if done.returncode:
         raise uv.UvFailure(f"unpack Python {python.release}", done.stderr)

@@ -4,12 +4,11 @@ uv cannot list its cache, and drops only all versions of a package at once. So e
 has unpacked gets an empty file, `cache/unpacked/<package>/<key>`. A wrong one costs a download.
 """
 
-import os
 import subprocess
 from collections.abc import Collection
 
 from moorage_versions.base.files import names_in, remove
-from moorage_versions.base.home import Home, uv_binary
+from moorage_versions.base.home import Home, uv_binary, without_uv_variables
 
 
 def keys(home: Home, package: str) -> set[str]:
@@ -42,7 +41,7 @@ def drop_after_resolving(home: Home, packages: Collection[str]) -> None:
 
 def _uv_cache(home: Home, name: str, *arguments: str, wait: bool) -> bool:
     words = ["--no-config", f"--cache-dir={home.cache / name}", "cache", *arguments]
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("UV_")}
+    environment = without_uv_variables()
     environment |= {} if wait else {"UV_LOCK_TIMEOUT": "0"}
     try:
         done = subprocess.run([uv_binary(), *words], env=environment, capture_output=True)
