@@ -135,6 +135,7 @@ def test_prune_spares_what_any_machine_is_offered(machine, toy, publisher, serve
     machine.moorage("install", served.url), machine.moorage("update", "toy", "--to", "1.0")
     publisher.release("yank", "1.0", "--reason", "old"), publisher.release("yank", "1.5")
     (publisher.folder / "README.md").write_text("theirs")
+    (logo := publisher.folder / f"{'a' * 32}-logo.png").write_text("theirs")
     before = set(publisher.folder.rglob("*"))
     said = publisher.release("prune", "--keep", 0, "--dry-run").stdout
     assert "Would remove 1.0, 1.3, 1.5," in said and set(publisher.folder.rglob("*")) == before
@@ -146,6 +147,7 @@ def test_prune_spares_what_any_machine_is_offered(machine, toy, publisher, serve
     assert left == ["1.1", "1.2", "1.4", "1.6"] and (publisher.folder / "README.md").exists()
     assert list(json.loads(publisher.release("status", "--json").stdout)["targets"]) == left[::-1]
     assert len(list(publisher.folder.rglob("*.targets.json"))) == 3
+    assert logo.exists()
     assert "no release, and 0 files" in publisher.release("prune", "--keep", 0).stdout
     done = machine.moorage("update", "toy")
     assert "1.0 -> 1.2" in done.stdout and "1.0 was yanked" in done.stderr

@@ -67,6 +67,17 @@ def test_an_sdist_is_built_once_and_holds_nothing_back(toy, publisher, author):
     assert "Making a wheel" not in said
 
 
+def test_an_sdist_that_cannot_be_fetched_now_does_not_bring_an_older_version(
+    toy, publisher, author, index
+):
+    toy.library("pure", "0.1"), sdist(toy, "pure", "1.0")
+    index.intercept = lambda handler, body: handler.path.endswith(".tar.gz")
+    done = publisher.publish(
+        toy.wheel("1.0", requires=["pure"]), status=1, env={"UV_HTTP_RETRIES": 0}
+    )
+    assert "cannot be reached" in done.stderr and not stored(publisher)
+
+
 def test_an_sdist_that_gives_no_pure_wheel_is_named(toy, publisher, author):
     sdist(toy, "native", "1.0", tag=NATIVE)
     said = publisher.publish(toy.wheel("1.0", requires=["native"]), status=1).stderr

@@ -18,7 +18,7 @@ from moorage_versions.store.apps import App
 
 # All that the installer itself puts into a home. `kept/` and the settings are the user's.
 _OURS = (
-    f"apps cache trust pythons {signed_pythons.FOLDER} launcher.py launcher_r* __pycache__ "
+    f"apps cache trust pythons {signed_pythons.FOLDER} launcher.py launcher_r[0-9]* __pycache__ "
     "repair.sh installer rollout-id shared-names.json format locks"
 )
 LEAVING_SECONDS = 10

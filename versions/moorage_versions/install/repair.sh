@@ -22,9 +22,9 @@ for build in "$MOORAGE_HOME"/apps/moorage/current "$MOORAGE_HOME"/apps/moorage/v
     for wheel in "$build"/wheels/moorage*.whl; do
         [ -f "$wheel" ] && "$build"/bin/uv --version >/dev/null 2>&1 || continue
         "$build"/bin/uv venv --quiet --no-cache --no-project --no-python-downloads \
-            --python '>=3.11' "$copy" 2>/dev/null || {
-            echo "error: this needs Python 3.11 or later, and none was found" >&2
-            echo "  install one, or run the command that installed your app again" >&2
+            --python '>=3.11' "$copy" || {
+            echo "  if no Python 3.11 or later was found, install one," >&2
+            echo "  or run the command that installed your app again" >&2
             exit 1
         }
         # The cache may have every wheel, and then no index is asked.

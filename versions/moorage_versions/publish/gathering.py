@@ -3,7 +3,7 @@
 import bisect
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -105,8 +105,10 @@ class Gatherer(NamedTuple):
         try:
             wheels = self._find(wanted, target)
         except uv.UvFailure as failure:
+            if failure.kind in PASSING:
+                raise
             folders = wanted.maker.names if wanted.maker and wanted.is_a_folder else ()
-            with contextlib.suppress(uv.UvFailure):  # an sdist may not even say what it needs
+            with _if_it_resolves():  # an sdist may not even say what it needs
                 return self._find(wanted, target, _WHEELS, *(f"--no-binary={n}" for n in folders))
             raise failure
         options, asked = list[str](), set[str]()
@@ -114,7 +116,7 @@ class Gatherer(NamedTuple):
             (p["name"] for p in wheels.packages if "sdist" in p and p["name"] not in asked), ""
         ):
             asked.add(name)
-            with contextlib.suppress(uv.UvFailure):
+            with _if_it_resolves():
                 alone = Wanted(name, name, Source(INDEX, name), wanted.python)
                 older = self._find(alone, target, _WHEELS, "--no-deps").own
                 if pylock.filename(pylock.file_of(older)).endswith("-any.whl"):
@@ -190,6 +192,16 @@ class Gatherer(NamedTuple):
                 "bring the lock up to date, and test with it",
                 kind=Kind.MISSING,
             ) from None
+
+
+@contextlib.contextmanager
+def _if_it_resolves() -> Iterator[None]:
+    """A network that fails for a moment must not choose other versions."""
+    try:
+        yield
+    except uv.UvFailure as failure:
+        if failure.kind in PASSING:
+            raise
 
 
 def _oldest(target: Target, attempt: Callable[[Target], Result]) -> tuple[Target, Result]:

@@ -19,9 +19,13 @@ from moorage_versions.releases.documents import PLATFORMS, Blob, Catalog, Channe
 EARLIER_STATES = 2  # whose metadata stays, for a client or a cache that is a little behind
 
 # Whatever else the publisher keeps there is left alone.
-_OURS = re.compile(
-    r"files/[0-9a-f]{64}/[^/]+|[0-9a-f]{32}-[\w.-]+|(targets/)?[0-9a-f]{64}\.channels\.json"
-    r"|(metadata/)?\d+\.(targets|snapshot)\.json"
+_OURS_IN_FOLDERS = re.compile(
+    r"files/[0-9a-f]{64}/[^/]+|targets/[0-9a-f]{64}\.channels\.json"
+    r"|metadata/\d+\.(targets|snapshot)\.json"
+)
+_OURS_IF_FLAT = re.compile(
+    r"[0-9a-f]{32}-[\w.-]+\.(whl|json|tar\.gz)|[0-9a-f]{64}\.channels\.json"
+    r"|\d+\.(targets|snapshot)\.json"
 )
 
 
@@ -44,7 +48,8 @@ def prune(folder: Folder, keep: int, *, dry_run: bool) -> Pruned:
         catalog.pruned += old
         catalogs.commit(folder, channels, catalog)
     needed = set(map(folder.name_of, _needed(folder, channels, catalog)))
-    unneeded = [n for n in folder.place.names() if _OURS.fullmatch(n) and n not in needed]
+    ours = _OURS_IF_FLAT if folder.is_flat else _OURS_IN_FOLDERS
+    unneeded = [n for n in folder.place.names() if ours.fullmatch(n) and n not in needed]
     if not dry_run:
         folder.place.delete(unneeded)
     return Pruned(old, len(unneeded))
