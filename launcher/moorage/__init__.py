@@ -15,7 +15,7 @@ del TYPE_CHECKING
 
 __all__ = ["app", "build", "manage", "pin", "restart", "resume", "unpin", "version", "waiting"]
 
-_parts = _sys.prefix.split("/")
+_parts = _os.path.normcase(_sys.prefix).split(_os.sep)
 if _parts[-4:-1:2] != ["apps", "versions"] or not _os.path.isfile(_sys.prefix + "/lease"):
     raise ImportError("Moorage did not install this program", name=__name__)
 
@@ -68,7 +68,7 @@ def _launcher() -> "Any":
 
     if _is_on_trial():
         raise RuntimeError(f"{app} {version} is on trial, and not yet installed")
-    home = "/".join(_parts[:-4])
+    home = _sys.prefix.rsplit(_os.sep, 4)[0]
     with open(home + "/launcher.py", encoding="utf-8") as file:
         name = "launcher_r" + file.readline().split()[4].rstrip(".")
     if name not in _sys.modules:

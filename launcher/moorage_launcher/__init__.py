@@ -7,19 +7,26 @@ copy of this package under a name that carries its revision, so all imports are 
 """
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import unix
+    if sys.platform == "win32":
+        from . import windows
 
-    system = unix
+        system = windows
+    else:
+        from . import unix
+
+        system = unix
 else:
 
     def __getattr__(name: str) -> object:
         """Not before it is used: `import moorage` runs this file before the package has a name."""
         if name != "system":
             raise AttributeError(name)
-        return __import__(f"{__name__}.unix").unix
+        module = "windows" if sys.platform == "win32" else "unix"
+        return getattr(__import__(f"{__name__}.{module}"), module)
 
 
 LAUNCHER_REVISION = 7  # raise it with any change here, since a home only takes a higher one
@@ -36,6 +43,10 @@ class Refusal(Exception):
 
     def __str__(self) -> str:
         return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in self.args[0])
+
+
+def build_folder(app: str, build: str) -> str:
+    return f"{app}{os.sep}versions{os.sep}{build}"
 
 
 def read_manifest(build: str) -> "dict[str, str]":
@@ -71,4 +82,4 @@ def record_of(app: str, owner: str) -> str:
     """Where Moorage notes that the file `owner` pins a build."""
     import hashlib
 
-    return f"{app}/pins/{hashlib.sha256(os.fsencode(owner)).hexdigest()[:32]}"
+    return f"{app}/pins/{hashlib.sha256(os.fsencode(os.path.normcase(owner))).hexdigest()[:32]}"

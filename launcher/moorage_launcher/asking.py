@@ -6,7 +6,7 @@ import contextlib
 import os
 from typing import Any
 
-from . import STORE_FORMAT, Refusal, read_manifest, system
+from . import STORE_FORMAT, Refusal, build_folder, read_manifest, system
 
 
 def installers(app: str) -> list[list[str]]:
@@ -14,10 +14,10 @@ def installers(app: str) -> list[list[str]]:
 
     That is the active build, then the others from the newest, then a copy that pip or uv made.
     """
-    moorage, builds = os.path.dirname(app) + "/moorage", []
+    moorage, builds = os.path.join(os.path.dirname(app), "moorage"), []
     for name in os.listdir(moorage + "/versions") if os.path.isdir(moorage + "/versions") else ():
         with contextlib.suppress(OSError, LookupError, ValueError):
-            manifest = read_manifest(path := f"{moorage}/versions/{name}")
+            manifest = read_manifest(path := build_folder(moorage, name))
             if int(manifest["store-format"]) >= STORE_FORMAT:
                 builds.append((name == system.active_build(moorage), manifest["created"], path))
     found = [[system.script(b), system.script(b, "moorage")] for *_, b in sorted(builds)[::-1]]
@@ -35,7 +35,12 @@ def ask(app: str, question: str, *words: str) -> dict[str, Any] | None:
     for installer in installers(app):
         with contextlib.suppress(OSError, ValueError):
             command = [*installer, "--ask", app, question, *words]
-            said = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+            said = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                creationflags=system.NO_WINDOW,
+            ).stdout
             if "refusal" in (answer := dict(json.loads(said))):
                 raise Refusal(answer["refusal"])
             return answer
@@ -49,6 +54,4 @@ def become_moorage(app: str, arguments: list[str]) -> None:
 
 
 def repair_advice(app: str) -> str:
-    import shlex
-
-    return f"repair it:  sh {shlex.quote(os.path.dirname(os.path.dirname(app)) + '/repair.sh')}"
+    return f"repair it:  {system.repair_command(os.path.dirname(os.path.dirname(app)))}"

@@ -18,7 +18,8 @@ def prepare() -> None:
         sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode) or not system.is_ours(build)
         lease = system.take_lease(build)
         if os.access(build + "/retired", os.F_OK) and hasattr(sys, "orig_argv"):
-            system.become([system.script(app + "/retired"), *sys.orig_argv[1:]])  # it is pruned
+            stand_in = system.interpreter(os.path.join(app, "retired"))  # since it is pruned
+            system.become([stand_in, *sys.orig_argv[1:]])
     except OSError:
         return
     if os.path.basename(app) != "moorage":

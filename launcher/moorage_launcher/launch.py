@@ -11,6 +11,7 @@ from . import (
     REPEATED,
     STORE_FORMAT,
     Refusal,
+    build_folder,
     names_version,
     pin_files,
     read_manifest,
@@ -21,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-APPS = os.path.dirname(os.path.dirname(__file__)) + "/apps"
+APPS = os.path.dirname(os.path.dirname(__file__)) + os.sep + "apps"
 
 # These obey no pin, so that an old copy never changes the store and a missing pin can be mended.
 MANAGING = (
@@ -53,14 +54,14 @@ def look_up(app: str, plus: str = "", *words: str) -> "tuple[str, str]":
 
 def enter(build: str) -> None:
     """Make this interpreter, which began in the app's `start/`, one of the build."""
-    sys.path[:] = [path for path in sys.path if not path.startswith(sys.prefix + os.sep)]
+    sys.path[:] = [path for path in sys.path if not (path + os.sep).startswith(sys.prefix + os.sep)]
     if vars(sys)["_base_executable"] == sys.executable:  # before Python 3.11
-        vars(sys)["_base_executable"] = system.script(build)
-    sys.executable, sys.prefix, sys.exec_prefix = system.script(build), build, build
+        vars(sys)["_base_executable"] = system.interpreter(build)
+    sys.executable, sys.prefix, sys.exec_prefix = system.interpreter(build), build, build
     site.PREFIXES[:] = [build]
     sys.path += filter(os.path.isdir, site.getsitepackages())
     _put_pythonpath_last()
-    site.addsitepackages(set(sys.path))
+    site.addsitepackages(set(map(os.path.normcase, sys.path)))
 
 
 def _put_pythonpath_last() -> None:
@@ -74,14 +75,15 @@ class Launch:
     has_moved = is_judged = False
 
     def __init__(self, name: str, command: str, arguments: "list[str]") -> None:
-        self.name, self.command, self.app = name, command, f"{APPS}/{name}"
+        self.name, self.command, self.app = name, command, APPS + os.sep + name
         self.plus = arguments[0] if arguments and names_version(arguments[0]) else ""
         self.arguments = arguments[1:] if self.plus else arguments
         self.is_managing = name == "moorage" and "".join(self.arguments[:1]) in MANAGING.split()
         self.inherited = system.open_leases(self.app)
-        # The file that calls us has put the home first on the path, before its own folder.
+        # The file that calls us has put the home first on the path, before its own folder. A zip
+        # file, as a command is on Windows, is there itself whatever the flags.
         self.has_script_folder = not (sys.flags.isolated or getattr(sys.flags, "safe_path", False))
-        del sys.path[: 2 if self.has_script_folder else 1]
+        del sys.path[: 2 if self.has_script_folder or sys.path[1] == sys.argv[0] else 1]
         sys.modules.pop("launcher", None)
         _put_pythonpath_last()
 
@@ -106,7 +108,7 @@ class Launch:
             self.build, self.reason = chosen or look_up(
                 self.app, plus, self.command, *self.arguments
             )
-            self.path = f"{self.app}/versions/{self.build}"
+            self.path = build_folder(self.app, self.build)
             try:
                 self.lease = vars(sys)["_moorage_lease"] = system.take_lease(self.path)
                 # Prune uncommits under the exclusive lock, so what is committed now will stay.
@@ -142,7 +144,7 @@ class Launch:
         is_in_start = sys.modules.get("sitecustomize", False) is None  # its .pth file put that off
         # Asking Moorage loads modules that the program would not find loaded the next time.
         can_enter = is_in_start and built == found and "subprocess" not in sys.modules
-        if not is_inside and not (can_enter and system.is_running(system.script(self.path))):
+        if not is_inside and not (can_enter and system.is_running(system.interpreter(self.path))):
             from .handover import become
 
             if self.has_moved:
@@ -171,13 +173,14 @@ class Launch:
 
     def call(self) -> None:
         """Become the program, just as its script in the build would."""
-        sys.argv = [self.script, *self.arguments]
-        if hasattr(sys, "orig_argv"):  # reloaders start the program again from this
-            sys.orig_argv = [sys.executable, *(["-I"] if sys.flags.isolated else []), *sys.argv]
         main = vars(sys.modules["__main__"])
-        main["__file__"] = main["__loader__"].path = self.script
+        name, first_on_path = system.pose_as(main, self.script)
+        sys.argv = [name, *self.arguments]
+        if hasattr(sys, "orig_argv"):  # reloaders start the program again from this
+            flags = ["-I"] if sys.flags.isolated else []
+            sys.orig_argv = [sys.executable, *flags, self.script, *self.arguments]
         if self.has_script_folder:
-            sys.path.insert(0, os.path.dirname(self.script))
+            sys.path.insert(0, first_on_path)
         shared = "reason", "lease", "command", "arguments", "cannot_start"
         vars(sys)["_moorage_launch"] = {name: getattr(self, name) for name in shared}
         gc.freeze()  # All that is loaded by now lives until the exit, which then passes over it.
@@ -197,7 +200,7 @@ class Launch:
     def load(self, main: "dict[str, Any]") -> "tuple[Any, list[Any]]":
         """Do all that comes before the program's work. Gives the call that does the work."""
         if self.target == "binary":
-            system.become(sys.argv)
+            system.become([self.script, *self.arguments])
         if self.target == "script":
             return exec, [
                 compile(main["__loader__"].get_data(self.script), self.script, "exec"),

@@ -36,8 +36,9 @@ def pass_on(app: str, build: str, is_check_due: bool) -> None:
 def _show(path: str, once: bool) -> None:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
-            if once:
-                os.unlink(path)  # first, so that only one launch says it
-            sys.stderr.write(file.read())
+            text = file.read()
+        if once:
+            os.unlink(path)  # first, so that only one launch says it
+        sys.stderr.write(text)
     except (OSError, AttributeError):
         pass

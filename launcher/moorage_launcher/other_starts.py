@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 
-from . import Refusal, system
+from . import Refusal, build_folder, system
 from .launch import APPS, Launch, enter
 
 
@@ -24,9 +24,15 @@ def as_a_script() -> None:
 def as_a_subinterpreter(name: str) -> None:
     """It begins in `start/` as its process did, and enters the build that the process holds."""
     del sys.path[0], sys.modules["launcher"]
-    for lease, build in list(system.open_leases(f"{APPS}/{name}").items())[:1]:
+    for lease, build in list(system.open_leases(app := os.path.join(APPS, name)).items())[:1]:
         vars(sys)["_moorage_lease"] = lease
-        enter(f"{APPS}/{name}/versions/{build}")
+        enter(build_folder(app, build))
+
+
+def as_a_pruned_interpreter(name: str, flavour: str) -> None:
+    """`flavour` is the name of the active build's interpreter that takes its place."""
+    build = system.active_build(app := os.path.join(APPS, name))
+    system.become([system.script(build_folder(app, build or ""), flavour), *sys.argv[1:]])
 
 
 def shell_code(script: str, target: str) -> bytes:

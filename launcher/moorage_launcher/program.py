@@ -16,6 +16,7 @@ from . import (
     PIN_FILE,
     RESUMED,
     Refusal,
+    build_folder,
     handover,
     lock_beside,
     names_version,
@@ -29,9 +30,9 @@ from .launch import look_up
 _APP = os.path.dirname(os.path.dirname(sys.prefix))
 _NAME, _BUILD = os.path.basename(_APP), os.path.basename(sys.prefix)
 
-# Holds the pid, which an exec keeps, of a process that has moved for a pin.
+# Holds the pid of a process that has moved for a pin.
 _MOVED = "_MOORAGE_RESUMED"
-_has_moved = os.environ.pop(_MOVED, "") == str(os.getpid())
+_has_moved = system.has_become_us(int(os.environ.pop(_MOVED, -1)))
 
 
 def waiting() -> str | None:
@@ -94,7 +95,9 @@ def manage(args: Sequence[str], prog: str | None = None) -> int:
     err = None if sys.stderr is sys.__stderr__ else subprocess.PIPE
     print(end="", flush=True)
     command = [*found[0], "--ask", _APP, "manage", prog, *words]
-    done = subprocess.run(command, stdout=out, stderr=err, errors="replace")
+    done = subprocess.run(
+        command, stdout=out, stderr=err, encoding=system.ENCODING, errors="replace"
+    )
     print(done.stdout or "", end="")
     print(done.stderr or "", end="", file=sys.stderr)
     return done.returncode if done.returncode >= 0 else 128 - done.returncode
@@ -153,11 +156,11 @@ def _command_line() -> tuple[str, list[str]]:
     if launch := getattr(sys, "_moorage_launch", None):
         return launch["command"], launch["arguments"]
     name = os.path.basename(sys.argv[0])
-    is_ours = sys.argv[0] == system.script(sys.prefix, name) and name in _commands()
+    is_ours = system.script(sys.prefix, name).startswith(sys.argv[0]) and name in _commands()
     return name if is_ours else "", sys.argv[1:]
 
 
 def _same_words_on(build: str) -> list[str]:
     if not hasattr(sys, "orig_argv"):
         raise RuntimeError("on Python 3.9, only a command of the app can be started again")
-    return [system.script(f"{_APP}/versions/{build}"), *sys.orig_argv[1:]]
+    return [system.interpreter(build_folder(_APP, build)), *sys.orig_argv[1:]]

@@ -3,12 +3,32 @@
 import os
 import sys
 
+assert sys.platform != "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Result = TypeVar("Result")
+
+REPAIR = "repair.sh"
+NO_WINDOW = 0
+ENCODING: "str | None" = None  # of what Moorage prints: the locale's
 # Clear of a closed standard stream, and of the numbers that shells and their scripts take.
 _FIRST_LEASE = 23
 
 
 def script(environment: str, name: str = "python") -> str:
     return f"{environment}/bin/{name}"
+
+
+interpreter, base_python, read_pointer = script, os.path.realpath, os.readlink
+
+
+def patiently(call: "Callable[..., Result]", *arguments: "Any") -> "Result":
+    """No open file stands in anything's way here."""
+    return call(*arguments)
 
 
 def active_build(app: str) -> "str | None":
@@ -83,6 +103,12 @@ def executed_build(app: str) -> str:
     return python.partition(app + "/versions/")[2].partition("/")[0]
 
 
+def pose_as(main: "dict[str, Any]", script: str) -> "tuple[str, str]":
+    """Make `__main__` that of the script. Gives the first of `sys.argv` and of `sys.path`."""
+    main["__file__"] = main["__loader__"].path = script
+    return script, os.path.dirname(script)
+
+
 def become(words: "list[str]") -> None:
     """Never returns. What Python has changed for itself must not outlast the exec."""
     import _signal  # type: ignore[import-not-found]
@@ -101,6 +127,10 @@ def become(words: "list[str]") -> None:
         if error.errno != 8 or not is_text(words[0]):  # ENOEXEC
             raise
     os.execv("/bin/sh", ["sh", *words])  # as a shell treats a script with no #! line
+
+
+def has_become_us(pid: int) -> bool:
+    return pid == os.getpid()
 
 
 def is_text(path: str) -> bool:
@@ -125,6 +155,20 @@ def detach(words: "list[str]", log: str) -> None:
             os.execv(words[0], words)
     finally:
         os._exit(0)
+
+
+def quote(word: str) -> str:
+    import shlex
+
+    return shlex.quote(word)
+
+
+def join(words: "list[str]") -> str:
+    return " ".join(map(quote, words))
+
+
+def repair_command(home: str) -> str:
+    return join(["sh", f"{home}/{REPAIR}"])
 
 
 def _descriptors() -> "list[int]":

@@ -3,12 +3,11 @@
 import contextlib
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from moorage_runtime.settings import Settings
-from moorage_versions.base import config, ownership
+from moorage_versions.base import config, ownership, system
 from moorage_versions.base.files import names_in
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import WrongCall
@@ -24,6 +23,8 @@ class Profile(NamedTuple):
             raise WrongCall(
                 f"{name!r} is not a profile name", "use letters, digits, dots and hyphens"
             )
+        if name and (cause := system.why_unreachable(name)):
+            raise WrongCall(f"{name!r} is not a profile name", cause=cause)
         home = Home.locate()
         if not only_reading:
             ownership.require_own(home)
@@ -90,7 +91,7 @@ class Profile(NamedTuple):
         resume = self.command(f"-r {session}")
         with contextlib.suppress(OSError, ValueError):
             if directory and not os.path.samefile(directory, "."):
-                return f"cd {shlex.quote(directory)} && {resume}"
+                return system.and_then(f"cd {system.quote(directory)}", resume)
         return resume
 
 

@@ -32,5 +32,5 @@ def test_another_users_launch_never_changes_the_store(machine, toy):
     env = {"MOORAGE_UPDATES": "auto", "PYTHONOPTIMIZE": "1"}
     assert machine.run("toy", "all", env=env).stdout == "1.0 1.0 1.0 1.0\n"
     assert toy.version(env=env, cwd=machine.root) == "2.0"  # it falls back, for this launch only
-    assert pexpect.run(str(machine.bin / "toy"), env=machine.env | env) == b"toy 1.0\r\n"
+    assert pexpect.run(str(machine.stub("toy")), env=machine.env | env) == b"toy 1.0\r\n"
     assert snapshot() == before

@@ -8,7 +8,7 @@ import pytest
 from moorage_versions.base.home import Home
 from moorage_versions.install import stubs
 from moorage_versions.store.apps import App
-from support import system, wheels
+from support import places, system, wheels
 from support.machine import BASE_PYTHON
 from support.toy import whole
 
@@ -58,7 +58,7 @@ def test_a_program_sees_what_it_would_in_a_plain_environment(machine):
         {"A.B": "dotted", "INPUT_A-B": "1", "BASH_FUNC_f%%": "() {  true\n}", "CDPATH": "/"},
         {"PYTHONPATH": machine.work},
     ]:
-        expected = json.loads(machine.run(plain / "bin/probe", "a b", env=env).stdout)
+        expected = json.loads(machine.run(places.script(plain, "probe"), "a b", env=env).stdout)
         if "PYTHONPATH" in env:  # the one difference in what Python sees
             expected["path"].append(expected["path"].pop(1))
             assert expected["extra"] and expected["customized"]
@@ -143,7 +143,7 @@ def test_a_sourced_script_changes_the_shell_and_does_not_end_it(machine, shell):
 
 def test_a_command_runs_under_another_name(machine, toy):
     toy.install("1.0")
-    (alias := machine.root / "alias").symlink_to(machine.bin / "toy")
+    (alias := machine.root / "alias").symlink_to(machine.stub("toy"))
     for command in [alias], ["sh", "-c", alias]:
         assert machine.run(*command).stdout == "toy 1.0\n"
 
@@ -163,11 +163,11 @@ def test_a_home_may_have_any_path(machine, toy, name):
 
 def test_a_command_is_two_lines_that_no_update_rewrites(machine, toy):
     toy.install("1.0")
-    before = (machine.bin / "toy").stat()
+    before = machine.stub("toy").stat()
     toy.install("2.0")
     machine.moorage("rollback", "toy")
-    assert (machine.bin / "toy").stat().st_ino == before.st_ino
-    assert len((machine.bin / "toy").read_text().splitlines()) == 2
+    assert machine.stub("toy").stat().st_ino == before.st_ino
+    assert len(machine.stub("toy").read_text().splitlines()) == 2
 
 
 def test_on_macos_no_program_stands_between_the_caller_and_python(machine, toy, monkeypatch):
@@ -177,7 +177,7 @@ def test_on_macos_no_program_stands_between_the_caller_and_python(machine, toy, 
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "darwin")
         stubs.renew(app)
-    first = (machine.bin / "toy").read_text().splitlines()[0]
+    first = machine.stub("toy").read_text().splitlines()[0]
     assert " " in str(machine.home) and " " not in first and first.endswith("/start/bin/python")
     assert machine.run("toy", "all").stdout == whole("1.0")
 

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from support import advice, released, system, wheels
-from support.machine import CHECKOUT_MOORAGE
 from support.wheels import CHECKOUT
 
 NAMES = ["app", "build", "manage", "pin", "restart", "resume", "unpin", "version", "waiting"]
@@ -26,7 +25,7 @@ def pinned(machine, toy):
 
 @pytest.fixture
 def shop(machine):
-    (machine.bin / "moorage").symlink_to(CHECKOUT_MOORAGE)
+    machine.offer_the_checkout()
     return lambda *words, **options: machine.run("toy", "run", MANAGE, *words, **options)
 
 
@@ -49,6 +48,7 @@ def test_a_program_may_use_it_in_its_trial(machine, toy):
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_waiting_and_restart_go_by_what_a_new_start_would_get(machine, toy):
     toy.install("1.0")
     code = (
@@ -93,6 +93,7 @@ def test_a_pin_keeps_its_build_until_its_file_is_gone(machine, toy, pinned):
     assert toy.run(RESUME).stdout == "2.0 []\n"
 
 
+@pytest.mark.everywhere
 def test_resume_lets_go_of_the_build_that_it_leaves(machine, toy, pinned):
     running = machine.start("toy", "run", RESUME + "; sys.stdout.flush(); input()")
     assert running.stdout.readline() == "1.0 []\n"

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import system, wheels
+from support import places, system, wheels
 
 
 def facts(machine, *arguments, **options):
@@ -88,7 +88,7 @@ def test_a_usual_start_imports_next_to_nothing(machine, toy):
     machine.moorage(
         "install", wheels.write(toy.wheels, "bare", "1", program, commands={"bare": "bare:main"})
     )
-    python = machine.active("bare") / "bin/python"
+    python = places.script(machine.active("bare"))
     anyway = machine.run(python, "-I", "-c", "import bare; bare.main()").stdout.split()
     added = set(machine.run("bare").stdout.split()) - set(anyway)
     assert {name.partition(".")[2] for name in added} == {"", "launch", "unix"}

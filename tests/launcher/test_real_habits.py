@@ -32,7 +32,7 @@ def test_virtualenvwrapper_is_sourced_and_makes_an_environment(machine):
     folder = machine.active("virtualenvwrapper") / "bin"
     # As with pipx or uv, it must be told its Python, and needs virtualenv on PATH.
     env = {"VIRTUALENVWRAPPER_PYTHON": folder / "python"}
-    (machine.bin / "virtualenv").symlink_to(folder / "virtualenv")
+    machine.stub("virtualenv").symlink_to(folder / "virtualenv")
     for name in "virtualenvwrapper.sh", "virtualenvwrapper_lazy.sh":
         script = f'source {name}; mkvirtualenv --no-seed one >&2; echo "$VIRTUAL_ENV"'
         done = machine.run("bash", "-c", script, env=env)
@@ -52,7 +52,7 @@ def test_robotframework_ends_its_version_with_251(machine):
 
 def test_term2048_needs_a_terminal(machine):
     machine.moorage("install", "term2048", traceback="quoted")
-    game = pexpect.spawn(str(machine.bin / "term2048"), env=machine.env, timeout=120)
+    game = pexpect.spawn(str(machine.stub("term2048")), env=machine.env, timeout=120)
     # It waits for a key. It also flushes the terminal, so its board may never arrive.
     assert game.waitnoecho() and game.isalive()
     game.close(force=True)

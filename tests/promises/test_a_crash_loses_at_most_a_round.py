@@ -1,7 +1,6 @@
 """Promise 6. The process is killed at each step at which a turn touches the disk or a tool."""
 
 import random
-import signal
 import sys
 
 import pytest
@@ -11,7 +10,7 @@ from support.model_server import Reply
 
 # Moorage itself, but the STEP-th of these calls kills it. A write gets part of its bytes out.
 DYING = """
-import os, signal, subprocess, sys
+import os, subprocess, sys
 steps, share = int(sys.argv.pop(1)), float(sys.argv.pop(1))
 
 def counted(function):
@@ -21,7 +20,7 @@ def counted(function):
         if steps < 0:
             if function.__name__ == "write":
                 function(arguments[0], arguments[1][: int(len(arguments[1]) * share)])
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)
         return function(*arguments, **options)
     return call
 
@@ -32,6 +31,10 @@ from moorage_runtime.main import main
 sys.exit(main())
 """
 STEPS = 58  # A whole turn has fewer, which the last case shows.
+
+
+def _marks(step):
+    return [pytest.mark.slow] if step % 10 else [pytest.mark.everywhere] * (0 < step < 40)
 
 
 def work(request):
@@ -46,9 +49,7 @@ def work(request):
     }.get(len(request.results), Reply("All done."))
 
 
-@pytest.mark.parametrize(
-    "step", [pytest.param(n, marks=[pytest.mark.slow] if n % 10 else []) for n in range(STEPS)]
-)
+@pytest.mark.parametrize("step", [pytest.param(n, marks=_marks(n)) for n in range(STEPS)])
 def test_a_resume_is_valid_and_has_every_finished_round(machine, model, step):
     chance = random.Random(step)
     model.respond = work
@@ -59,7 +60,7 @@ def test_a_resume_is_valid_and_has_every_finished_round(machine, model, step):
     run = machine.run(
         sys.executable, "-c", DYING, step, chance.random(), *flags, "-p", "work", status=None
     )
-    assert run.returncode == -signal.SIGKILL or step > 43
+    assert abs(run.returncode) == 9 or step > 43
     assert run.returncode == 0 or step < STEPS - 1
     if not list(machine.home.glob("sessions/*.jsonl")):
         assert not model.requests

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 from pathlib import Path
 
@@ -51,6 +50,7 @@ def pruned_to(machine, versions):
     wait_for(lambda: prune(machine) or machine.versions() == versions)
 
 
+@pytest.mark.everywhere
 def test_who_runs_what_after_an_update(machine, model):
     machine.moorage("-p", "saved")
     earlier = model.requests[-1]
@@ -153,7 +153,7 @@ def test_a_pin_is_never_a_substitute_and_lapses_with_its_file(machine, model):
 def test_a_killed_agent_keeps_its_version_and_continues_on_it(machine, model):
     agent = launch(machine, f"agent after {until('never')}")
     reached(machine, "never")
-    os.kill(pid := agents(machine)[agent]["pid"], signal.SIGKILL)
+    os.kill(pid := agents(machine)[agent]["pid"], 9)
     wait_for(lambda: is_gone(pid))
     update(machine, "2.0")
     assert machine.versions() == ["1.0", "2.0"]

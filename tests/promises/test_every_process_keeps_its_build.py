@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import flock_faults, system
+from support import flock_faults, places, system
 from support.machine import wait_for
 from support.toy import whole
 
@@ -86,7 +86,7 @@ def test_whoever_inherited_a_lease_is_named(toy):
         "1.0", at_start=only_when("go", "os.execvp('sh', ['sh', '-c', 'echo ready; exec cat'])")
     )
     running = toy.hold(verb="go")
-    assert f"Still running on 1.0: pid {running.pid} (cat)" in toy.install("2.0").stdout
+    assert f"Still running on 1.0: pid {places.pid_of(running)} (cat)" in toy.install("2.0").stdout
 
 
 @pytest.mark.system
@@ -150,7 +150,7 @@ def test_a_saved_path_comes_back_if_its_link_is_lost(machine, toy):
     old = machine.builds("toy")[0]
     shutil.rmtree(old)
     toy.prune()
-    assert machine.run(old / "bin/toy").stdout == "toy 2.0\n"
+    assert machine.run(places.script(old, "toy")).stdout == "toy 2.0\n"
 
 
 @pytest.mark.system

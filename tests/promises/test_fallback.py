@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import system, wheels
+from support import advice, places, system, wheels
 from support.releases import check_now
 from support.toy import damage
 
@@ -27,7 +27,7 @@ def test_the_same_launch_falls_back_says_so_and_repoints_the_link(machine, toy, 
         "bytecode": lambda: damage(bytecode, bytecode.read_bytes()[:40]),
         "package": lambda: shutil.rmtree(toy.file("toy")),
         "manifest": lambda: damage(bad / "manifest"),
-        "python": (bad / "bin/python").unlink,
+        "python": (places.script(bad)).unlink,
         "folder": lambda: shutil.rmtree(bad),
     }[broken]()
     launch = machine.run("toy", "copy", 5, input="still unread", status=5)
@@ -53,6 +53,7 @@ def test_a_log_on_a_full_disk_stops_neither_an_update_nor_a_fallback(machine, to
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_it_goes_back_as_far_as_it_must_and_all_launches_agree(machine, toy):
     toy.install("1.0", "2.0", "3.0")
     for build in machine.builds("toy")[1:]:
@@ -85,6 +86,7 @@ def test_a_programs_own_errors_never_cause_a_rollback(machine, toy):
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_a_pinned_version_gets_no_substitute_and_its_pin_follows_the_repair(machine, toy):
     toy.install("1.0", "2.0")
     bad = machine.active("toy")
@@ -93,8 +95,7 @@ def test_a_pinned_version_gets_no_substitute_and_its_pin_follows_the_repair(mach
     for choice in [], ["+2.0"]:
         launch = machine.run("toy", *choice, status=1, traceback="raw")
         assert (launch.stdout, machine.active("toy")) == ("", bad)
-    (machine.bin / "moorage").symlink_to(machine.command("moorage"))
-    machine.run("sh", "-c", repair_command(launch.stderr))
+    advice.paste(machine, repair_command(launch.stderr))
     assert (toy.version(), bad in machine.builds("toy")) == ("2.0", False)
 
 
@@ -130,7 +131,7 @@ def test_doctor_finds_and_mends_the_rest(machine, toy):
         return sorted(finding["check"] for finding in json.loads(done.stdout))
 
     toy.install("1.0")
-    (machine.bin / "toy").unlink()
+    machine.stub("toy").unlink()
     damage(next(machine.home.glob("launcher_r*/launch.py")))
     (machine.home / "apps/toy/versions/2.0-00000000").mkdir()
     assert checks() == ["commands", "launcher", "leftovers"]
@@ -183,7 +184,7 @@ def test_one_command_repairs_everything_after_the_base_python_goes(machine, toy,
 @pytest.mark.registry
 def test_moorage_falls_back_although_it_loads_itself_late_and_can_mend_its_only_version(machine):
     def module(name):
-        return next(machine.active().glob(f"lib/*/site-packages/{name}"))
+        return next(machine.active().glob(f"{places.SITE}/{name}"))
 
     machine.install_moorage("1.0")
     machine.install_moorage("2.0")
@@ -191,7 +192,7 @@ def test_moorage_falls_back_although_it_loads_itself_late_and_can_mend_its_only_
     done = machine.moorage("versions")
     assert ("going back to 1.0-" in done.stderr, "* 1.0" in done.stdout) == (True, True)
 
-    for path in machine.home.glob("apps/moorage/versions/*/lib/*/site-packages/typer/main.py"):
+    for path in machine.home.glob(f"apps/moorage/versions/*/{places.SITE}/typer/main.py"):
         damage(path)
     stderr = machine.moorage("doctor", "--fix", status=1, traceback="raw").stderr
     machine.run("sh", "-c", repair_command(stderr))

@@ -45,6 +45,7 @@ def test_eight_updates_at_once_make_one_build_and_fail_no_launch(machine, toy, i
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_launches_beside_updates_that_prune_at_once(machine, toy):
     (machine.home).mkdir()
     (machine.home / "config.toml").write_text("updates.keep = 0")

@@ -1,5 +1,6 @@
 """Each file and folder is on the disk before the rename that publishes it."""
 
+import re
 import sys
 import zipfile
 
@@ -44,21 +45,15 @@ class PlainUpdate(faults.Update):
             "        system.flush_tree(path)\n",
             "manifest is published before",
         ),
-        (
-            "moorage_versions/base/files.py",
-            "    os.fsync(descriptor)\n\n\ndef replace_link",
-            "content",
-        ),
+        ("moorage_versions/base/files.py", "system.sync(descriptor)", "content"),
         ("moorage_versions/base/files.py", "flush(folder)", "current is published before"),
         ("moorage_versions/store/prune.py", "flush(build)", "uncommit"),
-        ("moorage_runtime/sessions/jsonl.py", "os.fsync(descriptor)", "before its session"),
+        ("moorage_runtime/sessions/jsonl.py", "system.sync(descriptor)", "before its session"),
     ],
 )
 def test_the_check_fails_when_a_flush_is_taken_out(machine, module, flush, risk):
     arguments = (faults.LaterTurn if "runtime" in module else PlainUpdate)(machine).arguments
-    without = (
-        flush.replace("system.flush_tree", "str").replace("flush", "str").replace("os.fsync", "str")
-    )
+    without = re.sub(r"[\w.]+\(", "str(", flush)
     with zipfile.ZipFile(wheels.moorage(machine.root, "1.0", {module: (flush, without)})) as wheel:
         wheel.extractall(machine.root / "edited")
     machine.env["PYTHONPATH"] = str(machine.root / "edited")

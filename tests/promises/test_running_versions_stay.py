@@ -5,18 +5,19 @@ import os
 
 import pytest
 
-from support import system
+from support import places, system
 from support.machine import wait_for
 from support.toy import whole
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_lazy_imports_data_and_children_stay_on_the_first_version(toy):
     toy.install("1.0")
     running = toy.hold()
     summary = toy.install("2.0", "3.0", "4.0", "5.0").stdout
     assert "Updated toy 4.0 -> 5.0\n" in summary
-    assert f"Still running on 1.0: pid {running.pid} (toy)\n" in summary
+    assert f"Still running on 1.0: pid {places.pid_of(running)} (toy)\n" in summary
     assert toy.installed == ["1.0", "3.0", "4.0", "5.0"]
     toy.prune()
     assert toy.installed == ["1.0", "5.0"]
@@ -25,12 +26,13 @@ def test_lazy_imports_data_and_children_stay_on_the_first_version(toy):
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_a_version_stays_until_its_last_holder_ends_and_a_killed_one_frees_it_at_once(toy):
     toy.install("1.0")
     first, second = toy.hold(), toy.hold()
     toy.install("2.0")
     first.communicate("\n")
-    assert f"running: pid {second.pid} (toy)" in toy.prune().stdout
+    assert f"running: pid {places.pid_of(second)} (toy)" in toy.prune().stdout
     assert toy.installed == ["1.0", "2.0"]
     second.kill()
     second.wait()
@@ -52,7 +54,7 @@ def test_a_holder_that_no_process_list_shows_keeps_its_version(machine, toy):
 @pytest.mark.system
 def test_a_child_of_the_interpreter_takes_the_lease_itself(machine, toy):
     toy.install("1.0")
-    child = machine.start(machine.active("toy") / "bin/python", "-c", "print(flush=True); input()")
+    child = machine.start(places.script(machine.active("toy")), "-c", "print(flush=True); input()")
     child.stdout.readline()
     toy.install("2.0")
     elsewhere = system.in_namespaces("--pid", "--fork", "--mount-proc")
@@ -63,18 +65,19 @@ def test_a_child_of_the_interpreter_takes_the_lease_itself(machine, toy):
 def test_a_process_that_closed_its_lease_is_found_by_its_command_line(machine, toy):
     toy.install("1.0")
     code = "import os; os.closerange(3, 100); print(flush=True); input()"
-    machine.start(machine.active("toy") / "bin/python", "-c", code).stdout.readline()
+    machine.start(places.script(machine.active("toy")), "-c", code).stdout.readline()
     toy.install("2.0")
     toy.prune()
     assert toy.installed == ["1.0", "2.0"]
 
 
+@pytest.mark.everywhere
 def test_workers_started_after_an_update_run_their_parents_version(toy):
     toy.install("1.0")
     running = toy.hold(verb="workers")
     toy.install("2.0")
     toy.prune()
-    assert running.communicate("\n")[0] == whole("1.0") * 3
+    assert running.communicate("\n")[0] == whole("1.0") * (1 if places.IS_WINDOWS else 3)
 
 
 def test_a_detached_child_keeps_the_version_after_its_parent_is_gone(machine, toy):
@@ -105,7 +108,7 @@ def test_versions_says_why_each_is_still_here(machine, toy):
         row["version"]: (row["active"], row["pids"], row["pins"], row["why"]) for row in rows
     } == {
         "0.5": (False, [], [], ["not needed: the next prune removes it"]),
-        "1.0": (False, [running.pid], [], [f"running: pid {running.pid} (toy)"]),
+        "1.0": (False, [running.pid], [], [f"running: pid {places.pid_of(running)} (toy)"]),
         "2.0": (False, [], [pin], [f"pinned by {pin}"]),
         "3.0": (False, [], [], ["recently active, kept for a rollback"]),
         "4.0": (False, [], [], ["recently active, kept for a rollback"]),
@@ -137,7 +140,7 @@ def test_what_prune_leaves_for_launches_in_flight_goes_a_minute_later(machine, t
     toy.install("1.0", "2.0")
     old = machine.builds("toy")[0]
     toy.prune()
-    late = machine.run(old / "bin/python", "-I", machine.home / "launcher.py", "toy", "toy")
+    late = machine.run(places.script(old), "-I", machine.home / "launcher.py", "toy", "toy")
     assert (late.stdout, late.stderr) == ("toy 2.0\n", "")
 
     state = machine.home / "apps/toy/state.json"
@@ -146,12 +149,16 @@ def test_what_prune_leaves_for_launches_in_flight_goes_a_minute_later(machine, t
     assert old.is_symlink()
 
 
+@pytest.mark.everywhere
 def test_uninstall_refuses_while_the_app_runs_and_leaves_sessions(machine, toy):
     toy.install("1.0", "2.0")
     (machine.home / "sessions").mkdir()
     (machine.home / "sessions/kept.jsonl").write_text("{}\n")
     running = toy.hold("+1.0")
-    assert f"pid {running.pid} (toy)" in machine.moorage("uninstall", "toy", status=1).stderr
+    assert (
+        f"pid {places.pid_of(running)} (toy)"
+        in machine.moorage("uninstall", "toy", status=1).stderr
+    )
     assert toy.version() == "2.0"
     running.communicate("\n")
     machine.moorage("uninstall", "toy")

@@ -1,7 +1,5 @@
 """Promise 5 cuts both ways: a version that can start is never taken for broken."""
 
-import resource
-
 import pytest
 
 from support.toy import damage, whole
@@ -13,6 +11,8 @@ def active(machine):
 
 @pytest.mark.slow
 def test_what_one_caller_does_fails_that_call_and_nothing_else(machine, toy):
+    import resource
+
     reads = (
         "int(os.environ.get('PORT', 80)); assert os.environ.get('PATH') != '/nowhere'\n"
         "for rc in Path.home() / 'rc', Path('local.rc'): rc.exists() and int(rc.read_text())\n"
@@ -37,6 +37,7 @@ def test_what_one_caller_does_fails_that_call_and_nothing_else(machine, toy):
     assert "rejected" not in (machine.home / "apps/toy/state.json").read_text()
 
 
+@pytest.mark.everywhere
 def test_a_version_that_needs_a_variable_is_not_given_up_for_a_caller_without_it(machine, toy):
     toy.install("1.0")
     machine.moorage("config", "set", "apps.toy.trial", "import")

@@ -9,7 +9,10 @@ A message sets a command off with a colon and two spaces, and the command ends i
 import os
 import re
 import shlex
+import shutil
+import subprocess
 
+from support import places
 from support.machine import CHECKOUT_MOORAGE
 
 COMMAND = re.compile(r"^.*?: {2,}(\S.*)$", re.M)
@@ -25,10 +28,20 @@ def paste(machine, line, inside=(), **options):
     env = machine.env | options.pop("env", {})
     # Last on PATH, so that it serves only until Moorage is installed.
     (fallback := machine.root / "checkout-bin").mkdir(exist_ok=True)
-    if not (fallback / "moorage").exists():
-        (fallback / "moorage").symlink_to(CHECKOUT_MOORAGE)
+    if not (fallback / CHECKOUT_MOORAGE.name).exists():
+        link = shutil.copy if places.IS_WINDOWS else os.symlink
+        link(CHECKOUT_MOORAGE, fallback / CHECKOUT_MOORAGE.name)
     env["PATH"] += f"{os.pathsep}{fallback}"
+    if places.IS_WINDOWS:
+        return powershell(machine, "-Command", line, env=env, **options)
     return machine.run(*inside, "bash", "-c", line, env=env, **options)
+
+
+def powershell(machine, *words, **options):
+    """Under Wine it needs a console."""
+    shell = "pwsh" if shutil.which("pwsh", path=machine.env["PATH"]) else "powershell"
+    words = shell, "-NoProfile", "-ExecutionPolicy", "Bypass", *words
+    return machine.run(*words, creationflags=subprocess.CREATE_NO_WINDOW, **options)
 
 
 def follow(machine, said, containing="", *, fill=None, **options):

@@ -1,6 +1,7 @@
 """Fixtures and helpers for tests that hold conversations."""
 
 import contextlib
+import io
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from support import places
 from support.model_server import ModelServer, Reply
 
 APIS = ["openai", "anthropic", "responses"]
@@ -37,6 +39,10 @@ def shell(command, text=""):
 
 def until(name):
     """A command that makes `name.reached`, then runs until the file `name` exists."""
+    if places.IS_WINDOWS:
+        return (
+            f"$null > {name}.reached; while (-not (Test-Path {name})) {{ sleep -Milliseconds 200 }}"
+        )
     return f"touch {name}.reached; until [ -e {name} ]; do sleep 0.05; done"
 
 
@@ -86,6 +92,9 @@ class Peer:
 
     @classmethod
     def on_socket(cls, path):
+        if places.IS_WINDOWS:
+            pipe = open(path, "r+b", 0)  # noqa: SIM115
+            return cls(io.BufferedReader(pipe), pipe)
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(path)
             return cls(connection.makefile("rb"), connection.makefile("wb"))

@@ -1,6 +1,5 @@
 """Real servers with a small model: llama.cpp, and Ollama."""
 
-import fcntl
 import os
 import subprocess
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from support import places
 from support.machine import wait_for
 from support.servers import free_port
 from support.system import missing
@@ -17,8 +17,8 @@ SCRIPT = CHECKOUT / "scripts" / "model-server"
 
 
 def _set_up():
-    with SCRIPT.open() as lock:  # Each pytest worker comes here.
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    (CHECKOUT / ".cache").mkdir(exist_ok=True)
+    with places.in_turn(CHECKOUT / ".cache/model-server.lock"):  # Each pytest worker comes here.
         setup = subprocess.run([SCRIPT, "--set-up"], capture_output=True, text=True)
     if setup.returncode:
         said = " ".join(setup.stderr.split())[-300:]

@@ -1,12 +1,10 @@
 """A scratch machine: its own home, bin folder and working folder, and real commands to run."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -15,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from support import wheels
+from support import places, wheels
 from support.snapshots import Snapshots
 
 # Keys, servers and folders of the person who runs the tests must never reach one.
@@ -24,8 +22,12 @@ FOREIGN = re.compile(
     r"|CI|VIRTUAL_ENV|EDITOR|VISUAL|NO_COLOR|FORCE_COLOR|COLUMNS|LINES|.*_API_KEY"
 )
 MODEL_SETTING = re.compile(r"(OPENAI|ANTHROPIC)_.*|MOORAGE_(MODEL|API|BASE_URL)")
-CHECKOUT_MOORAGE = Path(sys.prefix, "bin", "moorage")
+CHECKOUT_MOORAGE = places.script(sys.prefix, "moorage")
 BASE_PYTHON = Path(sys._base_executable)
+SYSTEM_PATH = os.defpath
+if places.IS_WINDOWS:  # with the newest PowerShell, since Wine's own is a dummy
+    _SHELL = Path(shutil.which("pwsh") or shutil.which("powershell")).parent
+    SYSTEM_PATH = os.pathsep.join([os.environ["SYSTEMROOT"] + "\\System32", str(_SHELL)])
 _ENVIRONMENT = dict(os.environ)  # before any test has changed it
 
 
@@ -48,8 +50,7 @@ def traceback_in(stderr):
 def cache_of_a_first_install(shared):
     """Made once in `shared`, by whichever process asks first."""
     cache = shared / "cache"
-    with open(shared / "cache.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with places.in_turn(shared / "cache.lock"):
         if not cache.exists():
             with (
                 tempfile.TemporaryDirectory(dir=shared) as root,
@@ -77,21 +78,31 @@ class Machine:
             folder.mkdir(parents=True)
         self.env = {key: value for key, value in env.items() if not FOREIGN.fullmatch(key)}
         self.env |= {
-            "HOME": str(self.user),
+            **places.variables_of(self.user),
             "MOORAGE_HOME": str(self.home),
             "MOORAGE_BIN_DIR": str(self.bin),
             "MOORAGE_UPDATES": "off",
             "UV_PYTHON_DOWNLOADS": "never",  # they would come from a server that no test started
-            "PATH": os.pathsep.join([str(self.bin), str(BASE_PYTHON.parent), os.defpath]),
+            "PATH": os.pathsep.join([str(self.bin), str(BASE_PYTHON.parent), SYSTEM_PATH]),
         }
         self._first_env = dict(self.env)
         self.started = []
         self.servers = contextlib.ExitStack()  # closed with the machine
 
     def command(self, name):
-        if name == "moorage" and not (self.bin / name).exists():
+        if name == "moorage" and not self.stub(name).exists():
             return str(CHECKOUT_MOORAGE)
+        if places.IS_WINDOWS:  # which would look at our own PATH
+            return shutil.which(name, path=self.env["PATH"]) or str(name)
         return str(name)
+
+    def stub(self, name):
+        return self.bin / (name + places.EXE)
+
+    def offer_the_checkout(self):
+        """As the command `moorage` on PATH."""
+        link = shutil.copy if places.IS_WINDOWS else os.symlink
+        link(CHECKOUT_MOORAGE, self.stub("moorage"))
 
     def start(self, name, *arguments, env=None, cwd=None, **options):
         """Start a command. In `env`, None removes a variable."""
@@ -173,7 +184,10 @@ class Machine:
         return [build.name.rpartition("-")[0] for build in self.builds(app)]
 
     def active(self, app="moorage"):
-        return (self.home / "apps" / app / "current").resolve(strict=True)
+        current = self.home / "apps" / app / "current"
+        return (current.parent / current.read_text() if places.IS_WINDOWS else current).resolve(
+            True
+        )
 
     def close(self):
         """End what was started here, also what has detached itself since."""
@@ -193,6 +207,6 @@ class Machine:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
                 if process.pid != os.getpid() and process.environ().get("HOME") == str(self.user):
-                    process.send_signal(signal.SIGKILL)
+                    process.kill()
                     killed += 1
         return killed

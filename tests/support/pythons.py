@@ -1,6 +1,5 @@
 """A local mirror of uv's Python downloads. conda-forge's builds stand in: they can be moved."""
 
-import fcntl
 import hashlib
 import json
 import platform
@@ -9,11 +8,11 @@ import subprocess
 import tarfile
 from urllib.parse import quote
 
-from support import system
+from support import places, system
 from support.servers import Files
 
 RELEASES = "https://github.com/astral-sh/python-build-standalone/releases/download"
-HERE = "linux", platform.machine(), "gnu"
+HERE = ("windows", "x86_64", "none") if places.IS_WINDOWS else ("linux", platform.machine(), "gnu")
 LEFT_OUT = re.compile(
     r"__pycache__|/(test|config-3.*|site-packages/.*|idlelib|_test.*|_tkinter.*)$"
 )
@@ -30,14 +29,15 @@ class Mirror(Files):
 
     def offer(self, version, where=HERE):
         """Gives its whole version."""
-        prefix = system.prepared(f"python{version}")
-        release = subprocess.check_output([prefix / "bin/python", "-V"], text=True).split()[1]
+        prefix = system.prepared(f"{'windows-' * places.IS_WINDOWS}python{version}")
+        python = prefix / ("python.exe" if places.IS_WINDOWS else "bin/python")
+        release = subprocess.check_output([python, "-V"], text=True).split()[1]
         archive = self.folder / "1" / f"cpython-{release}+1-install_only.tar.gz"
         archive.parent.mkdir(parents=True, exist_ok=True)
-        with open(self.folder / f"{version}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with places.in_turn(self.folder / f"{version}.lock"):
             if not archive.exists():
-                _pack(prefix, version, self.folder / f"{version}.part").rename(archive)
+                pack = _pack_for_windows if places.IS_WINDOWS else _pack
+                pack(prefix, version, self.folder / f"{version}.part").rename(archive)
         numbers = zip(["major", "minor", "patch"], map(int, release.split(".")), strict=True)
         self.downloads["-".join([release, *where])] = {
             "name": "cpython",
@@ -65,10 +65,24 @@ def _pack(prefix, version, path):
             tar.add(
                 part,
                 f"python/lib/{part.name}",
-                filter=lambda entry: None if LEFT_OUT.search(entry.name) else entry,
+                filter=_unless_left_out,
             )
         for name in "python", "python3":
             link = tarfile.TarInfo(f"python/bin/{name}")
             link.type, link.linkname = tarfile.SYMTYPE, python.name
             tar.addfile(link)
     return path
+
+
+def _pack_for_windows(prefix, version, path):
+    parts = [*prefix.glob("python*.exe"), *prefix.glob("*.dll"), prefix / "DLLs", prefix / "Lib"]
+    with tarfile.open(path, "w:gz", compresslevel=1) as tar:
+        for part in parts:
+            tar.add(part, f"python/{part.name}", filter=_unless_left_out)
+        for library in prefix.glob("Library/bin/*.dll"):
+            tar.add(library, f"python/DLLs/{library.name}")
+    return path
+
+
+def _unless_left_out(entry):
+    return None if LEFT_OUT.search(entry.name) or entry.name.endswith(".pdb") else entry

@@ -24,7 +24,8 @@ def pytest_configure():
 
 def _memory_will_do():
     return (
-        os.access(MEMORY, os.W_OK)
+        hasattr(os, "statvfs")
+        and os.access(MEMORY, os.W_OK)
         and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC
         and shutil.disk_usage(MEMORY).free > ROOM * os.cpu_count()
     )

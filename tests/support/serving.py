@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 
 import httpx
 
@@ -37,8 +36,8 @@ class Serving:
         self.port = int(self.url.rpartition(":")[2])
         self.authorization = {"authorization": f"Bearer {self.token}"}
 
-    def kill(self, how=signal.SIGKILL):
-        self.process.send_signal(how)
+    def kill(self, how=None):
+        self.process.send_signal(how) if how else self.process.kill()
         return self.process.wait()
 
     @property

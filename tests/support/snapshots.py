@@ -8,6 +8,9 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
+
+from support import places
 
 
 class Snapshots:
@@ -30,14 +33,25 @@ class Snapshots:
             saved, result = self._taken[key]
             for folder in filter(os.path.exists, folders):
                 shutil.rmtree(folder)
-            _copy([os.path.join(saved, folder.name) for folder in folders], folders[0].parent)
+            copy_into([os.path.join(saved, folder.name) for folder in folders], folders[0].parent)
         else:
             result, saved = step(), tempfile.mkdtemp(dir=self._folder)
-            _copy(folders, saved)
+            copy_into(folders, saved)
             self._taken[key] = saved, result
         return result
 
 
-def _copy(folders, into):
+def copy_into(folders, into):
+    if places.IS_WINDOWS:
+        links = {}
+        for folder in folders:
+            target = os.path.join(into, os.path.basename(folder))
+            shutil.copytree(folder, target, copy_function=partial(_copy_file, links))
+        return
     # In one command, which keeps the hard links among the copies and makes none to the originals.
     subprocess.run(["cp", "-a", *folders, into], check=True)
+
+
+def _copy_file(links, source, target):
+    first = links.setdefault(os.stat(source).st_ino, target)
+    shutil.copy2(source, target) if first == target else os.link(first, target)

@@ -15,12 +15,13 @@ from pathlib import Path
 
 import pytest
 
+from support import places
 from support.machine import BASE_PYTHON
 
 # Read before any test swaps the environment for its own.
 _PATH, _HOME = os.environ["PATH"], Path.home()
 _CACHE = Path(__file__).resolve().parents[2] / ".cache"
-UV = Path(sys.prefix, "bin", "uv")
+UV = places.script(sys.prefix, "uv")
 is_quick_run = False
 
 
@@ -35,7 +36,9 @@ def _require(what, found):
 
 
 def program(name, *other_names):
-    found = (shutil.which(each, path=f"{_PATH}:/usr/sbin") for each in [name, *other_names])
+    found = (
+        shutil.which(each, path=f"{_PATH}{os.pathsep}/usr/sbin") for each in [name, *other_names]
+    )
     return _require(name, next(filter(None, found), None))
 
 
@@ -46,10 +49,12 @@ def prepared(path):
 
 @functools.cache
 def _pythons():
-    places = [*map(Path, _PATH.split(":")), *_HOME.glob(".pyenv/versions/*/bin")]
-    places += _CACHE.glob("python*/bin")
+    if places.IS_WINDOWS:
+        return {int(p.suffix[1:]): p / "python.exe" for p in _CACHE.glob("windows-python3.*")}
+    folders = [*map(Path, _PATH.split(":")), *_HOME.glob(".pyenv/versions/*/bin")]
+    folders += _CACHE.glob("python*/bin")
     found = {}
-    for path in (path for place in places for path in place.glob("python3.*")):
+    for path in (path for folder in folders for path in folder.glob("python3.*")):
         if path.suffix[1:].isdigit() and "shims" not in path.parts:
             found.setdefault(int(path.suffix[1:]), path)
     return found
@@ -66,6 +71,9 @@ def older_python():
 
 def removable_python(folder):
     """An interpreter that a test may delete or replace."""
+    if places.IS_WINDOWS:
+        unused = shutil.ignore_patterns("*.pdb", "test", "site-packages", "include", "share")
+        return Path(shutil.copytree(BASE_PYTHON.parent, folder, ignore=unused), "python.exe")
     (folder / "bin").mkdir(parents=True)
     (folder / "lib").symlink_to(Path(sys.base_prefix, "lib"))
     return Path(shutil.copy(BASE_PYTHON.resolve(), folder / "bin" / "python3"))
@@ -85,7 +93,7 @@ def disk_use(*folders):
     for path in (path for folder in folders for path in [folder, *folder.rglob("*")]):
         with contextlib.suppress(FileNotFoundError):  # an agent that ends takes its pin along
             status = path.lstat()
-            sizes[status.st_ino] = status.st_blocks * 512
+            sizes[status.st_ino] = status.st_size if places.IS_WINDOWS else status.st_blocks * 512
     return sum(sizes.values())
 
 

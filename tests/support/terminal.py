@@ -1,9 +1,17 @@
 """Moorage on a real pseudo-terminal, read back through a terminal emulator."""
 
+import re
 import time
 
 import pexpect
 import pyte
+
+from support import places
+
+if places.IS_WINDOWS:
+    from support.console import Console as spawn
+else:
+    spawn = pexpect.spawn
 
 ENTER, CTRL_C, CTRL_D, CTRL_O, UP, DOWN, ESCAPE = (
     "\r",
@@ -17,12 +25,12 @@ ENTER, CTRL_C, CTRL_D, CTRL_O, UP, DOWN, ESCAPE = (
 
 
 class Terminal:
-    def __init__(self, machine, *arguments, columns=120, rows=200):
+    def __init__(self, machine, *arguments, columns=120, rows=200, command="moorage"):
         self.screen = pyte.Screen(columns, rows)
         self.raw, self._text = b"", ""
         self._stream = pyte.ByteStream(self.screen)
-        self.process = pexpect.spawn(
-            machine.command("moorage"),
+        self.process = spawn(
+            machine.command(command),
             list(map(str, arguments)),
             env=machine.env | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"},
             cwd=machine.work,
@@ -31,6 +39,8 @@ class Terminal:
 
     @property
     def text(self):
+        if places.IS_WINDOWS:  # Wine's console garbles a layout, so this is all that was written.
+            return re.sub(r"\x1b\[[\d;?]*\w", "", self.raw.decode(errors="replace"))
         if self.screen.dirty:  # Rendering the screen is slow, and this is asked for often.
             self._text = "\n".join(line.rstrip() for line in self.screen.display).rstrip()
             self.screen.dirty.clear()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from support import wheels
+from support import places, wheels
 
 MAIN = """
 import json, os, subprocess, sys, time
@@ -31,7 +31,7 @@ def main():
     elif verb == "workers":
         import multiprocessing
 
-        for method in "spawn", "forkserver", "fork":
+        for method in multiprocessing.get_all_start_methods():
             with multiprocessing.get_context(method).Pool(1) as pool:
                 print(*pool.map(everything, [0]))
     elif verb == "detach":
@@ -118,7 +118,7 @@ class Toy:
         return self.machine.versions("toy")
 
     def file(self, name, build=None):
-        return next((build or self.machine.active("toy")).glob(f"lib/*/site-packages/{name}"))
+        return next((build or self.machine.active("toy")).glob(f"{places.SITE}/{name}"))
 
 
 def whole(version):

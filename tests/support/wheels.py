@@ -12,7 +12,16 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def write(
-    folder, name, version, files, *, commands=None, requires=(), metadata="", tag="py3-none-any"
+    folder,
+    name,
+    version,
+    files,
+    *,
+    commands=None,
+    windowed=None,
+    requires=(),
+    metadata="",
+    tag="py3-none-any",
 ):
     """`files` maps paths to text or bytes. Those under `<name>-<version>.data/scripts` can run."""
     stem = f"{name.replace('-', '_')}-{version}"
@@ -24,9 +33,11 @@ def write(
         + "".join([*headers, metadata]),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
-    if commands:
-        lines = "".join(f"{command} = {target}\n" for command, target in commands.items())
-        files[f"{info}/entry_points.txt"] = f"[console_scripts]\n{lines}"
+    for section, listed in {"console_scripts": commands, "gui_scripts": windowed}.items():
+        if listed:
+            lines = "".join(f"{command} = {target}\n" for command, target in listed.items())
+            points = f"{info}/entry_points.txt"
+            files[points] = files.get(points, "") + f"[{section}]\n{lines}"
     path = Path(folder, f"{stem}-{tag}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     record = ""
@@ -49,7 +60,7 @@ def moorage(folder, version, edits=None, checkout=CHECKOUT):
     for package in project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
         for path in sorted((checkout / package).rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
-                files[str(path.relative_to((checkout / package).parent))] = path.read_bytes()
+                files[path.relative_to((checkout / package).parent).as_posix()] = path.read_bytes()
     _edit(files, project["tool"]["hatch"]["version"]["path"].partition("/")[2], version, edits)
     return write(
         folder,
@@ -68,8 +79,10 @@ def core(folder, version, edits=None):
     """The checkout's `moorage-core` as `version`."""
     from moorage_versions.publish import core_wheel
 
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = zipfile.ZipFile(core_wheel.write(Path(scratch)))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        zipfile.ZipFile(core_wheel.write(Path(scratch))) as archive,
+    ):
         files = {name: archive.read(name) for name in archive.namelist()}
     about = {Path(n).name: files.pop(n).decode() for n in list(files) if ".dist-info/" in n}
     _edit(files, "moorage_versions/__init__.py", version, edits)

@@ -124,7 +124,7 @@ def _commands(app: App) -> None:
 def _usual_folders(app: App) -> set[str]:
     """For an app whose state is damaged."""
     known = os.environ.get("MOORAGE_BIN_DIR"), App(app.home, MOORAGE).state_if_readable().get("bin")
-    return {str(stubs.default_folder()), *filter(None, known)}
+    return {str(system.bin_folder()), *filter(None, known)}
 
 
 def _home_of_stub(app: App, path: Path) -> Path | None:

@@ -169,7 +169,7 @@ class Approvals:
         return {
             directory: rules
             for directory, rules in settings.permissions.projects.items()
-            if directory.startswith(("/", "~"))
+            if os.path.isabs(os.path.expanduser(directory))
             and "\0" not in directory
             and os.path.realpath(os.path.expanduser(directory)) == here
         }

@@ -30,8 +30,7 @@ class Asker:
             if not self.attended:
                 raise NobodyThere
             self._recorder.emit(question)
-        with self._interrupts:
-            return self._answers.get()
+        return self._interrupts.wait_for(self._answers.get)
 
     def answer(self, question: int, text: str) -> None:
         """On any other thread. `question` is the `seq` of the open one."""

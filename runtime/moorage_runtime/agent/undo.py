@@ -15,6 +15,7 @@ from moorage_runtime.tools.action import ToolError, Workspace
 from moorage_runtime.tools.diff import diff
 from moorage_runtime.tools.files import content_of
 from moorage_runtime.tools.overwrite import overwrite
+from moorage_versions.base.files import delete
 from moorage_versions.base.messages import Failure
 
 _CHANGED_SINCE = "something else has changed it since"
@@ -182,7 +183,7 @@ def _digest_of(content: bytes | None) -> str | None:
 def _put_back(path: Path, present: bytes, former: bytes | None, new_folders: int) -> None:
     if former is not None:
         return overwrite(path, present, former)
-    path.unlink()
+    delete(path)
     with contextlib.suppress(OSError):  # Something else is in it.
         for folder in path.parents[:new_folders]:
             folder.rmdir()

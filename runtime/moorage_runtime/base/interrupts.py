@@ -1,13 +1,19 @@
 """Cancel a turn, but only where it waits.
 
-Turns run on the main thread, where a signal breaks any blocking call. Outside `with interrupts:`
-a cancel is only noted, so no record is ever left half written.
+Turns run on the main thread, where signals arrive. A call that may block for long goes through
+`wait_for`. Outside that and `with interrupts:` a cancel is only noted, so no record is ever left
+half written.
 """
 
 import signal
 import threading
 import time
 from collections.abc import Callable
+from typing import TypeVar
+
+from moorage_runtime.base import system
+
+T = TypeVar("T")
 
 
 class Cancelled(BaseException):
@@ -25,15 +31,17 @@ class Interrupts:
 
     def install(self, on_terminate: Callable[[], None]) -> None:
         def handle(number: int, _frame: object) -> None:
-            if number in (signal.SIGTERM, signal.SIGHUP):
+            if number in system.ENDING_SIGNALS:
                 on_terminate()
-            if number != signal.SIGUSR1:
+            if number not in system.WAKING_SIGNALS:
                 self.requested, self._by_user = True, number == signal.SIGINT
             if self._waiting:
                 self._check()
 
-        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1:
-            if number == signal.SIGUSR1 or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+        for number in signal.SIGINT, *system.ENDING_SIGNALS, *system.WAKING_SIGNALS:
+            if (
+                number in system.WAKING_SIGNALS or signal.getsignal(number) != signal.SIG_IGN
+            ):  # nohup
                 signal.signal(number, handle)
 
     def request(self, *, by_user: bool = True) -> None:
@@ -44,13 +52,17 @@ class Interrupts:
         threading.Thread(target=self._wake, daemon=True).start()
 
     def sleep(self, seconds: float) -> None:
+        self.wait_for(lambda: time.sleep(seconds))
+
+    def wait_for(self, call: Callable[[], T]) -> T:
+        """After a cancel, the call may go on until what it waits for is closed."""
         with self:
-            time.sleep(seconds)
+            return system.interruptibly(call, self._check)
 
     def _wake(self) -> None:
         # More than once: a signal that lands just before a blocking call does not break it.
         while self.requested:
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+            system.wake_main_thread()
             time.sleep(0.05)
 
     def __enter__(self) -> None:

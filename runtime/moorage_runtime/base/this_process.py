@@ -6,6 +6,7 @@ from typing import Any
 
 from moorage_launcher import ARGUMENT, RESUMED, handover
 from moorage_launcher import system as launcher
+from moorage_runtime.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.names import MOORAGE
 
@@ -43,7 +44,7 @@ def has_explicit_version() -> bool:
 
 def lease_descriptors() -> tuple[int, ...]:
     """Descriptors to pass to a detached child, so that the version is held without a gap."""
-    return (_launch()["lease"],) if _launch() else ()
+    return (_launch()["lease"],) if _launch() and system.CAN_PASS_DESCRIPTORS else ()
 
 
 def installed(home: Home, version: str) -> str | None:

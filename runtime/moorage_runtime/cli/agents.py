@@ -1,13 +1,13 @@
 """`moorage agents`."""
 
 import contextlib
-import os
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import typer
 
 from moorage_runtime import records as r
+from moorage_runtime.base import system
 from moorage_runtime.cli import AsJson, ProfileName, SessionName
 from moorage_runtime.client import background_agents, connection
 from moorage_runtime.control import protocol
@@ -56,7 +56,7 @@ def attach(
     profile: ProfileName = None,
 ) -> None:
     """Watch and answer an agent, or any open conversation. Ctrl-D leaves it running."""
-    if not (os.isatty(0) and os.isatty(1)):
+    if not (system.is_terminal(0) and system.is_terminal(1)):
         logs(name, follow=True, profile=profile)
         return
     from moorage_runtime.surfaces.terminal.interactive import Terminal

@@ -1,10 +1,10 @@
 """`moorage` with no command: a conversation."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
 
+from moorage_runtime.base import system
 from moorage_runtime.cli import ProfileName
 from moorage_versions.base.messages import WrongCall
 
@@ -65,7 +65,7 @@ def root_command(
             "there is more than one prompt", "put all of its words in one pair of quotes"
         )
     first = "".join(first_prompt or [])
-    if first and (background or as_json or not (os.isatty(0) and os.isatty(1))):
+    if first and (background or as_json or not (system.is_terminal(0) and system.is_terminal(1))):
         prompt, first = first, ""
     from moorage_runtime.cli import start_conversation
     from moorage_runtime.profile import Profile

@@ -1,5 +1,6 @@
 """`moorage sessions`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -169,7 +170,7 @@ def move(
 ) -> None:
     """Give a session, or all of a former directory's, to a directory."""
     where, target = Profile.locate(profile), catalog.real_directory(directory)
-    if "/" not in name:
+    if not os.path.dirname(name):
         rows = [catalog.find_typed(where, name)]
     else:
         former = str(Path(name).expanduser().resolve())
@@ -182,7 +183,7 @@ def move(
         operations.move(where, row.id, target)
         result(f"session {row.id} belongs to {target}")
     settings = where.settings()
-    if "/" in name:
+    if os.path.dirname(name):
         projects.move(where, settings, rows[0].directory or "", target)
     projects.find_or_create(where, settings, target)
 

@@ -2,15 +2,15 @@
 
 import contextlib
 import os
-import select
 import sys
+import threading
 from typing import NamedTuple
 
 import msgspec
 
 from moorage_runtime.agent.conversation import Conversation
 from moorage_runtime.agent.turn_start import MAX_PROMPT
-from moorage_runtime.base import this_process
+from moorage_runtime.base import system, this_process
 from moorage_runtime.models import selection
 from moorage_runtime.profile import Profile
 from moorage_runtime.records import storable
@@ -30,7 +30,7 @@ class Flags(NamedTuple):
 
 
 def start(flags: Flags, arguments: list[str]) -> int:
-    interactive = flags.prompt is None and os.isatty(0)
+    interactive = flags.prompt is None and system.is_terminal(0)
     if interactive and (flags.background or flags.as_json):
         raise WrongCall(f"{'--bg' if flags.background else '--json'} needs a prompt; add -p PROMPT")
     directory, session = catalog.real_directory(), None
@@ -67,7 +67,7 @@ def start(flags: Flags, arguments: list[str]) -> int:
 
 def _choose_session(flags: Flags, directory: str, *, interactive: bool) -> catalog.Row | None:
     tidy = not flags.options.no_session
-    if not flags.resume and interactive and os.isatty(1):
+    if not flags.resume and interactive and system.is_terminal(1):
         rows = catalog.rows(flags.profile, directory=directory, tidy=tidy)
         if rows := [row for row in rows if row.directory]:
             from moorage_runtime.surfaces.terminal.picker import pick
@@ -88,9 +88,12 @@ def _exec_required_version(profile: Profile, row: catalog.Row, arguments: list[s
 def _read_prompt(flags: Flags) -> str:
     piped = b""
     if sys.stdin and not sys.stdin.isatty():
-        if not select.select([sys.stdin], [], [], 3)[0]:
-            notice("waiting for standard input to end; if there is none, add </dev/null")
-        piped = sys.stdin.buffer.read(MAX_PROMPT + 1)
+        advice = f"waiting for standard input to end; if there is none, {system.TO_GIVE_NO_INPUT}"
+        (patience := threading.Timer(3, notice, [advice])).daemon = True
+        patience.start()
+        piped = sys.stdin.buffer.read(1)
+        patience.cancel()
+        piped += sys.stdin.buffer.read(MAX_PROMPT)
     if len(piped) > MAX_PROMPT:
         raise WrongCall(
             "the piped input is larger than 4 MiB", "name the file in the prompt instead"
@@ -103,7 +106,7 @@ def _read_prompt(flags: Flags) -> str:
 
 
 def _require_a_screen() -> None:
-    if not os.isatty(1):
+    if not system.is_terminal(1):
         raise WrongCall(
             "a conversation needs a terminal for its output", "in a pipe, add -p PROMPT"
         )

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from moorage_runtime import records as r
+from moorage_runtime.base import system
 from moorage_runtime.control import protocol as p
 from moorage_runtime.control import rpc
 from moorage_runtime.profile import Profile
@@ -62,7 +63,7 @@ class Client:
 
     status: p.Status  # As of the attach.
 
-    def __init__(self, connection: socket.socket, receive: Receiver | None = None) -> None:
+    def __init__(self, connection: system.Endpoint, receive: Receiver | None = None) -> None:
         self._socket = connection
         self._receive = receive or self._enqueue
         self._events: queue.SimpleQueue[r.Record | None] = queue.SimpleQueue()
@@ -172,12 +173,8 @@ def connect(
     deadline = time.monotonic() + _PATIENCE
     while holder := writer_lock.holder(profile, session):
         if holder.socket:
-            connection = socket.socket(socket.AF_UNIX)
-            try:
-                connection.connect(holder.socket)
-                return Client(connection, receive).attach(request)
-            except (OSError, Disconnected, writer_lock.Busy):  # It is on its way out.
-                connection.close()
+            with contextlib.suppress(OSError, Disconnected, writer_lock.Busy):  # On its way out.
+                return Client(system.connect(holder.socket), receive).attach(request)
         if time.monotonic() > deadline:
             raise writer_lock.Busy(
                 f"process {holder.pid} holds session {session}, but does not answer"

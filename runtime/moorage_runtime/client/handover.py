@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from moorage_launcher import system as launcher
 from moorage_runtime.base import this_process
 from moorage_runtime.profile import Profile
 from moorage_runtime.settings import HandedJob, Options
@@ -65,7 +66,7 @@ def move_terminal(profile: Profile, session: str | None, options: Options, kept:
 
 def received() -> Handover:
     pid, _, descriptor = os.environ.pop(_VARIABLE, "").partition(" ")
-    if pid != str(os.getpid()):
+    if not (pid and launcher.has_become_us(int(pid))):
         return Handover()
     with open(int(descriptor), "rb") as file:
         return msgspec.json.decode(file.read(), type=Handover)

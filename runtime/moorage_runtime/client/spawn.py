@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import socket
 import sys
 import tempfile
 import threading
@@ -48,7 +47,7 @@ def start(
             build = pinning.required_build(profile, row.id, row.runs_on, row.pin)
         # Unless told a version, the launcher obeys MOORAGE_VERSION and the directory's pin.
         command = this_process.launcher_command(profile.home, *[f"+{build}"] if build else [])
-    ours, theirs = socket.socketpair()
+    ours, theirs = system.pair()
     # Not our own stderr, or `$(moorage --bg …)` would wait for the agent.
     with tempfile.TemporaryFile() as errors:
         with theirs:

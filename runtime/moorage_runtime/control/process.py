@@ -1,13 +1,11 @@
 """A conversation's own process. It lives while it has a client or a turn, and no longer."""
 
 import os
-import socket
-import stat
 
 import msgspec
 
 from moorage_runtime.agent.conversation import Conversation
-from moorage_runtime.base import this_process
+from moorage_runtime.base import system, this_process
 from moorage_runtime.control import protocol, rpc
 from moorage_runtime.control.server import Connection, Server
 from moorage_runtime.profile import Profile
@@ -17,10 +15,9 @@ from moorage_versions.base.messages import WrongCall, notice
 
 def main(arguments: list[str]) -> int:
     """`arguments` may name a profile. The first request must be `session.create`."""
-    if not stat.S_ISSOCK(os.fstat(0).st_mode):
+    if not (starter := system.endpoint_as_input()):
         notice(f"error: {protocol.CONVERSATION_FLAG} is for Moorage itself; use `moorage control`")
         return 2
-    starter = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     lines = rpc.request_lines(starter.makefile("rb"))
     opened: list[tuple[Server, protocol.Create]] = []
@@ -65,4 +62,4 @@ def main(arguments: list[str]) -> int:
 
 
 def _is_id(profile: Profile, name: str) -> bool:
-    return "/" not in name and profile.session_file(name).is_file()
+    return os.path.basename(name) == name and profile.session_file(name).is_file()

@@ -4,7 +4,6 @@ Each client has a thread that reads and one that writes, so none can stall the t
 """
 
 import contextlib
-import os
 import queue
 import socket
 import threading
@@ -15,6 +14,7 @@ import msgspec
 
 from moorage_runtime import records as r
 from moorage_runtime.agent.conversation import Conversation
+from moorage_runtime.base import system
 from moorage_runtime.control import methods, rpc
 from moorage_runtime.control import protocol as p
 from moorage_runtime.sessions.catalog import NotFound
@@ -34,11 +34,8 @@ class Server:
         self.path: str | None = None
         conversation.job_records.after_an_end = self.close_if_idle
         if lock := conversation.session.lock:
-            self._listener = socket.socket(socket.AF_UNIX)
-            with lock.publishing_socket() as self.path:
-                self._listener.bind(self.path)
-                os.chmod(self.path, 0o600)
-                self._listener.listen(64)
+            self._listener = lock.listen()
+            self.path = self._listener.address
 
     def start(self) -> None:
         if self.path:
@@ -64,7 +61,7 @@ class Server:
     def _accept(self) -> None:
         while True:
             try:
-                client = self._listener.accept()[0]
+                client = self._listener.accept()
             except OSError:  # Out of descriptors, for now.
                 time.sleep(0.1)
                 continue
@@ -72,7 +69,7 @@ class Server:
 
 
 class Connection:
-    def __init__(self, server: Server, client: socket.socket) -> None:
+    def __init__(self, server: Server, client: system.Endpoint) -> None:
         self._server, self._conversation, self._socket = server, server.conversation, client
         self._outbox: queue.SimpleQueue[bytes | Sequence[r.Record] | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)

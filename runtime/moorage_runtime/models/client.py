@@ -81,8 +81,9 @@ class ModelClient:
         server = urlsplit(self._model.base_url)
         if server.scheme != "http" and server.port is None:
             return None
-        with self._interrupts:
-            return window.ask(self._http, self._model.base_url, self._model.name)
+        return self._interrupts.wait_for(
+            lambda: window.ask(self._http, self._model.base_url, self._model.name)
+        )
 
     @property
     def context_window(self) -> int | None:
@@ -155,12 +156,10 @@ class ModelClient:
     def _stream(self, content: bytes, reader: Reader) -> Iterator[r.Delta]:
         url, response = self._url, None
         try:
-            with self._interrupts:
-                request = self._http.build_request("POST", url, content=content)
-                response = self._http.send(request, stream=True)
-                is_json = "json" in response.headers.get("content-type", "")
-                if response.status_code != 200 or is_json:
-                    raise self._refusal(response)
+            request = self._http.build_request("POST", url, content=content)
+            response = self._interrupts.wait_for(lambda: self._http.send(request, stream=True))
+            if response.status_code != 200 or "json" in response.headers.get("content-type", ""):
+                raise self._interrupts.wait_for(functools.partial(self._refusal, response))
             yield from self._read(response, reader)
         except httpx.ReadTimeout:
             silence = self._limits.stall_timeout
@@ -182,8 +181,7 @@ class ModelClient:
     def _read(self, response: httpx.Response, reader: Reader) -> Iterator[r.Delta]:
         events, size = EventSource(response).iter_sse(), 0
         while not reader.ended:
-            with self._interrupts:
-                event = next(events, None)
+            event = self._interrupts.wait_for(lambda: next(events, None))
             if event is None or event.data.strip() == "[DONE]":
                 reader.ended = event is not None
                 return

@@ -1,10 +1,10 @@
 """The key and the headers for a server. Each has one server, fixed by where it was set. No I/O."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from moorage_runtime.base import system
 from moorage_runtime.models.quirks import AZURE
 from moorage_runtime.models.selection import VENDORS, likely_api, origin, vendor_of, vendor_url
 from moorage_runtime.profile import command
@@ -43,7 +43,7 @@ def for_model(
         return Credentials(key, headers, [f"correct the key:  {set_key}"] * bool(key))
     advice = [f"no key was sent, since none is set for {model.base_url}"]
     if not _is_for(model, _config_url(model, config)):
-        address = f"config set model.base_url {shlex.quote(model.base_url)}"
+        address = f"config set model.base_url {system.quote(model.base_url)}"
         advice.append(f"name the server:  {command(address, profile)}")
     advice.append(f"set its key:  {set_key}")
     return Credentials(None, headers, advice)

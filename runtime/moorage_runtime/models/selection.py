@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from moorage_runtime.base import system
 from moorage_runtime.profile import command
 from moorage_runtime.records import Model
 from moorage_runtime.settings import ModelSettings, Options
@@ -20,8 +21,8 @@ class NoModel(Failure):
     def __init__(self, profile: str | None) -> None:
         super().__init__(
             "no model is set",
-            "for Anthropic:         export ANTHROPIC_API_KEY=KEY",
-            "for OpenAI:            export OPENAI_API_KEY=KEY",
+            f"for Anthropic:         {system.to_set('ANTHROPIC_API_KEY', 'KEY')}",
+            f"for OpenAI:            {system.to_set('OPENAI_API_KEY', 'KEY')}",
             f"or save either key:    {command('config set model.api_key KEY', profile)}",
             f"a server of your own:  {command('config set model.base_url URL', profile)}",
             f"then name the model:   {command('config set model.name NAME', profile)}",

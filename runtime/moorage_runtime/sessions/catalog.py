@@ -165,7 +165,7 @@ def _is_name_of(row: Row, word: str) -> bool:
     """Of a path only the last part counts, unless the word is a path itself."""
     place = (row.directory or "").casefold()
     in_id = len(word) >= _SHORTEST_END and (row.id.startswith(word) or row.id.endswith(word))
-    return in_id or word in (place if "/" in word else place.rpartition("/")[2])
+    return in_id or word in (place if os.path.dirname(word) else os.path.basename(place))
 
 
 def find_here(profile: Profile, name: str, directory: str, *, tidy: bool = True) -> Row:

@@ -2,10 +2,11 @@
 
 import contextlib
 
+from moorage_runtime.base import system
 from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import index, pinning, search, writer_lock
 from moorage_runtime.sessions.writer_lock import Busy, Holder, WriterLock
-from moorage_versions.base.files import names_in, remove
+from moorage_versions.base.files import delete, names_in, remove
 
 _CANCEL = b'{"jsonrpc":"2.0","method":"session.cancel"}\n'
 
@@ -35,9 +36,9 @@ def sweep(profile: Profile, listed: list[str] | None = None) -> None:
 def remove_files(profile: Profile, session: str) -> None:
     """The caller holds the writer lock."""
     for path in profile.session_file(session), profile.journal(session):
-        path.unlink(missing_ok=True)
+        delete(path)
         pinning.release(profile, path)
-    profile.typed(session).unlink(missing_ok=True)
+    delete(profile.typed(session))
     remove(profile.backups / session)
 
 
@@ -60,9 +61,5 @@ def _release_abandoned(profile: Profile, maybe_deleted: set[str]) -> None:
 
 def _cancel(holder: Holder) -> None:
     """No command can name an agent whose file is gone, so a blocked one would wait for ever."""
-    import socket
-
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(1)
-        connection.connect(holder.socket or "")
+    with system.connect(holder.socket or "", 1) as connection:
         connection.sendall(_CANCEL)

@@ -13,7 +13,9 @@ from typing import IO
 
 import msgspec
 
+from moorage_launcher import system as launcher
 from moorage_runtime import records as r
+from moorage_runtime.base import system
 
 MAX_LINE = 128 << 20  # JSON can make six bytes of each in the largest prompt or file.
 _BATCH = 1 << 18
@@ -32,7 +34,7 @@ class Contents(msgspec.Struct):
 def read(path: Path, *, verbatim: bool = False, latest: bool = False) -> Contents:
     """With `latest`, keep only the last record of each type, which is all that a listing needs."""
     contents, number = Contents(), 1
-    with open(path, "rb", buffering=_BATCH) as file:
+    with launcher.patiently(lambda: open(path, "rb", _BATCH)) as file:
         for batch in _batches(file):
             if verbatim or not _add_at_once(contents, batch):
                 _add_one_by_one(contents, batch, number, verbatim=verbatim)
@@ -116,19 +118,20 @@ def encode(records: Sequence[r.Record]) -> bytes:
 
 def append(path: Path, data: bytes, *, flush: bool = True, cut_to: int | None = None) -> int:
     """Add all of `data` or none, and give the new size. The caller holds the writer lock."""
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
+    descriptor = launcher.patiently(os.open, path, os.O_RDWR | os.O_APPEND | system.BINARY)
     try:
         if cut_to is not None:
             os.ftruncate(descriptor, cut_to)
         size = os.fstat(descriptor).st_size
-        if size and os.pread(descriptor, 1, size - 1) != b"\n":
+        os.lseek(descriptor, max(size - 1, 0), os.SEEK_SET)
+        if size and os.read(descriptor, 1) != b"\n":
             data = b"\n" + encode([r.Torn()]) + data
         try:
             rest = memoryview(data)
             while rest:
                 rest = rest[os.write(descriptor, rest) :]
             if flush:
-                os.fsync(descriptor)
+                system.sync(descriptor)
         except OSError as error:
             with contextlib.suppress(OSError):
                 os.ftruncate(descriptor, size)

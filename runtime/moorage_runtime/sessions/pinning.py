@@ -1,12 +1,11 @@
 """Which version runs a session, and the pins that keep that version installed."""
 
 import contextlib
-import shlex
 from pathlib import Path
 
 from moorage_runtime import __version__
 from moorage_runtime import records as r
-from moorage_runtime.base import this_process
+from moorage_runtime.base import system, this_process
 from moorage_runtime.profile import Profile
 from moorage_versions.base.home import own_build
 from moorage_versions.base.messages import Failure
@@ -101,11 +100,11 @@ def advice_for_newer_session(profile: Profile, session: str, needs: str) -> list
 
 
 def _advice_to_resume(profile: Profile, session: str, version: str) -> list[str]:
-    return _take(profile, version, f"{shlex.quote('+' + version)} -r {session}")
+    return _take(profile, version, f"{system.quote('+' + version)} -r {session}")
 
 
 def advice_to_pin(profile: Profile, session: str, version: str) -> list[str]:
-    return _take(profile, version, f"sessions pin {session} {shlex.quote(version)}")
+    return _take(profile, version, f"sessions pin {session} {system.quote(version)}")
 
 
 def _take(profile: Profile, version: str, arguments: str) -> list[str]:

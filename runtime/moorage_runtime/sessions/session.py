@@ -17,7 +17,7 @@ from moorage_runtime.profile import Profile
 from moorage_runtime.sessions import jsonl, pinning, writer_lock
 from moorage_runtime.sessions.history import History
 from moorage_runtime.sessions.turn_end import recover_turn, without_unanswered_edit
-from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.files import delete, make_folder, replace_file
 from moorage_versions.base.messages import Failure
 
 
@@ -210,7 +210,7 @@ class Session:
     def _clear_journal(self) -> None:
         self.pending = []
         if self.lock:
-            self._journal.unlink(missing_ok=True)
+            delete(self._journal)
             pinning.release(self.profile, self._journal)
 
     def _save(self, records: Sequence[r.Record]) -> None:

@@ -3,19 +3,18 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
+from moorage_launcher import system as launcher
 from moorage_runtime import __version__
+from moorage_runtime.base import system
 from moorage_runtime.profile import Profile
 from moorage_versions.base import claims, locks
 from moorage_versions.base.files import make_folder
 from moorage_versions.base.messages import Failure
 
-_MAX_SOCKET_PATH = 100  # sun_path holds 104 bytes on macOS and 108 on Linux.
-_SPARE_FOLDER = "moorage-socket-"
 _PATIENCE = 0.5  # Listings, and edits of closed sessions, take the lock for an instant.
 
 
@@ -48,43 +47,38 @@ class WriterLock:
         self._remove_socket()  # Of a holder that was killed.
         self._describe(None)
 
-    @contextlib.contextmanager
-    def publishing_socket(self) -> Iterator[str]:
-        """A path in a folder that only the owner can enter. It is announced once it listens."""
-        os.chmod(self._path.parent, 0o700)
-        path = str(self._path.with_suffix(".sock"))
-        if len(os.fsencode(path)) > _MAX_SOCKET_PATH:
-            import tempfile
-
-            short = len(os.fsencode(tempfile.gettempdir())) < _MAX_SOCKET_PATH // 2
-            path = tempfile.mkdtemp(prefix=_SPARE_FOLDER, dir=None if short else "/tmp") + "/s.sock"
-        yield path
-        self._describe(path)
+    def listen(self) -> system.Listener:
+        """The address is announced once it listens."""
+        self._describe((listener := system.Listener(self._path.with_suffix(".sock"))).address)
+        return listener
 
     def release(self) -> None:
         self._remove_socket()
-        self._path.unlink(missing_ok=True)
-        _unlock(self._descriptor, self._claim)
+        try:
+            self._path.unlink(missing_ok=True)
+        except PermissionError:  # Windows deletes no open file, so neither the next holder's.
+            _unlock(self._descriptor, self._claim)
+            with contextlib.suppress(OSError):
+                self._path.unlink()
+        else:
+            _unlock(self._descriptor, self._claim)
 
     def _describe(self, socket: str | None) -> None:
         self.socket = socket
         os.ftruncate(self._descriptor, 0)
         with contextlib.suppress(OSError):  # A full disk must not stop `sessions delete`.
             description = msgspec.json.encode(Holder(os.getpid(), __version__, socket))
-            os.pwrite(self._descriptor, description, 0)
+            os.lseek(self._descriptor, 0, os.SEEK_SET)
+            os.write(self._descriptor, description)
 
     def _remove_socket(self) -> None:
-        self._path.with_suffix(".sock").unlink(missing_ok=True)
-        socket = Path(_read(self._descriptor).socket or "")
-        if socket.parent.name.startswith(_SPARE_FOLDER):
-            with contextlib.suppress(OSError):
-                socket.unlink(missing_ok=True)
-                socket.parent.rmdir()
+        address = _read(self._descriptor).socket or ""
+        system.remove_endpoint(self._path.with_suffix(".sock"), address)
 
 
 def holder(profile: Profile, session: str) -> Holder | None:
     try:
-        file = open(profile.live / f"{session}.lock", "rb")  # noqa: SIM115
+        file = launcher.patiently(open, profile.live / f"{session}.lock", "rb")
     except FileNotFoundError:
         return None
     with file:
@@ -93,7 +87,7 @@ def holder(profile: Profile, session: str) -> Holder | None:
 
 def _try_lock(path: Path) -> tuple[int, Path | None] | OSError:
     """The descriptor and the claim that hold the lock, or why it cannot be had now."""
-    descriptor, claim = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), None
+    descriptor, claim = launcher.patiently(os.open, path, os.O_RDWR | os.O_CREAT, 0o600), None
     try:
         claim = locks.take(descriptor, path)
         # The last holder unlinks the file, and a lock on an unlinked file guards nothing.
@@ -113,6 +107,7 @@ def _unlock(descriptor: int, claim: Path | None) -> None:
 
 def _read(descriptor: int) -> Holder:
     try:
-        return msgspec.json.decode(os.pread(descriptor, 1 << 16, 0), type=Holder)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        return msgspec.json.decode(os.read(descriptor, 1 << 16), type=Holder)
     except ValueError:
         return Holder()

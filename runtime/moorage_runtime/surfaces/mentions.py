@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Iterator
+from pathlib import PurePath
 
 MAX_OFFERED = 20
 _MAX_LOOKED_AT = 20_000
@@ -13,7 +14,7 @@ _NOT_ENTERED = {"node_modules", "__pycache__", "site-packages", "venv", "target"
 def complete(directory: str, typed: str) -> list[str]:
     """Those that start with it, then those whose name does, then those that hold it."""
     folder, wanted = typed[: typed.rfind("/") + 1], typed.casefold()
-    if folder.startswith("/") or ".." in folder.split("/"):
+    if (given := PurePath(folder)).anchor or ".." in given.parts:
         return []  # Only a file inside the directory is attached.
     found = [x for x in _entries(directory, folder) if x.casefold().startswith(wanted)]
     found.sort(key=lambda name: name[len(folder)] == ".")

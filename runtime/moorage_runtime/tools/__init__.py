@@ -6,7 +6,8 @@ but never renamed or removed.
     files, shell, memory, mcp     the tools themselves
     mcp_connection, mcp_schemas   talking to an MCP server, and fitting its tools to the vendors
     action, permissions           a call before it runs, and whether it may
-    command_rules, shell_syntax   what a rule says about a command line
+    command_rules                 what a rule says about a command line
+    shell_syntax, powershell_syntax   what a line of bash, or of PowerShell, would run
     guarded, secret_files         the files that need permission to be changed, or to be read
     view, overwrite, diff         changing a file without harm
     process, output, jobs, grep   running a command

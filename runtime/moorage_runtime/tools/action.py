@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from moorage_runtime.base import system
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.sessions.projects import Project
 from moorage_runtime.tools import secret_files
@@ -40,6 +41,8 @@ class Workspace:
 
     def locate(self, name: str) -> tuple[Path, str]:
         """The real path, and its name: relative inside the directory, absolute outside."""
+        if cause := system.why_not_a_plain_path(name, self.directory):
+            raise ToolError(f"{name} cannot be used, since {cause}.")
         given = self.directory / os.path.expanduser(name)
         try:
             path = Path(os.path.realpath(given, strict=True))
@@ -56,11 +59,13 @@ class Workspace:
         given = os.path.normpath(self.directory / os.path.expanduser(name))
         is_secret = re.compile(secret_files.expression(self.secret_files)).match
         paths = given, str(self.locate(name)[0])
-        return not os.path.isdir(given) and any(is_secret(path.casefold()) for path in paths)
+        return not os.path.isdir(given) and any(
+            is_secret(secret_files.folded(path)) for path in paths
+        )
 
     def name_of(self, path: Path) -> str:
         inside = path.is_relative_to(self.directory)
-        return str(path.relative_to(self.directory) if inside else path)
+        return (path.relative_to(self.directory) if inside else path).as_posix()
 
 
 class Action(NamedTuple):

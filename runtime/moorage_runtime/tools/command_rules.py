@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from moorage_runtime.tools import shell_syntax
+from moorage_runtime.base import system
+from moorage_runtime.tools import powershell_syntax, shell_syntax
 
 _TOO_DEEP = "it is nested too deeply to be checked"
 _BEFORE_THE_PROGRAM = re.compile(r"\w+\+?=.*|[!{]|if|then|elif|else|while|until|do", re.DOTALL)
@@ -28,12 +29,12 @@ _CHECKER = re.compile(
 )
 
 
-def why_not_allowed(globs: Sequence[str], text: str) -> str:
+def why_not_allowed(globs: Sequence[str], text: str, syntax: str = system.SHELL_SYNTAX) -> str:
     """Empty if the globs allow it."""
     if "*" in globs or text in globs:
         return ""
     try:
-        line = shell_syntax.parse(text)
+        line = (shell_syntax if syntax == "bash" else powershell_syntax).parse(text)
     except RecursionError:
         return _TOO_DEEP
     if line.hidden_effect:
@@ -44,8 +45,14 @@ def why_not_allowed(globs: Sequence[str], text: str) -> str:
     return ""
 
 
-def is_denied(glob: str, text: str) -> bool:
+def is_denied(glob: str, text: str, syntax: str = system.SHELL_SYNTAX) -> bool:
     try:
+        if syntax != "bash":
+            found, normal = (
+                powershell_syntax.everything_run_by(text),
+                powershell_syntax.normal(glob.split()),
+            )
+            return _matches(text.strip(), glob) or any(_matches(each, normal) for each in found)
         return _matches(text.strip(), glob) or any(
             _matches(spelt, glob) or (is_wrapper and _matches(spelt, f"*[ /]{glob}"))
             for spelt, is_wrapper in _everything_run_by(text)

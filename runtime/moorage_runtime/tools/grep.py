@@ -16,6 +16,7 @@ _NOISE = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
 
 
 def main(pattern: str, root: str, glob: str, skipped: str) -> str | None:
+    sys.stdout.reconfigure(newline="\n")  # type: ignore[union-attr]
     try:
         expression = re.compile(pattern)
     except re.error as error:
@@ -45,9 +46,8 @@ def main(pattern: str, root: str, glob: str, skipped: str) -> str | None:
 
 def _without(skipped: re.Pattern[str], paths: Iterator[str], left_out: list[str]) -> Iterator[str]:
     for path in paths:
-        if any(
-            skipped.match(x.casefold()) for x in {os.path.abspath(path), os.path.realpath(path)}
-        ):
+        forms = {os.path.abspath(path), os.path.realpath(path)}
+        if any(skipped.match(form.replace(os.sep, "/").casefold()) for form in forms):
             left_out.append(path)
         else:
             yield path
@@ -79,20 +79,26 @@ def _files(root: str) -> Iterator[str]:
     for path in _listed(root):
         # A link must not reach what the user was not asked about.
         if os.path.isfile(path) and os.path.realpath(path).startswith(inside):
-            yield path
+            yield path.replace(os.sep, "/")
 
 
 def _listed(root: str) -> Iterator[str]:
     for name in _not_ignored(root) or _walk(root):
         path = os.path.normpath(os.path.join(root, name))
-        if os.path.isdir(path) and not os.path.islink(path) and name.strip("./"):
+        if os.path.isdir(path) and not _leads_elsewhere(path) and name.strip("./"):
             yield from _listed(path)  # A submodule, or another repository within this one.
         else:
             yield path
 
 
+def _leads_elsewhere(folder: str) -> bool:
+    parent, name = os.path.split(os.path.abspath(folder))
+    return os.path.realpath(folder) != os.path.join(os.path.realpath(parent), name)
+
+
 def _not_ignored(root: str) -> list[str]:
     # A repository's own config could name a program as its file monitor.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Or Windows would run its git.exe.
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"]
     command += [f"--exclude-from={x}" for x in _IGNORE_FILES if os.path.isfile(x)]
     with contextlib.suppress(OSError):

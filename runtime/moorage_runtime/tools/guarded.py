@@ -3,17 +3,20 @@
 import os
 from pathlib import Path
 
+from moorage_launcher import system as launcher
+from moorage_runtime.base import system
 from moorage_runtime.profile import Profile
 
 _OF_MOORAGE = (
-    *("config.toml", "AGENTS.md", "history", "launcher.py", "__pycache__", "repair.sh"),
+    *("config.toml", "AGENTS.md", "history", "launcher.py", "__pycache__", launcher.REPAIR),
+    "signed-pythons",
     *("apps", "cache", "kept", "live", "profiles", "projects", "serve", "sessions", "undo"),
     *("format", "installer", "locks", "trust", "pythons", "shared-names.json", "rollout-id"),
 )
 _OF_THE_USER = (
     *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),
     *(".kshrc", ".cshrc", ".tcshrc", ".login", ".xonshrc", ".xprofile", ".pam_environment"),
-    *(".bashrc.d", ".gitconfig", ".ssh", ".local/bin", "Library/LaunchAgents"),
+    *(".bashrc.d", ".gitconfig", ".ssh", ".local/bin"),
 )
 _OF_ZSH = ".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"
 _IN_CONFIG = "fish", "nushell", "git", "moorage", "autostart", "environment.d", "systemd"
@@ -32,10 +35,12 @@ def is_guarded(profile: Profile, path: Path) -> bool:
         *(user / name for name in _OF_THE_USER + _OF_ZSH),
         *(Path(os.getenv("ZDOTDIR") or user, name) for name in _OF_ZSH),
         *(config / name for name in _IN_CONFIG),
+        *system.start_up_places(),
         *(Path(os.environ[name]) for name in ("BASH_ENV", "ENV") if os.getenv(name, "")[:1] == "/"),
     ]
     folded = Path(str(path).casefold())  # as macOS compares them
-    return folded.name in _ANYWHERE or any(
+    is_by_name = folded.name in _ANYWHERE or folded.name.endswith(system.START_UP_NAMES)
+    return is_by_name or any(
         folded.is_relative_to(os.path.realpath(place).casefold()) or _is_same(path, place)
         for place in places
     )

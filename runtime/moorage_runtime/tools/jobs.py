@@ -1,9 +1,6 @@
 """The commands that run on beside a conversation, and end with it."""
 
 import contextlib
-import os
-import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -11,20 +8,10 @@ from collections.abc import Callable
 from moorage_runtime.base import system
 from moorage_runtime.settings import HandedJob
 from moorage_runtime.tools.output import Output
-from moorage_runtime.tools.process import END_FAMILY, Process
+from moorage_runtime.tools.process import Process
 
 MAX_RUNNING = 20
 _KEPT_AFTER_THEIR_END = 20
-# It carries a job's output to the next process, and ends the job if none has come for it in time.
-_COURIER = """
-pipe=$1; shift
-(
-    looks=0
-    while [ -p "$pipe" ] && [ $((looks += 1)) -lt 600 ]; do sleep 0.1; done
-    [ -p "$pipe" ] && { "$@"; rm -r "${pipe%/*}"; kill 0; }
-) </dev/null >&2 &
-exec cat
-"""
 
 
 class Job:
@@ -103,30 +90,16 @@ class Jobs:
         for job in self.running:
             job.state, process = "handed over", self._processes[job.number]
             self._readers[job.number].join()
-            os.mkfifo(pipe := os.path.join(tempfile.mkdtemp(prefix="moorage-job-"), "output"))
-            os.set_blocking(process.pipe.fileno(), True)
-            end_it = [*END_FAMILY, str(process.group), process.mark]
-            with open(pipe, "r+b", 0) as onward:  # For reading too, or opening it would wait.
-                system.start_group(
-                    ["/bin/sh", "-c", _COURIER, "sh", pipe, *end_it],
-                    stdin=process.pipe,
-                    stdout=onward,
-                    stderr=subprocess.DEVNULL,
-                    cwd="/",
-                )
-            process.let_go()
+            pipe, family = process.family.hand_over(process.pipe), process.family
             del self.all[job.number]
-            facts = job.number, job.command, process.group, job.started, pipe
-            handed.append(HandedJob(*facts, job.log.text(), process.mark))
+            facts = job.number, job.command, family.group, job.started, pipe
+            handed.append(HandedJob(*facts, job.log.text(), family.mark))
         return handed
 
     def take_over(self, handed: HandedJob) -> None:
         with contextlib.suppress(OSError):  # Its courier has given up.
-            pipe = open(os.open(handed.pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", 0)  # noqa: SIM115
-            process = Process().watch(handed.group, handed.mark, pipe)
+            process = Process(*system.Family.take_over(handed.group, handed.mark, handed.pipe))
             process.started = handed.started
-            os.unlink(handed.pipe)
-            os.rmdir(os.path.dirname(handed.pipe))
             self.add(handed.command, process, handed.number, handed.log)
 
     def _follow(self, job: Job) -> None:
@@ -140,7 +113,7 @@ class Jobs:
         else:
             return
         process.read(job.add, 0)
-        process.let_go()
+        process.family.let_go()
         if job.state == "running":
             job.state = "ended" if process.status is None else f"exit status {process.status}"
         job.ended = time.time()

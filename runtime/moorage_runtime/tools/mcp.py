@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
@@ -15,6 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage_runtime import records as r
+from moorage_runtime.base import system
 from moorage_runtime.base.interrupts import Interrupts
 from moorage_runtime.settings import McpServer
 from moorage_runtime.tools import mcp_schemas
@@ -150,7 +150,7 @@ class Servers:
         from moorage_versions.store.apps import App
 
         program = os.path.expanduser(command[0])
-        program = shutil.which(program) or program
+        program = system.find_program(program) or program
         owner = stubs.owner(self._home, Path(program))
         if not owner or "".join(command[1:2]).startswith("+"):
             return [program, *command[1:]]

@@ -5,6 +5,8 @@ import os
 import stat
 from pathlib import Path
 
+from moorage_launcher import system as launcher
+from moorage_runtime.base import system
 from moorage_versions.base.files import replace_file
 
 
@@ -14,7 +16,7 @@ def overwrite(path: Path, before: bytes | None, after: bytes) -> None:
         return replace_file(path, after)
     status = path.stat()
     mode = stat.S_IMODE(status.st_mode)
-    if _a_new_file_would_be_the_same(path, status):
+    if system.a_new_file_would_be_the_same(path, status):
         replace_file(path, after, mode)  # In one step, whatever crashes.
     else:
         _in_place(path, before, after)
@@ -24,26 +26,16 @@ def overwrite(path: Path, before: bytes | None, after: bytes) -> None:
     return None
 
 
-def _a_new_file_would_be_the_same(path: Path, status: os.stat_result) -> bool:
-    owners = {(status.st_uid, status.st_gid), (os.geteuid(), path.parent.stat().st_gid)}
-    is_plain = status.st_nlink == 1 and owners == {(os.geteuid(), os.getegid())}
-    # Only on Linux can Python see attributes and access lists.
-    if not (is_plain and os.access(path.parent, os.W_OK) and hasattr(os, "listxattr")):
-        return False
-    with contextlib.suppress(OSError):
-        is_mounted = status.st_dev != path.parent.stat().st_dev
-        return not (is_mounted or os.listxattr(path) or os.listxattr(path.parent))
-    return False
-
-
 def _in_place(path: Path, before: bytes, after: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
+    descriptor = launcher.patiently(
+        os.open, path, os.O_WRONLY | system.BINARY | system.NOT_THROUGH_A_LINK
+    )
     try:
         # What is new at the end comes first, so that a full disk shows before any byte is lost.
         _write(descriptor, after[len(before) :], len(before))
         _write(descriptor, after[: len(before)], 0)
         os.ftruncate(descriptor, len(after))
-        os.fsync(descriptor)
+        system.sync(descriptor)
     except OSError:
         with contextlib.suppress(OSError):
             os.ftruncate(descriptor, len(before))
@@ -55,5 +47,6 @@ def _in_place(path: Path, before: bytes, after: bytes) -> None:
 
 def _write(descriptor: int, data: bytes, offset: int) -> None:
     done = 0
+    os.lseek(descriptor, offset, os.SEEK_SET)
     while done < len(data):
-        done += os.pwrite(descriptor, data[done:], offset + done)
+        done += os.write(descriptor, data[done:])

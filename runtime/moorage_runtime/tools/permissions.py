@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch, fnmatchcase
 from glob import escape
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ from typing import Literal
 from moorage_runtime.tools import TOOLS, command_rules
 from moorage_runtime.tools.action import Action
 from moorage_runtime.tools.mcp import PREFIX as MCP
+from moorage_runtime.tools.secret_files import folded
 from moorage_versions.base.messages import WrongCall
 
 _PATTERN = re.compile(r"([\w*-]+)(?:\((.+)\))?", re.DOTALL)
@@ -45,7 +46,7 @@ class Permissions:
                 is_denied = True
             elif tool in _SIBLING:
                 path = str(self.directory / action.subject)
-                is_denied = any(fnmatchcase(path.casefold(), x) for x in self._as_paths(glob))
+                is_denied = any(fnmatchcase(folded(path), x) for x in self._as_paths(glob))
             elif "shell" in (tool, action.counts_as):
                 is_denied = command_rules.is_denied(glob, action.subject)
             else:
@@ -55,8 +56,8 @@ class Permissions:
         return None
 
     def unreadable(self) -> list[str]:
-        """Globs for the casefolded, absolute paths that may not be read."""
-        return [path for _, glob in self._denials("read") for path in self._as_paths(glob or "/*")]
+        """Globs for the folded, absolute paths that may not be read."""
+        return [path for _, glob in self._denials("read") for path in self._as_paths(glob or "*")]
 
     def why_not(self, tool: str, action: Action) -> str:
         """Where the user might have expected the call to be allowed."""
@@ -75,7 +76,9 @@ class Permissions:
     def _allows(self, tool: str, action: Action) -> bool:
         subject = action.subject
         if action.guarded:
-            return subject in [os.path.expanduser(x) for x in _globs_in(self.allow, tool) if x]
+            return subject in [
+                os.path.expanduser(x).replace(os.sep, "/") for x in _globs_in(self.allow, tool) if x
+            ]
         if action.harmless or self.mode == "auto" or None in (found := self._globs(tool)):
             return True
         globs = [glob for glob in found if glob]
@@ -100,7 +103,7 @@ class Permissions:
         here = Path(escape(str(self.directory)))
         written = os.path.normpath(here / os.path.expanduser(glob))
         paths = {written, os.path.realpath(written), *[glob] * glob.startswith("*")}
-        return [form.casefold() for path in paths for form in (path, f"{path}/*")]
+        return [folded(form) for path in paths for form in (path, f"{path}/*")]
 
 
 def check(pattern: str) -> str:
@@ -174,7 +177,7 @@ def _allows_path(globs: list[str], path: str) -> bool:
     return any(
         os.path.isabs(glob) == os.path.isabs(path)
         and (not _is_in_git(path) or ".git" in glob)
-        and fnmatchcase(path, glob)
+        and fnmatch(path, glob)
         for glob in (os.path.normpath(os.path.expanduser(glob)) for glob in globs)
     )
 

@@ -18,8 +18,13 @@ _NAMES = (
 _MADE_TO_BE_SHARED = r"(?!.*[.-](example|sample|template|dist|pub)\Z)"
 
 
+def folded(path: str) -> str:
+    """As it is compared: some systems ignore case, and Windows has two separators."""
+    return path.replace(os.sep, "/").casefold()
+
+
 def globs(home: Home) -> list[str]:
-    """For casefolded, absolute paths."""
+    """For folded, absolute paths."""
     root, config = (glob.escape(os.path.realpath(x)) for x in (home.root, home.config_file))
     own = [
         config,
@@ -27,7 +32,7 @@ def globs(home: Home) -> list[str]:
         f"{root}/profiles/*/config.toml",
         f"{root}/profiles/*/serve/*",
     ]
-    return [f"*/{name}" for name in _NAMES] + [path.casefold() for path in own]
+    return [f"*/{name}" for name in _NAMES] + [*map(folded, own)]
 
 
 def expression(secret: Sequence[str], denied: Sequence[str] = ()) -> str:

@@ -9,11 +9,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from moorage_runtime.base import system
 from moorage_runtime.base.interrupts import Cancelled, Interrupts
 from moorage_runtime.tools import jobs, secret_files
 from moorage_runtime.tools.action import Action, Arguments, ToolError, Workspace
 from moorage_runtime.tools.output import Output
-from moorage_runtime.tools.process import Process, in_shell
+from moorage_runtime.tools.process import Process
 
 _SEARCH_SECONDS = 60
 _SHOW_SECONDS = 0.25
@@ -27,8 +28,10 @@ class Shell(Arguments):
     timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds.")] = 120
 
     def plan(self, workspace: Workspace) -> Action:
-        words = in_shell(self.command)
-        return Action(self.command, lambda stop: run(words, workspace, self.timeout, stop))
+        words = system.in_the_models_shell(self.command)
+        return Action(
+            self.command, lambda stop: run(words, workspace, self.timeout, stop, self.command)
+        )
 
 
 class Search(Arguments):
@@ -50,7 +53,7 @@ class Search(Arguments):
         def search(stop: Interrupts) -> str:
             secret = () if is_secret else workspace.secret_files
             skipped = secret_files.expression(secret, workspace.unreadable())
-            return run([*command, skipped], workspace, _SEARCH_SECONDS, stop)
+            return run([*command, skipped], workspace, _SEARCH_SECONDS, stop, "search")
 
         return Action(name, search, not (os.path.isabs(name) or is_secret), is_secret=is_secret)
 
@@ -66,7 +69,7 @@ class StartJob(Arguments):
         def start(interrupts: Interrupts) -> str:
             if len(workspace.jobs.running) >= jobs.MAX_RUNNING:
                 raise ToolError(f"{jobs.MAX_RUNNING} jobs are running already. Stop one first.")
-            process = _start(in_shell(self.command), workspace)
+            process = _start(system.in_the_models_shell(self.command), workspace)
             return _news(
                 workspace.jobs.add(self.command, process), self.wait, workspace, interrupts
             )
@@ -100,7 +103,9 @@ class StopJob(Arguments):
         return Action(job.command, stop, harmless=True)
 
 
-def run(command: list[str], workspace: Workspace, seconds: float, interrupts: Interrupts) -> str:
+def run(
+    command: list[str], workspace: Workspace, seconds: float, interrupts: Interrupts, label: str
+) -> str:
     process, output = _start(command, workspace), Output()
     live, deadline = _LiveOutput(workspace, output), time.monotonic() + seconds
     try:
@@ -119,7 +124,7 @@ def run(command: list[str], workspace: Workspace, seconds: float, interrupts: In
     for _ in range(2):  # What is left in the pipe, and then its end.
         process.read(output.add, 0)
     if status is not None and process.has_members():
-        job = workspace.jobs.add(command[-1], process)
+        job = workspace.jobs.add(label, process)
         notes.insert(
             0, f"What it left running is job {job.number}, which ends with the conversation."
         )
@@ -139,7 +144,7 @@ def _finish(process: Process, output: Output, *, stop: bool) -> None:
     if stop:
         process.stop()
         process.read(output.add, 0)
-    process.let_go()
+    process.family.let_go()
     if process.at_end:
         process.pipe.close()
     else:

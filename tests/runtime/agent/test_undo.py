@@ -16,9 +16,11 @@ def write(path, content):
     return "write", {"path": path, "content": content}
 
 
+@pytest.mark.everywhere
 def test_turn_after_turn_is_put_back_and_the_model_is_told(machine, model):
     (old := machine.work / "old").write_bytes(b"one\r\n")
     old.chmod(0o751)
+    mode = old.stat().st_mode
     model.script(
         Reply(calls=[("read", {"path": "old"}), write("old", "two\n"), write("old", "three\n")])
     )
@@ -33,7 +35,7 @@ def test_turn_after_turn_is_put_back_and_the_model_is_told(machine, model):
     assert "deep/er/new is removed" in said and "shell commands changed is not covered" in said
     assert [*machine.work.iterdir()] == [old] and old.read_bytes() == b"three\r\n"
     machine.moorage("-c", "-p", "/undo")
-    assert (old.read_bytes(), old.stat().st_mode & 0o777) == (b"one\r\n", 0o751)
+    assert (old.read_bytes(), old.stat().st_mode) == (b"one\r\n", mode)
     assert "nothing" in machine.moorage("-c", "-p", "/undo", status=1).stderr
 
     machine.moorage("-c", "-p", "go on")

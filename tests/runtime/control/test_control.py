@@ -50,6 +50,7 @@ def test_a_conversation_from_handshake_to_resume(machine, model, peer):
     assert [event["role"] for event in peer.events if "role" in event] == ["user", "assistant"] * 2
 
 
+@pytest.mark.everywhere
 def test_cancel_and_editing_a_prompt(machine, model, peer):
     session = peer.call("session.create")["session"]
     model.script(Reply("ok"), Reply("a b", hold=threading.Event()))
@@ -73,6 +74,7 @@ def test_cancel_and_editing_a_prompt(machine, model, peer):
     assert '"two"' in Path(sessions(machine)[0]["path"]).read_text()
 
 
+@pytest.mark.everywhere
 def test_a_client_that_reconnects_gets_what_it_missed_once_and_in_order(machine, model, peer):
     status = peer.call("session.create", options={"permissions": "auto"})
     model.script(*[Reply("word " * 30, [("shell", {"command": "true"})], pace=0.003)] * 4)

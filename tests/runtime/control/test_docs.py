@@ -4,7 +4,6 @@ import re
 import sys
 
 from support import protocol_reference
-from support.machine import CHECKOUT_MOORAGE
 from support.wheels import CHECKOUT
 
 
@@ -15,5 +14,5 @@ def test_the_reference_is_current():
 
 def test_the_short_client_works(machine, model):
     (code,) = re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/protocol.md").read_text(), re.S)
-    (machine.bin / "moorage").symlink_to(CHECKOUT_MOORAGE)
+    machine.offer_the_checkout()
     assert machine.run(sys.executable, "-c", code, "hello there").stdout == "You said: hello there"

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import subprocess
 import threading
 
@@ -169,6 +168,7 @@ def test_streamed_text_is_recovered_and_marked(machine, model):
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_a_failed_turn_leaves_the_file_as_it_was(machine, model):
     machine.moorage("-p", "one")
     path = only_session(machine)
@@ -209,6 +209,7 @@ def test_a_failed_first_turn_does_not_fix_a_wrong_model(machine, model):
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_a_torn_last_line_costs_nothing_else(machine, model):
     machine.moorage("-p", "one")
     path = only_session(machine)
@@ -265,6 +266,8 @@ def test_any_tool_output_is_saved_and_resumed(machine, model, api):
 @pytest.mark.slow
 @pytest.mark.parametrize("full_for", ["journal", "file"])
 def test_a_full_disk_is_told_at_once_and_harms_no_earlier_turn(machine, model, full_for):
+    import resource
+
     machine.moorage("-p", "one " * 5000)
     path = only_session(machine)
     before = path.read_bytes()

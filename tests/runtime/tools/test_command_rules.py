@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from moorage_runtime.base import system as runtime_system
 from moorage_runtime.tools import command_rules, shell_syntax
 from moorage_runtime.tools.permissions import Permissions
-from moorage_runtime.tools.process import in_shell
 
 PIECES = [
     *("a", "b", "x", "2", " ", " ", "\t", "\n", "\\\n", "\r", "'", '"', "\\", "#", "$", "`", ";"),
@@ -27,7 +27,7 @@ def compare_with_bash(folder, text):
     (log := folder / "log").write_bytes(b"")
     (work := folder / "work").mkdir(exist_ok=True)
     subprocess.run(
-        in_shell(RECORDER + text),
+        runtime_system.in_the_models_shell(RECORDER + text),
         cwd=work,
         env={"LOG": str(log)},
         stdin=subprocess.DEVNULL,

@@ -23,6 +23,7 @@ def offered(request):
     return [name.removeprefix("mcp__") for name in names if name.startswith("mcp__")]
 
 
+@pytest.mark.everywhere
 def test_a_tool_needs_permission_and_its_schema_is_frozen_until_a_refresh(machine, model):
     configure(machine, OWN)
     model.script(call("own__add", a=1, b=2), call("own__add", a=1, b=2))

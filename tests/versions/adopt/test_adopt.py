@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import advice, networks, system
+from support import advice, networks, places, system
 from support.other_tools import OtherTools
 
 pytestmark = pytest.mark.slow
@@ -121,7 +121,10 @@ def test_what_cannot_be_taken_stays_as_it_was_and_the_rest_goes_on(machine, toy,
     done = machine.moorage("adopt", "--all", "--yes", status=1)
     assert done.stdout.endswith("Adopted: sound. Failed: edited, garbled, toy, gone.\n")
     assert "edited stays with uv: it is an editable install" in done.stderr
-    assert f"toy stays with uv: it is running from uv's copy: pid {running.pid}" in done.stderr
+    assert (
+        f"toy stays with uv: it is running from uv's copy: pid {places.pid_of(running)}"
+        in done.stderr
+    )
     for name in "gone", "garbled", "edited":
         assert machine.run(name).stdout == f"{name} 1.0\n" and not is_ours(machine, name)
     assert [path.name for path in (machine.home / "apps").iterdir()] == ["sound"]

@@ -62,7 +62,7 @@ def paste_as_root(machine, program, said):
 def test_no_command_of_another_user_changes_the_home(machine, toy):
     (machine.work / ".moorage.toml").write_text('[versions]\ntoy = "1.0"')
     (machine.home / "config.toml").write_text("updates.keep = 1")
-    (machine.bin / "toy").unlink()
+    machine.stub("toy").unlink()
     before = everything_in(machine.home, machine.bin)
     changing = [
         *(f"{verb} toy" for verb in ["update", "uninstall", "rollback"]),

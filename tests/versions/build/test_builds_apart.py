@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import system, wheels
+from support import places, system, wheels
 from support.toy import damage
 
 ELF = b"\x7fELF" + bytes(100)
@@ -36,7 +36,7 @@ def test_only_native_code_and_bytecode_are_linked(machine, toy, lookup):
     if not system.can_clone(machine.root):
         for name in "lookup/fast.so", "lookup/bundled":
             assert toy.file(name, old).samefile(toy.file(name, new))
-    assert os.access(new / "bin/run", os.X_OK)
+    assert os.access(places.script(new, "run"), os.X_OK)
     machine.moorage("doctor")
 
 

@@ -9,7 +9,7 @@ from importlib.util import MAGIC_NUMBER
 import psutil
 import pytest
 
-from support import advice
+from support import advice, places
 from support.machine import wait_for
 from support.toy import damage, whole
 
@@ -152,7 +152,7 @@ def test_a_script_keeps_its_docstring_in_a_home_with_a_space(machine, toy):
     script += "from __future__ import division\nprint(__doc__)"
     files = {"toy-1.0.data/scripts/toy": script}
     machine.moorage("install", toy.wheel("1.0", commands=None, files=files))
-    for command in "toy", machine.active("toy") / "bin/toy":
+    for command in "toy", places.script(machine.active("toy"), "toy"):
         done = machine.run(command)
         assert (done.stdout, done.stderr) == ("Its help.\n", "")
     assert " " in machine.home.name and "Nothing is wrong" in machine.moorage("doctor").stdout

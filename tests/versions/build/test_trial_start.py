@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from support import wheels
+from support import places, wheels
 from support.machine import wait_for
 from support.toy import damage
 
@@ -33,10 +33,12 @@ def test_a_release_that_crashes_is_not_activated_and_its_output_is_shown(
 
 
 @pytest.mark.slow
+@pytest.mark.everywhere
 def test_a_release_that_hangs_is_stopped_with_its_children(machine, toy):
     toy.install("1.0")
     (machine.home / "config.toml").write_text("updates.trial_timeout = 5")
-    hang = "print('child', subprocess.Popen(['sleep', '600']).pid, flush=True); time.sleep(600)"
+    child = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
+    hang = f"print('child', {child}.pid, flush=True); time.sleep(600)"
     done = machine.moorage("install", toy.wheel("2.0", at_start=hang), status=1)
     assert "had not ended after 5 s" in done.stderr
     child = int(done.stderr.partition("| child ")[2].split()[0])
@@ -95,5 +97,5 @@ def test_damage_in_the_cache_does_not_reach_a_new_build(machine, toy, index):
     damage(toy.file("__pycache__/spare.*.pyc"))
     toy.install("2.0", requires=["shared"])
     code = "import shared, spare; print(shared.VALUE, spare.VALUE)"
-    assert machine.run(machine.active("toy") / "bin/python", "-c", code).stdout == "1 2\n"
+    assert machine.run(places.script(machine.active("toy")), "-c", code).stdout == "1 2\n"
     assert b"damaged" not in toy.file("__pycache__/spare.*.pyc").read_bytes()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import advice
+from support import advice, places
 from support.toy import damage
 
 
@@ -23,7 +23,7 @@ def test_list_says_what_each_app_has_runs_and_could_get(machine, toy, index):
     machine.moorage("update", "toy", "--check")
     index.requests.clear()
     assert machine.moorage("list").stdout == (
-        f"toy  1.0  update: 2.0; running: 1.0 (pid {running.pid}); commands: toy; "
+        f"toy  1.0  update: 2.0; running: 1.0 (pid {places.pid_of(running)}); commands: toy; "
         "plugins: one; from the index (toy)\n"
     )
     assert not index.requests

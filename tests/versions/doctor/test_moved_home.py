@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
-from support import advice, released, system, wheels
+from support import advice, places, released, system, wheels
 from support.conversations import model, sessions
 from support.model_server import Reply
 from support.toy import whole
@@ -16,7 +15,7 @@ __all__ = ["model"]
 
 def move(machine, how="mv"):
     old, new = machine.home, machine.root / "it's new"
-    subprocess.run([*how.split(), old, new], check=True)
+    old.rename(new) if how == "mv" else shutil.copytree(old, new, symlinks=True)
     machine.home, machine.env["MOORAGE_HOME"] = new, str(new)
     return old
 
@@ -26,12 +25,14 @@ def assert_works(machine, toy, active, other):
     for choice, version in ("+current", active), (f"+{other}", other):
         done = machine.run("toy", choice, "all")
         assert (done.stdout, done.stderr) == (whole(version), "")
-    assert machine.run(machine.active("toy") / "bin/toy").stdout == f"toy {active}\n"
+    assert machine.run(places.script(machine.active("toy"), "toy")).stdout == f"toy {active}\n"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("by", ["this", *released.EACH])
-@pytest.mark.parametrize("how", ["moved", "restored", "linked", "copied"])
+@pytest.mark.parametrize("by", ["this", *([] if places.IS_WINDOWS else released.EACH)])
+@pytest.mark.parametrize(
+    "how", [pytest.param("moved", marks=pytest.mark.everywhere), "restored", "linked", "copied"]
+)
 def test_doctor_mends_it_with_no_index_and_keeps_pins_and_holds(machine, toy, index, how, by):
     command = ["moorage"] if by == "this" else released.command_of(by, machine)
     wheels.write(toy.wheels, "shared", "1.0", {"shared.py": ""})
@@ -41,7 +42,7 @@ def test_doctor_mends_it_with_no_index_and_keeps_pins_and_holds(machine, toy, in
     machine.run(*command, "pin", machine.builds("toy")[1].name, "--app", "toy")
     shutil.rmtree(toy.wheels)
 
-    old = move(machine, "mv" if how in ("moved", "linked") else "cp -R")  # cp loses hard links
+    old = move(machine, "mv" if how in ("moved", "linked") else "copy")  # which loses hard links
     if how == "restored":
         shutil.rmtree(old)
     elif how == "linked":
@@ -51,7 +52,7 @@ def test_doctor_mends_it_with_no_index_and_keeps_pins_and_holds(machine, toy, in
     assert f"toy was installed when the home was {old}" in said
     index.requests.clear()
     if how == "copied" and by != "this":  # the original has not been converted, and keeps its own
-        (machine.bin / "toy").unlink()
+        machine.stub("toy").unlink()
     advice.follow(machine, said, "doctor --fix")
     assert index.requests == []
     old.rename(machine.root / "gone") if how in ("linked", "copied") else None
@@ -65,14 +66,14 @@ def test_doctor_mends_it_with_no_index_and_keeps_pins_and_holds(machine, toy, in
 @pytest.mark.slow
 def test_a_copy_with_a_bin_folder_of_its_own_leaves_the_original_alone(machine, toy):
     toy.install("1.0")
-    stub = (machine.bin / "toy").read_bytes()
+    stub = machine.stub("toy").read_bytes()
     move(machine, "cp -a")
     machine.env["MOORAGE_BIN_DIR"] = str(other := machine.root / "other bin")
     machine.moorage("doctor", "--fix", env={"PATH": f"{other}:/usr/bin:/bin"})
     toy.install("2.0")
     assert (toy.version(), machine.run(other / "toy").stdout) == ("1.0", "toy 2.0\n")
     machine.moorage("uninstall", "toy")
-    assert ((machine.bin / "toy").read_bytes(), list(other.iterdir())) == (stub, [])
+    assert (machine.stub("toy").read_bytes(), list(other.iterdir())) == (stub, [])
 
 
 @pytest.mark.slow
@@ -91,7 +92,7 @@ def test_a_user_who_is_renamed_with_their_python_source_and_project(machine, toy
     machine.moorage("doctor", "--fix")
     toy.prune()
     assert_works(machine, toy, "2.0", "1.0")
-    assert (machine.active("toy") / "bin/python").resolve() == user / "python/bin/python3"
+    assert (places.script(machine.active("toy"))).resolve() == user / "python/bin/python3"
     assert "up to date" in machine.moorage("update", "toy").stdout
     assert not (machine.root / "user").exists()
 

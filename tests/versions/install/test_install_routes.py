@@ -11,7 +11,7 @@ import pytest
 
 from moorage_launcher import LAUNCHER_REVISION
 from moorage_runtime import __version__
-from support import system, wheels
+from support import places, system, wheels
 from support.machine import BASE_PYTHON
 
 pytestmark = pytest.mark.registry
@@ -41,7 +41,7 @@ def checkout(machine, git):
 
 def assert_managed(machine, python):
     assert machine.run(machine.bin / "moorage", "--version").stdout == f"moorage {__version__}\n"
-    assert (machine.active() / "bin/python").samefile(python)
+    assert (places.script(machine.active())).samefile(python)
     assert "up to date" in machine.moorage("update").stdout
 
 
@@ -82,7 +82,7 @@ def test_setup_from_a_copy_that_another_tool_installed(machine, checkout, tool, 
         machine.run(machine.work / "venv/bin/pip", "install", "--no-compile", origin)
         copy = machine.work / "venv/bin/moorage"
     elif tool == "pipx":
-        (machine.bin / "pipx").symlink_to(PIPX)
+        machine.stub("pipx").symlink_to(PIPX)
         machine.run(
             "pipx", "install", "--python", python(), origin, env={"PIPX_BIN_DIR": machine.bin}
         )

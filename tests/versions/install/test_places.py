@@ -50,7 +50,7 @@ def test_another_copy_earlier_on_path_is_named(machine, toy):
 
 @pytest.mark.slow
 def test_a_foreign_file_is_moved_aside_only_with_consent(machine, toy):
-    (machine.bin / "toy").write_text("mine")
+    machine.stub("toy").write_text("mine")
     arguments = ["install", str(toy.wheel("1.0"))]
     assert "--force" in machine.moorage(*arguments, status=1).stderr
     for answer, left in ("n", "toy"), ("y", "toy.before-moorage"):
@@ -66,14 +66,14 @@ def test_a_foreign_file_is_moved_aside_only_with_consent(machine, toy):
 
 def test_updates_and_uninstall_leave_a_file_that_replaced_our_command(machine, toy):
     toy.install("1.0")
-    (machine.bin / "toy").write_text("mine")
+    machine.stub("toy").write_text("mine")
     said = toy.install("2.0").stderr
     assert "is not toy's" in said
     advice.follow(machine, said, "--force")
     assert toy.version() == "2.0"
-    (machine.bin / "toy").write_text("mine")
+    machine.stub("toy").write_text("mine")
     machine.moorage("uninstall", "toy")
-    assert (machine.bin / "toy").read_text() == "mine"
+    assert machine.stub("toy").read_text() == "mine"
 
 
 @pytest.mark.parametrize("inside", ["apps/toy/current/bin", "apps/toy/current/new", "cache/bin"])

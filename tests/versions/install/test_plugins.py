@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import advice, networks, system
+from support import advice, networks, places, system
 from support.toy import damage
 
 
@@ -104,7 +104,7 @@ def test_install_does_what_is_asked_of_an_app_that_is_installed(machine, toy, in
     toy.wheel("1.0"), toy.wheel("2.0"), toy.library("one", "1.0", command="one")
     machine.moorage("install", "toy==1.0")
     machine.moorage("install", "toy==1.0", "--with", "one")
-    assert toy.packages() == ["one==1.0", "toy==1.0"] and not (machine.bin / "one").exists()
+    assert toy.packages() == ["one==1.0", "toy==1.0"] and not machine.stub("one").exists()
     said = machine.moorage("install", "toy==2.0", "--with-executables-from", "one")
     assert toy.version() == "1.0"
     advice.follow(machine, said, "moorage use")
@@ -161,7 +161,7 @@ def test_the_advice_to_an_app_that_runs_pip_has_none_of_its_options(machine, toy
     machine.moorage("install", toy.wheel("1.0"), "--with", "pip")
     toy.wheel("2.0"), toy.library("one", "1.0")
     pip = [
-        machine.active("toy") / "bin/python",
+        places.script(machine.active("toy")),
         "-m",
         "pip",
         "install",

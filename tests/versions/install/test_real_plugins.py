@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import advice
+from support import advice, places
 
 pytestmark = pytest.mark.registry
 
@@ -68,7 +68,7 @@ def test_poetry_is_told_too_and_installs_nowhere_else(machine):
     machine.moorage("install", "poetry")
     refused = machine.run("poetry", "self", "add", "poetry-plugin-export", status=1)
     assert "moorage update poetry --with poetry-plugin-export" in refused.stdout + refused.stderr
-    assert not any(machine.user.glob(".local/lib/*/site-packages/poetry*"))
+    assert not any(machine.user.glob(f".local/{places.SITE}/poetry*"))
     machine.moorage("doctor")
 
 
@@ -78,6 +78,6 @@ def test_pip_still_installs_elsewhere(machine, toy):
     machine.run("pip", "install", "--target", "elsewhere", wheel)
     assert (machine.work / "elsewhere/one.py").exists()
     refused = machine.run(
-        machine.active("pip") / "bin/python", "-m", "pip", "install", wheel, status=1
+        places.script(machine.active("pip")), "-m", "pip", "install", wheel, status=1
     )
     assert f"moorage update pip --with {wheel}" in refused.stderr

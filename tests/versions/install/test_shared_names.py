@@ -31,7 +31,7 @@ def test_both_install_and_the_users_choice_outlasts_updates_and_repairs(machine,
         said = machine.moorage("update", app, "--force", "--from", wheel(app, "2.0")).stderr
         assert (who(machine), "both" in said) == ("beta 2.0", False)
     machine.moorage("doctor")
-    (machine.bin / "both").unlink()
+    machine.stub("both").unlink()
     machine.moorage("doctor", "--fix")
     assert who(machine) == "beta 2.0"
     advice.follow(machine, given, "--app alpha")
@@ -50,7 +50,7 @@ def test_a_terminal_is_asked(machine, wheel, reply, winner):
 
 @pytest.mark.slow
 def test_the_name_passes_on_and_at_last_goes_back_to_the_users_file(machine, wheel):
-    (machine.bin / "both").write_text("mine")
+    machine.stub("both").write_text("mine")
     for app in "alpha", "beta", "gamma":
         machine.moorage("install", "--force", wheel(app))
     assert who(machine) == "gamma 1.0"

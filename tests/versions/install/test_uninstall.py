@@ -33,20 +33,20 @@ def test_a_script_is_not_asked(machine, toy):
 @pytest.mark.parametrize("by", ["this", *released.EACH])
 def test_the_file_that_gave_way_last_is_put_back(machine, toy, by):
     command = ["moorage"] if by == "this" else released.command_of(by, machine)
-    (machine.bin / "toy").write_text("first")
+    machine.stub("toy").write_text("first")
     machine.run(*command, "install", "--force", toy.wheel("1.0"))
-    (machine.bin / "toy").unlink()
-    (machine.bin / "toy").symlink_to("second")
+    machine.stub("toy").unlink()
+    machine.stub("toy").symlink_to("second")
     machine.run(*command, "update", "toy", "--force")
     assert "Put toy.before-moorage1 back" in machine.moorage("uninstall", "toy").stderr
-    assert str((machine.bin / "toy").readlink()) == "second"
+    assert str(machine.stub("toy").readlink()) == "second"
     assert (machine.bin / "toy.before-moorage").read_text() == "first"
 
 
 def test_a_file_is_not_put_back_over_a_newer_one(machine, toy):
-    (machine.bin / "toy").write_text("old")
+    machine.stub("toy").write_text("old")
     machine.moorage("install", "--force", toy.wheel("1.0"))
-    (machine.bin / "toy").write_text("new")
+    machine.stub("toy").write_text("new")
     machine.moorage("uninstall", "toy")
     assert sorted(file.read_text() for file in machine.bin.iterdir()) == ["new", "old"]
 

@@ -8,7 +8,7 @@ import tomllib
 import pytest
 from packaging.pylock import Pylock
 
-from support import advice, wheels
+from support import advice, places, wheels
 
 
 def publish(toy, *versions, **options):
@@ -127,7 +127,7 @@ def test_a_committed_build_never_changes_even_after_the_cache_is_deleted(machine
     before = snapshot()
     shutil.rmtree(machine.home / "cache")
     verbose = machine.run(
-        machine.active("toy") / "bin/python", "-v", "-c", "import toy.lazy"
+        places.script(machine.active("toy")), "-v", "-c", "import toy.lazy"
     ).stderr
     assert f"{toy.file('toy/__pycache__/lazy.*.pyc')} matches" in verbose
     machine.run("toy", "all")

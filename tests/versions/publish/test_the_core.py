@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from moorage_versions import __version__
-from support import system, wheels
+from support import places, system, wheels
 from support.releases import Publisher, check_now, install_by_script
 from support.servers import Files
 
@@ -81,7 +81,7 @@ def test_a_tiny_app_is_small_and_leaves_nothing(machine, toy, publisher, served)
 
     assert "toy uninstall --yes" in toy.run(MANAGE(["uninstall"]), status=1).stderr
     other = toy.hold()
-    assert f"pid {other.pid}" in toy.run(MANAGE(["uninstall", "--yes"]), status=1).stderr
+    assert f"pid {places.pid_of(other)}" in toy.run(MANAGE(["uninstall", "--yes"]), status=1).stderr
     other.communicate("\n")
     assert "Uninstalled Moorage too" in toy.run(MANAGE(["uninstall", "--yes"])).stdout
     assert not [*machine.bin.iterdir(), *machine.user.iterdir()] and not machine.home.exists()
@@ -139,12 +139,12 @@ def test_it_follows_the_installed_apps_and_only_forward(machine, toy, publisher,
 @pytest.mark.system
 def test_the_whole_moorage_stays_whoever_installed_it(machine, toy, publisher, served):
     publisher.release("publish", toy.wheel("1.0"), "--installer", wheels.core(machine.work, "9"))
-    (machine.bin / "moorage").symlink_to(copy := machine.command("moorage"))  # as uv or pipx would
+    machine.stub("moorage").symlink_to(copy := machine.command("moorage"))  # as uv or pipx would
     install_by_script(machine, served.url, "--force")
-    assert (machine.bin / "moorage").samefile(copy) and not machine.builds()
+    assert machine.stub("moorage").samefile(copy) and not machine.builds()
     machine.moorage("uninstall", "toy")
 
-    (machine.bin / "moorage").unlink()
+    machine.stub("moorage").unlink()
     machine.install_moorage("1.0")
     install_by_script(machine, served.url)
     machine.moorage("update", "toy")

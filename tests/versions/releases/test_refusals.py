@@ -53,6 +53,7 @@ def test_a_wrong_hash(machine, publisher, refused, pattern):
 
 
 @pytest.mark.parametrize("pattern", ["timestamp.json", "*.snapshot.json", "*.targets.json"])
+@pytest.mark.everywhere
 def test_a_wrong_signature(publisher, refused, pattern):
     later = {"expires": "2099-01-01T00:00:00Z"}
     edit_json(newest(publisher, f"metadata/{pattern}"), lambda m: m["signed"].update(later))

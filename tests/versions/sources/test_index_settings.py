@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support import networks, servers, system
+from support import networks, places, servers, system
 from support.advice import follow
 from support.machine import BASE_PYTHON
 from support.networks import PASSWORD, configure
 
 
 def packages(environment):
-    return sorted(path.stem for path in environment.glob("lib/*/site-packages/*.dist-info"))
+    return sorted(path.stem for path in environment.glob(f"{places.SITE}/*.dist-info"))
 
 
 # Each is (uv.toml, variables, what is installed). The public index has toy 9.0 and lib 9.0.

@@ -70,10 +70,10 @@ def test_git_gets_it_by_another_way_than_its_command_line(machine, toy, public, 
     # The server takes the query for a part of the name.
     shutil.copy(work / ".git/info/refs", work / ".git/info/refs?service=git-upload-pack")
     log = machine.root / "git.log"
-    (machine.bin / "git").write_text(
+    machine.stub("git").write_text(
         f'#!/bin/sh\necho "$@" >>{log}\nexec {system.program("git")} "$@"\n'
     )
-    (machine.bin / "git").chmod(0o755)
+    machine.stub("git").chmod(0o755)
     with networks.Index(work, password=PASSWORD) as server:
         machine.moorage("install", server.url.replace("://", f"://user:{PASSWORD}@") + "/.git")
     assert toy.version() == "1.0"

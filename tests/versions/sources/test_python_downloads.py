@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support import places
+
 pytestmark = pytest.mark.system
 
 
@@ -23,7 +25,7 @@ def facts(machine):
 def test_a_python_is_fetched_once_and_into_the_home(machine, toy, mirror):
     machine.moorage("install", toy.wheel("1.0"), "--python", mirror.version)
     assert facts(machine)["python"] == [3, mirror.minor]
-    assert (machine.active("toy") / "bin/python").resolve().is_relative_to(machine.home / "pythons")
+    assert (places.script(machine.active("toy"))).resolve().is_relative_to(machine.home / "pythons")
     assert [path.name for path in machine.bin.iterdir()] == ["toy"]
     assert not (machine.user / ".local").exists()
     machine.moorage(

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from support import advice, system, wheels
+from support import advice, places, system, wheels
 from support.other_tools import OtherTools
 from support.releases import check_now
 from support.toy import damage
@@ -29,7 +29,10 @@ def test_added_files_go_on_through_updates_and_nothing_piles_up(machine, toy):
     (package / "private/key").write_text("secret")
     (package / "link").symlink_to(package / "private/key")
     (package / os.fsdecode(b"odd \xff\nname")).touch()
-    (top / "bin/fetched").write_text("#!/bin/sh"), (top / "bin/fetched").chmod(0o755)
+    (
+        (places.script(top, "fetched")).write_text("#!/bin/sh"),
+        (places.script(top, "fetched")).chmod(0o755),
+    )
     (top / "etc").mkdir(), (top / "etc/toy.conf").write_text("mine")
     package.with_name("sitecustomize.py").write_text("")
     os.mkfifo(package / "pipe")
@@ -42,7 +45,10 @@ def test_added_files_go_on_through_updates_and_nothing_piles_up(machine, toy):
     assert (package / "link").resolve() == package / "private/key"
     assert stat.S_IMODE((package / "private").stat().st_mode) == 0o700
     assert (package / "repo/refs").is_dir() and (package / os.fsdecode(b"odd \xff\nname")).exists()
-    assert os.access(top / "bin/fetched", os.X_OK) and (top / "etc/toy.conf").read_text() == "mine"
+    assert (
+        os.access(places.script(top, "fetched"), os.X_OK)
+        and (top / "etc/toy.conf").read_text() == "mine"
+    )
     assert package.with_name("sitecustomize.py").exists()
     assert not (machine.home / "kept").exists()
 
@@ -65,6 +71,7 @@ def test_what_the_trial_made_gives_way_to_the_users_file(machine, toy):
     assert (note(toy).read_text(), kept(machine)) == ("mine", [])
 
 
+@pytest.mark.everywhere
 def test_a_rollback_takes_the_files_along_and_keeps_their_earlier_state(machine, toy):
     toy.install("1.0")
     note(toy).write_text("first"), note(toy).with_name("journal").write_text("stale")

@@ -39,6 +39,7 @@ def locked(machine, toy, index):
     return ["lib==1.0", "one==1.0", "toy==1.0"]
 
 
+@pytest.mark.everywhere
 def test_an_empty_home_gets_the_same_wheels_after_newer_ones_came(machine, locked, colleague):
     other, theirs = colleague()
     assert "moorage sync" in other.moorage("sync", "--check", status=1).stderr
@@ -162,6 +163,7 @@ def test_a_foreign_source_is_shown_and_not_contacted_until_the_user_agrees(
     assert theirs.version(cwd=other.user) == "1.0"
 
 
+@pytest.mark.everywhere
 def test_wheels_that_no_server_has_travel_with_the_lock(machine, toy, index, colleague):
     plugin = toy.library("one", "1.0", folder=machine.user, command="one")
     wheel = toy.wheel("1.0").rename(machine.user / "toy-1.0-py3-none-any.whl")

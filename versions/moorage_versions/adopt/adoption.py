@@ -6,8 +6,6 @@ While both copies exist, `adopting` in state.json says so, and running it again 
 import contextlib
 import hashlib
 import os
-import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,13 +13,13 @@ from moorage_versions.adopt import receipts
 from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import PIPX, UV, Copy
 from moorage_versions.base import system
-from moorage_versions.base.files import remove, replace_file, replace_link
+from moorage_versions.base.files import remove, replace_file
 from moorage_versions.base.home import Home, uv_binary
 from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.names import MOORAGE
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import contents
-from moorage_versions.install import resolving, stubs, uninstall
+from moorage_versions.install import command_files, resolving, stubs, uninstall
 from moorage_versions.install.building import build
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Resolved, Switch
@@ -53,7 +51,7 @@ def require_free(home: Home, copy: Copy) -> None:
         raise Failure("Moorage takes its own place in another way", "do that:  moorage setup")
     if App.named(home, copy.name).active and not is_begun(home, copy):
         raise Failure(f"Moorage has its own {copy.name} already, and {copy.tool}'s copy is another")
-    if copy.tool == PIPX and not shutil.which(PIPX):
+    if copy.tool == PIPX and not system.find_program(PIPX):
         raise Failure("pipx is not on PATH, so it could not remove its copy")
     _require_idle(copy)
 
@@ -64,9 +62,8 @@ def adopt(home: Home, found: Contents) -> str:
     with cache.in_use_then_trimmed(home), app.lock():
         require_free(home, found.copy)
         new, resolved = build(app, _the_same(app, found), settings)
-        links = {
-            str(p): os.readlink(p) for p in found.receipt.commands if _leads_into(p, found.copy)
-        }
+        theirs = (path for path in found.receipt.commands if _leads_into(path, found.copy))
+        links = {str(p): command_files.link_into(p, found.copy.environment) for p in theirs}
         begun = {
             "tool": found.copy.tool,
             "environment": str(found.copy.environment),
@@ -107,7 +104,7 @@ def finish(home: Home, copy: Copy) -> str:
             return str(app.active)
         replace_file(copy.receipt, receipt)
         for path, target in links.items():
-            replace_link(path, target)
+            command_files.restore_link(path, target)
     with contextlib.suppress(Failure):  # ours has been started since, and the next try finishes
         uninstall.uninstall(app, unasked=True, also_in=[copy.environment])
     raise failure
@@ -146,13 +143,14 @@ def _have_it_removed(home: Home, copy: Copy) -> None:
         command = [uv_binary(), "tool", "uninstall", "--no-config", copy.environment.name]
         folder = {"UV_TOOL_DIR": str(copy.environment.parent)}
     else:
-        command = [PIPX, "uninstall", copy.environment.name]
+        command = [system.find_program(PIPX) or PIPX, "uninstall", copy.environment.name]
         folder = {"PIPX_HOME": str(copy.environment.parents[1])}
     done = subprocess.run(
         command,
         env=os.environ | folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        encoding="utf-8",
         errors="replace",
     )
     if not copy.receipt.exists():  # what a removal that was cut short has left
@@ -161,7 +159,7 @@ def _have_it_removed(home: Home, copy: Copy) -> None:
         raise Failure(
             f"{copy.tool} did not remove its copy",
             *quoted(done.stderr),
-            f"mend that, then:  {shlex.join(['moorage', 'adopt', copy.name])}",
+            f"mend that, then:  {system.join(['moorage', 'adopt', copy.name])}",
         )
 
 
@@ -185,8 +183,7 @@ def _in_our_folder(app: App, paths: list[Path]) -> list[Path]:
 
 
 def _leads_into(path: Path, copy: Copy) -> bool:
-    target = path.parent / os.readlink(path) if path.is_symlink() else Path()
-    return target.parent.resolve() == system.scripts(copy.environment.resolve())
+    return bool(command_files.link_into(path, copy.environment))
 
 
 def _has_commands(copy: Copy) -> bool:

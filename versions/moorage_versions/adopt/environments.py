@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 
+from moorage_launcher import system as launcher
 from moorage_versions.adopt import receipts
 from moorage_versions.adopt.receipts import Copy, Receipt
 from moorage_versions.base import system
@@ -56,7 +57,7 @@ class Contents(NamedTuple):
             if normalize(asked.name) != self.copy.name
         )
         names = {path.name for path in self.receipt.commands}
-        scripts = f"{system.scripts(self.copy.environment)}/"
+        scripts = f"{system.scripts(self.copy.environment)}{os.sep}"
         exposed = {
             file.name
             for file in records.of_packages(str(self.copy.environment))
@@ -87,10 +88,11 @@ class Contents(NamedTuple):
 
     def python(self, home: Home) -> Interpreter:
         """If it is gone, another of the same minor version."""
-        if os.path.exists(path := os.path.realpath(system.python(self.copy.environment))):
+        if os.path.exists(path := launcher.base_python(str(system.python(self.copy.environment)))):
             return interpreter.choose(home, path)
-        minor = system.site_packages(self.copy.environment).parent.name.removeprefix("python")
-        return interpreter.choose(home, minor)
+        settings = (self.copy.environment / "pyvenv.cfg").read_text("utf-8", "replace")
+        minor = re.search(r"(?m)^version(?:_info)? *= *(3\.\d+)", settings)
+        return interpreter.choose(home, minor[1] if minor else None)
 
 
 def read(copy: Copy) -> Contents:

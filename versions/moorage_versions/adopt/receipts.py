@@ -8,7 +8,6 @@ import argparse
 import json
 import os
 import re
-import shlex
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +18,7 @@ import platformdirs
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from moorage_versions.base import index_settings, urls, uv_config
+from moorage_versions.base import index_settings, system, urls, uv_config
 from moorage_versions.base.files import names_in
 from moorage_versions.base.index_settings import DEFAULT, EXTRA, LINKS, Index, Indexes
 from moorage_versions.base.messages import Failure
@@ -78,12 +77,9 @@ def read(copy: Copy) -> Receipt:
 
 
 def _folders() -> Iterator[tuple[str, Path]]:
-    data = os.getenv("XDG_DATA_HOME") or "~/.local/share"
-    yield UV, Path(os.getenv("UV_TOOL_DIR") or f"{data}/uv/tools").expanduser().resolve()
-    early = Path("~/.local/pipx").expanduser()
-    home = os.getenv("PIPX_HOME") or (
-        early if early.exists() else platformdirs.user_data_path(PIPX)
-    )
+    yield UV, Path(os.getenv("UV_TOOL_DIR") or system.uv_data() / "tools").expanduser().resolve()
+    early = next(filter(Path.exists, system.early_pipx_homes()), None)
+    home = os.getenv("PIPX_HOME") or early or platformdirs.user_data_path(PIPX)
     yield PIPX, Path(home).expanduser().resolve() / "venvs"
 
 
@@ -131,7 +127,7 @@ def _of_pipx(metadata: dict[str, Any]) -> Receipt:
         release = f"{main['package']}=={main['package_version']}"
         raise Failure(
             f"it has the suffix {main['suffix']}, where Moorage would use +VERSION",
-            f"add that version:  moorage install {shlex.quote(release)}",
+            f"add that version:  moorage install {system.quote(release)}",
         )
     if "--system-site-packages" in metadata.get("venv_args", []):
         raise Failure("it uses the system's packages, which no build can see")

@@ -11,10 +11,10 @@ import functools
 import hashlib
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_versions.base import system
 from moorage_versions.base.files import names_in
 
 FOLDER = ".claims"  # beside the lock files
@@ -59,7 +59,7 @@ class Claimed(BlockingIOError):
         super().__init__(f"process {claim.pid} on {claim.host} holds {folder.parent / claim.lock}")
         self.advice = (
             f"if process {claim.pid} on {claim.host} has ended:  "
-            f"rm {shlex.quote(str(folder / claim.name))}"
+            f"{system.to_delete(folder / claim.name)}"
         )
 
 
@@ -98,11 +98,13 @@ def in_folder(folder: Path) -> list[Claim]:
 
 @functools.cache
 def _this_machine() -> tuple[str, str, str]:
+    import platform
+
     namespace = boot = ""
     with contextlib.suppress(OSError):
         namespace = str(os.stat("/proc/self/ns/pid").st_ino)
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
-    host = os.uname().nodename
+    host = platform.node()
     if not re.fullmatch(r"[\w.-]{1,40}", host, re.ASCII):
         host = hashlib.sha256(os.fsencode(host)).hexdigest()[:16]
     return host, namespace, boot

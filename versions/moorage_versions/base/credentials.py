@@ -6,7 +6,7 @@ import re
 import subprocess
 from urllib.parse import urlsplit
 
-from moorage_versions.base import urls
+from moorage_versions.base import system, urls
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.urls import Login
 
@@ -20,11 +20,11 @@ def on_file(url: str, user: str, indexes: Indexes) -> Login | None:
 
 
 def in_keyring(url: str, user: str, indexes: Indexes) -> Login | None:
-    if indexes.keyring != "subprocess":
+    if indexes.keyring != "subprocess" or not (keyring := system.find_program("keyring")):
         return None
     user = user or next((login[0] for login in _of_indexes(url, indexes)), "")
     for service in urls.bare(url), urlsplit(urls.bare(url)).netloc:
-        command = ["keyring", "get", service, *([user] if user else ["--mode", "creds"])]
+        command = [keyring, "get", service, *([user] if user else ["--mode", "creds"])]
         try:
             printed = subprocess.check_output(
                 command, stdin=subprocess.DEVNULL, text=True, timeout=KEYRING_SECONDS

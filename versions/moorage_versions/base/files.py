@@ -5,16 +5,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-TEMPORARY = ".moorage-new"
+from moorage_launcher import system as launcher
+from moorage_versions.base import system
+from moorage_versions.base.names import TEMPORARY
 
-
-def flush(path: str | os.PathLike[str]) -> None:
-    """Put a file's content, or a folder's list of names, on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+flush, remove = system.flush, system.remove
 
 
 def replace_file(path: str | os.PathLike[str], content: bytes, mode: int = 0o666) -> None:
@@ -23,12 +18,13 @@ def replace_file(path: str | os.PathLike[str], content: bytes, mode: int = 0o666
         with open(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
+            system.sync(descriptor)
 
 
-def replace_link(path: str | os.PathLike[str], target: str) -> None:
+def replace_pointer(path: str | os.PathLike[str], text: str) -> None:
+    """A symbolic link, on a system that has those."""
     with replacing(path) as temporary:
-        os.symlink(target, temporary)
+        system.make_pointer(text, temporary)
 
 
 @contextlib.contextmanager
@@ -38,7 +34,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     temporary = os.path.join(folder, f".{os.urandom(6).hex()}{TEMPORARY}")
     try:
         yield temporary
-        os.replace(temporary, path)
+        rename(temporary, path)
     except BaseException as error:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
@@ -48,11 +44,28 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     flush(folder)
 
 
+def rename(path: str | os.PathLike[str], new: str | os.PathLike[str]) -> None:
+    """Over any file that is there. It waits for a reader where the system makes it."""
+    launcher.patiently(os.replace, path, new)
+
+
+def delete(path: str | os.PathLike[str]) -> None:
+    """A file that must be gone. For one that merely should, there is `remove`."""
+    with contextlib.suppress(FileNotFoundError):
+        launcher.patiently(os.unlink, path)
+
+
+def changed_at(facts: os.stat_result) -> int:
+    """On Windows, ctime is when the file was made."""
+    return max(facts.st_ctime_ns, facts.st_mtime_ns)
+
+
 def make_folder(path: Path, mode: int = 0o777) -> None:
     """Create `path` and its parents, so that they outlast a power cut."""
     if not path.is_dir():
-        make_folder(path.parent)
-        os.makedirs(path, mode, exist_ok=True)
+        if path.parent != path:  # a drive that is not there
+            make_folder(path.parent)
+        os.makedirs(path, mode | system.PRIVATE_FOLDER, exist_ok=True)
         flush(path.parent)
 
 
@@ -61,12 +74,3 @@ def names_in(folder: Path) -> list[str]:
         return sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
         return []
-
-
-def remove(path: Path) -> None:
-    """Delete a file or a tree as far as possible. What stays is rubbish for the next sweep."""
-    import shutil
-
-    with contextlib.suppress(OSError):
-        path.unlink()
-    shutil.rmtree(path, ignore_errors=True)

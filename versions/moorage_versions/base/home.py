@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_launcher import STORE_FORMAT
+from moorage_versions.base import system
 from moorage_versions.base.names import MOORAGE
 
 MIGRATING = "migrating"
@@ -69,8 +70,8 @@ def own_build() -> Path | None:
 
 def uv_binary() -> str:
     """The copy of uv that came with this Moorage."""
-    if os.path.exists(beside := os.path.join(os.path.dirname(sys.executable), "uv")):
-        return beside
+    if os.path.exists(beside := system.command_file(Path(sys.executable).parent, "uv")):
+        return str(beside)
     from uv import find_uv_bin
 
     return find_uv_bin()
@@ -89,4 +90,4 @@ def _platform_folder(kind: str) -> Path:
     import platformdirs
 
     folders = {"data": platformdirs.user_data_path, "config": platformdirs.user_config_path}
-    return folders[kind](MOORAGE)
+    return folders[kind](MOORAGE, appauthor=False)

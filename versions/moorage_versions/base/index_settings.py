@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -38,7 +37,7 @@ class Index(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def folder(self) -> Path | None:
-        return Path(unquote(urlsplit(self.url).path)) if self.url.startswith("file:") else None
+        return Path(urls.path_of(self.url)) if self.url.startswith("file:") else None
 
     @property
     def is_asked(self) -> bool:

@@ -1,8 +1,9 @@
-"""The names of apps and of builds."""
+"""The names of apps, of builds and of temporary files."""
 
 import re
 
 MOORAGE, CORE = "moorage", "moorage-core"  # the core is Moorage's installer alone
+TEMPORARY = ".moorage-new"  # ends the name of what is being made, or is left over
 
 
 def app_of(package: str) -> str:

@@ -56,7 +56,9 @@ def authorities(of_pip: str = "") -> list[str]:
     # Each tool trusts what was named for it, so all of them count here.
     named = [(os.getenv(name, ""), name) for name in _BUNDLE_VARIABLES]
     named += [(of_pip, "pip's cert")]
-    named += [(folder, "SSL_CERT_DIR") for folder in os.getenv("SSL_CERT_DIR", "").split(":")]
+    named += [
+        (folder, "SSL_CERT_DIR") for folder in os.getenv("SSL_CERT_DIR", "").split(os.pathsep)
+    ]
     found = [path for place in named if (path := existing(*place))]
     if found and not (os.getenv("SSL_CERT_FILE") or os.getenv("SSL_CERT_DIR")):
         import ssl

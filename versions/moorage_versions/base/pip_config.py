@@ -2,10 +2,10 @@
 
 import configparser
 import os
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_versions.base import system
 from moorage_versions.base.messages import Failure
 
 _SPELLINGS = {"pypi-url": "index-url", "default-timeout": "timeout"}
@@ -57,15 +57,7 @@ def _files() -> list[Path]:
     named = os.environ.get("PIP_CONFIG_FILE", "")
     if named == os.devnull:
         return []
-    shared = (os.getenv("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
-    system = [*(Path(folder, "pip") for folder in shared if folder), Path("/etc")]
-    user = [
-        Path.home() / ".pip",
-        Path(os.getenv("XDG_CONFIG_HOME") or Path.home() / ".config", "pip"),
-    ]
-    if sys.platform == "darwin":
-        system.append(Path("/Library/Application Support/pip"))
-        user.append(Path.home() / "Library/Application Support/pip")
+    user, shared = system.pip_config_folders()
     if os.path.exists(named):  # it takes the place of the user's own files
-        return [*(folder / "pip.conf" for folder in system), Path(named)]
-    return [folder / "pip.conf" for folder in system + user]
+        return [*(folder / system.PIP_FILE for folder in shared), Path(named)]
+    return [folder / system.PIP_FILE for folder in shared + user]

@@ -4,6 +4,8 @@ import functools
 import os
 from collections.abc import Iterable
 
+from moorage_versions.base import system
+
 PREFIX = "MOORAGE_RELEASE_KEY_"
 
 
@@ -16,16 +18,6 @@ def take() -> dict[str, str]:
 def take_out(names: Iterable[str]) -> dict[str, str]:
     found = {name: os.environ[name] for name in names if name in os.environ}
     for name in found:
-        _blank_the_original(name)
+        system.blank_variable(name)
         del os.environ[name]
     return found
-
-
-def _blank_the_original(name: str) -> None:
-    """/proc shows a process's first environment, whatever it has changed since."""
-    import ctypes
-
-    getenv = ctypes.CDLL(None).getenv
-    getenv.restype = ctypes.c_void_p
-    if address := getenv(os.fsencode(name)):
-        ctypes.memset(address, 0, len(os.environb[os.fsencode(name)]))

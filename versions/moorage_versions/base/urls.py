@@ -1,6 +1,7 @@
 """The keys that a URL may hold: in its login, its query or, on an index, its path."""
 
 import itertools
+import os
 import re
 from urllib.parse import unquote, urlsplit
 
@@ -25,6 +26,15 @@ def public(url: str) -> str:
     if not url.startswith(("http:", "https:")):
         return re.sub(r"^([\w+]+://[^/:@]*):[^/]*@", r"\1@", url)
     return re.split("[?#]", bare(url))[0]
+
+
+def path_of(url: str) -> str:
+    """Of a `file:` URL."""
+    from urllib.request import url2pathname
+
+    parts = urlsplit(url)
+    is_remote = os.sep != "/" and parts.netloc not in ("", "localhost")
+    return url2pathname(f"//{parts.netloc}{parts.path}" if is_remote else parts.path)
 
 
 def login_of(url: str) -> Login | None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from moorage_versions.base import system
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.pip_config import is_true
 
@@ -77,12 +78,10 @@ def _paths() -> list[Path]:
         return [Path(os.path.expanduser(named)).absolute()]
     if is_true(os.getenv("UV_NO_CONFIG")):
         return []
-    own = os.getenv("XDG_CONFIG_HOME", "")
-    user = Path(own if os.path.isabs(own) else Path.home() / ".config", "uv/uv.toml")
-    folders = [*(os.getenv("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
-    system = [Path(folder, "uv/uv.toml") for folder in folders if folder]
-    system = [] if is_true(os.getenv("UV_NO_SYSTEM_CONFIG")) else system
-    return [user] * os.access(user, os.R_OK) + [p for p in system if os.path.isfile(p)][:1]
+    own, shared = system.uv_config_folders()
+    user = own / "uv.toml"
+    others = [] if is_true(os.getenv("UV_NO_SYSTEM_CONFIG")) else [f / "uv.toml" for f in shared]
+    return [user] * os.access(user, os.R_OK) + [p for p in others if os.path.isfile(p)][:1]
 
 
 def _read(path: Path) -> UvFile:

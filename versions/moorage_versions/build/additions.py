@@ -1,7 +1,6 @@
 """What has been installed into a build since it was made, where its guard could not prevent it."""
 
 import os
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -49,7 +48,7 @@ def packages(build: Path) -> dict[str, str]:
 
 
 def command_to_keep(app: str, names: Iterable[str]) -> str:
-    return " ".join([advice.command("update", app), *(f"--with {shlex.quote(n)}" for n in names)])
+    return " ".join([advice.command("update", app), *(f"--with {system.quote(n)}" for n in names)])
 
 
 def warning(added: dict[str, str], wheels: WheelList) -> list[str]:

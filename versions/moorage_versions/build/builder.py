@@ -12,7 +12,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from moorage_versions.base import system
-from moorage_versions.base.files import make_folder, remove, replace_file
+from moorage_versions.base.files import delete, make_folder, remove, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind, counted, notice
 from moorage_versions.base.names import MOORAGE
@@ -158,7 +158,7 @@ def _check_and_try(
             added = [*added, *linked, *bytecode.add(python, now)]
             others = [file for file in files if file.path in shared] + added
             checks.append(pool.submit(contents.damaged, others))
-            flushed = pool.submit(system.flush_tree, path)
+            flushed = pool.submit(system.flush_ahead, path)
             if not checks[0].result():  # first, since the trial may write to those
                 notice(f"Trying {recipe.app.name} {recipe.wheels.version}")
                 report, compiled, rewritten = _try(recipe, path, commands, later, writable)
@@ -220,7 +220,7 @@ def _files_as_installed(path: Path, fresh: Collection[str]) -> list[File]:
     for file in records.as_shipped(str(path)):
         # It may be stale, and only the source says what should run.
         if records.is_cached_bytecode(file.path):
-            Path(file.path).unlink(missing_ok=True)
+            delete(file.path)
         else:
             files.append(file)
     new = (file for file in files if file.package in fresh and file.hash != "unreadable")
@@ -246,12 +246,14 @@ def _write_manifest(
         "complete": "yes",
     }
     lines = "".join(f"{key} {value}\n" for key, value in manifest.items() if value)
-    replace_file(path / "manifest", lines.encode(), 0o444)
+    replace_file(path / "manifest", lines.encode(), system.READ_ONLY_FILE)
 
 
 def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
     if not damaged:
         return
+    if cause := system.why_unreachable(damaged[0].path):
+        raise Failure(f"cannot read {damaged[0].path}", cause=cause)
     unpacked.drop(home, {file.name for file in damaged if file.package})
     for file in damaged:
         if not file.package:
@@ -268,5 +270,7 @@ def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
 def _store_format(path: Path) -> str:
     """The newest store format that this build of Moorage can change."""
     module = system.site_packages(path) / "moorage_launcher" / "__init__.py"
-    found = re.search(r"^STORE_FORMAT = (\d+)", module.read_text() if module.exists() else "", re.M)
+    found = re.search(
+        r"^STORE_FORMAT = (\d+)", module.read_text("utf-8") if module.exists() else "", re.M
+    )
     return found[1] if found else ""

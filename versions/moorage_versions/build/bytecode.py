@@ -15,7 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_launcher import system as launcher
 from moorage_versions.base import system
+from moorage_versions.base.files import delete
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.sources.interpreter import Interpreter
@@ -27,7 +29,7 @@ from moorage_versions.store.records import File, hash_of
 _COMPILER = """
 import marshal, os, sys
 from importlib.util import MAGIC_NUMBER, source_hash
-paths = sys.stdin.buffer.read().split(b"\\0")
+paths = os.fsdecode(sys.stdin.buffer.read()).split("\\0")
 for source, target in zip(paths[::2], paths[1::2]):
     with open(source, "rb") as file:
         text = file.read()
@@ -36,7 +38,7 @@ for source, target in zip(paths[::2], paths[1::2]):
             body = file.read()[16:]  # the trial wrote it, and only the header changes
     except FileNotFoundError:
         try:
-            name = os.fsdecode(os.path.basename(source))
+            name = os.path.basename(source)
             body = marshal.dumps(compile(text, name, "exec", dont_inherit=True))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
@@ -74,10 +76,10 @@ def from_cache(
     folder = home.cache / "bytecode" / f"{python.cache_tag}-{python.magic}"
     folder.mkdir(parents=True, exist_ok=True)
     cached = dict(name.partition(".")[::2] for name in os.listdir(folder))
-    site = f"{system.site_packages(build)}/"
+    site = f"{system.site_packages(build)}{os.sep}"
     added, missing, made = [], [], set()
     for source in {file.path: file for file in files}.values():
-        parent, _, name = source.path.rpartition("/")
+        parent, _, name = source.path.rpartition(os.sep)
         target = path_of(source, python)
         if not (name.endswith(".py") and source.path.startswith(site)):
             continue
@@ -94,8 +96,8 @@ def from_cache(
 
 
 def path_of(source: File, python: Interpreter) -> str:
-    parent, _, name = source.path.rpartition("/")
-    return f"{parent}/__pycache__/{name.removesuffix('.py')}.{python.cache_tag}.pyc"
+    parent, _, name = source.path.rpartition(os.sep)
+    return os.path.join(parent, "__pycache__", f"{name.removesuffix('.py')}.{python.cache_tag}.pyc")
 
 
 def without_replaced(damaged: list[File]) -> list[File]:
@@ -135,7 +137,7 @@ def unloadable(build: Path) -> list[File]:
     found = map(str, system.site_packages(build).glob("**/__pycache__/*.pyc"))
     if not (paths := [path for path in found if path not in listed]):
         return []
-    command = [os.path.realpath(system.python(build)), "-I", "-S", "-c", _CHECKER]
+    command = [launcher.base_python(str(system.python(build))), "-I", "-S", "-c", _CHECKER]
     with contextlib.suppress(OSError):  # a lost Python is a finding of its own
         done = subprocess.run(command, input=os.fsencode("\0".join(paths)), capture_output=True)
         return [File(path, "", "") for path in os.fsdecode(done.stdout).split("\0") if path]
@@ -144,7 +146,7 @@ def unloadable(build: Path) -> list[File]:
 
 def evict(home: Home, file: File) -> None:
     for entry in home.cache.glob(f"bytecode/*/*.{file.hash}"):
-        entry.unlink(missing_ok=True)
+        delete(entry)
 
 
 def _compile(python: Interpreter, jobs: list[tuple[str, str]]) -> None:

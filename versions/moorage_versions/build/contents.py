@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from moorage_versions.base import system
-from moorage_versions.base.files import replace_file
+from moorage_versions.base.files import changed_at, replace_file
 from moorage_versions.store import records
 from moorage_versions.store.records import OWN_RECORD, File, hash_of
 
@@ -27,7 +27,9 @@ def own_file(path: Path) -> File:
 def write_own_record(build: Path, files: Iterable[File]) -> None:
     with open(build / OWN_RECORD, "w", encoding="utf-8", newline="") as text:
         start = len(str(build)) + 1
-        csv.writer(text).writerows([file.path[start:], file.hash, ""] for file in files)
+        csv.writer(text).writerows(
+            [file.path[start:].replace(os.sep, "/"), file.hash, ""] for file in files
+        )
 
 
 def damaged(files: Iterable[File], known: Hashes | None = None) -> list[File]:
@@ -64,7 +66,7 @@ def times_of(files: Iterable[File]) -> dict[File, int]:
     times = dict.fromkeys(files, 0)
     for file in times:
         with contextlib.suppress(OSError):
-            times[file] = os.stat(file.path).st_ctime_ns
+            times[file] = changed_at(os.stat(file.path))
     return times
 
 
@@ -83,7 +85,7 @@ def record_as_installed(build: Path, stale: list[File]) -> None:
 
 def code_of(environment: Path, package: str) -> dict[str, str]:
     """The hash that each of a package's modules has now."""
-    site = f"{system.site_packages(environment)}/"
+    site = f"{system.site_packages(environment)}{os.sep}"
     return {
         file.path.removeprefix(site): hash_of(file.path) if os.path.isfile(file.path) else ""
         for file in records.of_packages(str(environment))

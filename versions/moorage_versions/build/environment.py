@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage_versions.base import system, urls, uv_config
+from moorage_versions.base.files import delete
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.names import normalize
@@ -24,15 +25,16 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
     """Returns the files that belong to no package."""
     doing = f"install {wheels.app} {wheels.version}"
     uv.run(home, doing, "venv", "--no-project", "--python", python.path, path, index=False)
+    system.note_base(path, python.path)
     scripts = system.scripts(path)
     # Activating a version would invite changes to it.
     for unwanted in [*scripts.glob("*activate*"), scripts / "pydoc.bat", path / "CACHEDIR.TAG"]:
-        unwanted.unlink(missing_ok=True)
+        delete(unwanted)
     wheels.write(path / "pylock.toml")
     _unpack(home, doing, path, wheels)
     hide_keys(path)
 
-    (path / "lease").write_text("\n")  # an empty file cannot be mapped into memory
+    (path / "lease").write_bytes(b"\n")  # an empty file cannot be mapped into memory
     added = [path / "pylock.toml", path / "pyvenv.cfg", path / "lease"]
     for file, content in hook.files(system.site_packages(path)).items():
         file.parent.mkdir(exist_ok=True)
@@ -42,7 +44,7 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
     folders = dict.fromkeys(others, cache.OTHER_WHEELS) | {wheels.app: "wheels"}
     for package in wheels.packages:
         wheel, folder = pylock.file_of(package).get("path", ""), folders.get(package["name"])
-        if folder and wheel.startswith(f"{home.cache}/wheels/"):
+        if folder and Path(wheel).is_relative_to(home.cache / "wheels"):
             # No index has this wheel, and a repair will need it.
             (path / folder).mkdir(exist_ok=True)
             added.append(Path(shutil.copy(wheel, path / folder)))
@@ -71,7 +73,13 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     indexes = replace(indexes, settings=_for_chosen_files(indexes, wheels))
 
     def install(listed: Path, *options: str) -> None:
-        words = ["pip", "install", "--link-mode=clone", "--python", str(system.python(path))]
+        words = [
+            "pip",
+            "install",
+            f"--link-mode={system.LINK_MODE}",
+            "--python",
+            str(system.python(path)),
+        ]
         if wheels.exclude_newer:  # for what an sdist is built with
             words.append(f"--exclude-newer={wheels.exclude_newer}")
         uv.run(home, doing, *words, *options, "-r", listed, cache="uv", indexes=indexes)
@@ -104,6 +112,6 @@ def _superseded(app: App, new: list[Package]) -> list[str]:
     """The packages of which the cache has a wheel that no other app's next build will want."""
     cached = {p["name"]: keys for p in new if (keys := unpacked.keys(app.home, p["name"]))}
     others = [other for other in App.all(app.home) if other != app] if cached else []
-    lists = filter(None, (WheelList.of_build(other.path / "current") for other in others))
+    lists = filter(None, (WheelList.of_build(other.active_path) for other in others))
     wanted = {wheels.cache_key(package) for wheels in lists for package in wheels.packages}
     return [name for name, keys in cached.items() if keys - wanted]

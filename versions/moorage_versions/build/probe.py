@@ -19,14 +19,18 @@ _MAX_OUTPUT = 1 << 16
 
 # Runs a script under the name that it is given, or only compiles it, and notes what it raises.
 _RUN = """
-import os, sys
+import os, sys, zipimport
 def _run(note, name, script, *arguments):
     sys.argv, sys.path[0] = [script, *arguments], os.path.dirname(script)
     sys.orig_argv = [sys.executable, *sys.argv]
     globals().update(__name__=name, __file__=script)
     try:
-        with open(script, "rb") as file:
-            code = compile(file.read(), script, "exec")
+        if script.endswith(".exe"):
+            code, sys.path[0] = zipimport.zipimporter(script).get_code("__main__"), script
+            globals().update(__file__=code.co_filename, __spec__=type(os.__spec__)(name, None))
+        else:
+            with open(script, "rb") as file:
+                code = compile(file.read(), script, "exec")
         if name:
             exec(code, globals())
     except Exception as error:
@@ -77,7 +81,7 @@ class Probe(NamedTuple):
     writes_bytecode: bool = False
 
     def run(self, call: Call) -> Result:
-        script, target = system.scripts(self.build) / call.command, self.commands[call.command]
+        script, target = system.script(self.build, call.command), self.commands[call.command]
         with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as scratch:
             note = Path(scratch, "note")
             words: list[str | Path] = [script, *(call.arguments or [])]
@@ -96,13 +100,13 @@ class Probe(NamedTuple):
             raised = note.read_text() if note.exists() else ""
         if status is None:
             return Result(call, Outcome.HUNG, f"had not ended after {self.seconds:g} s", output)
-        if status < 0:
-            return Result(call, Outcome.CRASHED, f"was killed by signal {-status}", output)
+        if crash := system.crash_of(status):
+            return Result(call, Outcome.CRASHED, crash, output)
         outcome = Outcome[raised or "REFUSED"] if status else Outcome.PASSED
         return Result(call, outcome, f"ended with status {status}", output)
 
     def is_only_for_sourcing(self, command: str) -> bool:
-        path = system.scripts(self.build) / command
+        path = system.script(self.build, command)
         is_text_file = (
             self.commands[command] == "binary" and path.exists() and launcher.is_text(str(path))
         )
@@ -128,15 +132,14 @@ class Probe(NamedTuple):
         return status, bytes(tail).decode(errors="replace")
 
     def _environment(self, home: Path) -> dict[str, str]:
-        user = system.user_name()
-        found = {"HOME": str(home), "USER": user, "LOGNAME": user, "PATH": system.SYSTEM_PATH}
-        found |= {"LANG": "C.UTF-8", "TERM": "xterm"}
+        found = system.scratch_variables(home)
         if self.as_the_user:
             found |= {key: value for key, value in os.environ.items() if key[:6] != "PYTHON"}
         # A script may call the app's other commands by name. The build's Python is on no PATH.
         (siblings := home.with_name("bin")).mkdir()
         for name in self.commands:
-            (siblings / name).symlink_to(system.scripts(self.build) / name)
+            with contextlib.suppress(OSError):  # it is damaged, or the file system has no links
+                system.make_alias(script := system.script(self.build, name), siblings / script.name)
         found["PATH"] = f"{siblings}{os.pathsep}{found['PATH']}"
         return found if self.writes_bytecode else found | {"PYTHONDONTWRITEBYTECODE": "1"}
 

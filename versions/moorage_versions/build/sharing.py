@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from moorage_versions.base import system
-from moorage_versions.base.files import TEMPORARY, remove
+from moorage_versions.base.files import remove
+from moorage_versions.base.names import TEMPORARY
 
 
 def unshare(build: Path) -> set[str]:

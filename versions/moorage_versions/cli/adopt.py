@@ -1,7 +1,6 @@
 """adopt."""
 
 import contextlib
-import shlex
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import typer
 from moorage_versions.adopt import adoption, environments
 from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import Copy
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm, result
 from moorage_versions.base.names import MOORAGE, normalize, version_of
@@ -92,7 +92,7 @@ def _plan(found: Contents) -> str:
 def _require_consent(copies: list[Copy], yes: bool) -> None:
     tools = " and ".join(sorted({copy.tool for copy in copies}))
     if not (yes or confirm(f"Take these over, and have {tools} remove the old copies?")):
-        again = shlex.join(["moorage", "adopt", "--yes", *(copy.name for copy in copies)])
+        again = system.join(["moorage", "adopt", "--yes", *(copy.name for copy in copies)])
         raise Failure("nothing was adopted", *[f"to go ahead:  {again}"] * (not can_ask()))
 
 

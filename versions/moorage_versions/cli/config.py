@@ -3,7 +3,6 @@
 import functools
 import inspect
 import os
-import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Collection, Iterator
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from moorage_versions.base import config, ownership, settings
+from moorage_versions.base import config, ownership, settings, system
 from moorage_versions.base.files import make_folder
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, result
@@ -67,11 +66,11 @@ def _set(file: File, key: Annotated[str, typer.Argument(help=_KEY_HELP)], value:
 def _edit(file: File) -> None:
     """Open the config file in $VISUAL or $EDITOR, then check it."""
     ownership.require_own(Home.locate())
-    path, editor = file.path, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    path, editor = file.path, os.environ.get("VISUAL") or os.environ.get("EDITOR") or system.EDITOR
     make_folder(path.parent)
     if not path.exists():
         path.touch(0o600)
-    if status := subprocess.call(f"{editor} {shlex.quote(str(path))}", shell=True):
+    if status := subprocess.call(system.in_a_shell(editor, str(path))):
         raise Failure(f"the editor {editor!r} ended with status {status}", f"the file is {path}")
     config.load(file)
 

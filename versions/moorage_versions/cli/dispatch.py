@@ -51,9 +51,14 @@ def build(program: Program) -> typer.Typer:
 
 def _trial(program: Program) -> int:
     """Load all that it needs, since `--version` loads nearly nothing."""
-    for package in map(importlib.import_module, program.packages):
-        for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-            if module.name not in program.not_in_trial:
-                importlib.import_module(module.name)
+    for package in program.packages:
+        _import_all(package, program.not_in_trial)
     typer.main.get_command(build(type(program)(["--help"])))
     return 0
+
+
+def _import_all(name: str, left_out: tuple[str, ...]) -> None:
+    """A system's modules load only there, and by way of those that use them."""
+    for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
+        if module.name not in ("unix", "windows") and f"{name}.{module.name}" not in left_out:
+            _import_all(f"{name}.{module.name}", left_out)

@@ -1,11 +1,11 @@
 """doctor."""
 
 import json
-from shlex import quote
 from typing import Annotated
 
 import typer
 
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import WrongCall, notice, result
 from moorage_versions.cli.options import Json
@@ -27,7 +27,7 @@ def doctor_command(
     """Check every app's files, the launcher, PATH, the base Python, pins, locks and settings."""
     if python and not fix:
         raise WrongCall(
-            "--python is for a repair", f"moorage doctor --fix --python {quote(python)}"
+            "--python is for a repair", f"moorage doctor --fix --python {system.quote(python)}"
         )
     home = Home.locate()
     findings = checks.examine(home, context.obj.config_files(home))

@@ -5,18 +5,20 @@ import os
 import sys
 from collections.abc import Callable
 
-from moorage_versions.base import children, full_disk, secret_keys
+from moorage_launcher import system as launcher
+from moorage_versions.base import full_disk, secret_keys, system
 from moorage_versions.base.messages import Failure, notice
 
 
 def reported(command: Callable[[], object], *, manages: bool) -> int:
     """`manages` is for the commands that manage versions."""
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=launcher.ENCODING, errors="backslashreplace", newline="\n")
     try:
         if manages:
-            children.end_with_this_process()
+            system.end_children_with_us()
             secret_keys.take()
         command()
     except Failure as failure:

@@ -17,6 +17,7 @@ from moorage_versions.publish import bundle as bundles
 from moorage_versions.publish import catalog as publishing
 from moorage_versions.publish import folder as folders
 from moorage_versions.publish import metadata, new_release, pruning, status
+from moorage_versions.publish.bootstrap import has_windows
 from moorage_versions.publish.keys import ROLES
 from moorage_versions.releases.documents import DEFAULT_CHANNEL, PLATFORMS
 from moorage_versions.sources import python_downloads, spec
@@ -53,7 +54,7 @@ def _public(url: str | None) -> str | None:
             "--url takes the address at which the folder is served, with no login or query",
             "give one like https://releases.example.com/shop",
         )
-    return url and url.removesuffix("/install.sh").rstrip("/")
+    return url and url.removesuffix("/install.sh").removesuffix("/install.ps1").rstrip("/")
 
 
 Url = Annotated[
@@ -157,7 +158,12 @@ def publish(
     if untried := [target for target in made.added if target not in made.tried]:
         result(f"Not tried here: {', '.join(untried)}")
     if address := folder.choices.url:
-        result(f"Users install it with:  curl -fsSL {shlex.quote(address + '/install.sh')} | sh")
+        if not all(has_windows([target]) for target in made.release.wheels):
+            script = shlex.quote(f"{address}/install.sh")
+            result(f"Users install it with:  curl -fsSL {script} | sh")
+        if has_windows(made.release.wheels):
+            script = f"{address}/install.ps1".replace("'", "''")
+            result(f"On Windows:  irm '{script}' | iex")
     else:
         notice("note: install.sh has to be given its address, until you publish with --url")
 
@@ -306,3 +312,6 @@ def bundle(
         made = bundles.write(folder, version, platforms or [], output)
     install = shlex.join(["sh", str(output)])
     result(f"Wrote {made.app} {made.version} to {output}. Install it with:  {install}")
+    if has_windows(platforms or made.wheels):
+        script = output.with_suffix(".ps1").name
+        result(f'On Windows, beside {script}:  powershell -ExecutionPolicy Bypass -File "{script}"')

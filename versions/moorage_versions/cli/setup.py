@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from moorage_launcher import system as launcher
+from moorage_versions.base import system
 from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.messages import notice, result
 from moorage_versions.base.names import MOORAGE
@@ -55,6 +56,6 @@ def setup(
     summary.show(update.update(moorage, goal, Switch.YES, force=force), notice if start else result)
     after_switch.run(moorage)
     if start:
-        stub = stubs.bin_folder(moorage, moorage.state()) / MOORAGE
+        stub = system.command_file(stubs.bin_folder(moorage, moorage.state()), MOORAGE)
         sys.stdout.flush()
         launcher.become([str(stub), *(arguments or [])])

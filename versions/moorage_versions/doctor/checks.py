@@ -3,14 +3,13 @@
 import contextlib
 import json
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from moorage_launcher import LAUNCHER_REVISION, lock_beside
-from moorage_versions.base import config, ownership
+from moorage_versions.base import config, ownership, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, counted
 from moorage_versions.base.names import version_of
@@ -23,7 +22,7 @@ from moorage_versions.store.apps import App, Manifest, State, commands_of
 
 
 def examine(home: Home, config_files: list[config.File[Any]]) -> list[Finding]:
-    if os.geteuid():  # only root can read all of another's home
+    if not system.can_read_all():
         ownership.require_own(home)
     apps, findings = App.all(home), [*surroundings.settings(config_files)]
     if apps:
@@ -41,7 +40,7 @@ def kept_files(home: Home) -> str:
     return (
         f"{home.kept} has {counted(len(files), 'file')}, {max(megabytes, 0.1):.1f} MB, "
         "that had been added or changed in builds\n"
-        f"  once you have what you need of it:  rm -rf {shlex.quote(str(home.kept))}"
+        f"  once you have what you need of it:  {system.to_delete(home.kept, tree=True)}"
     )
 
 
@@ -93,7 +92,7 @@ def _app(app: App, hashes: contents.Hashes) -> Iterator[Finding]:
 
     for pin in pins.read(app, manifests):
         if pin.trouble:
-            advice = f"mend it, or drop it:  rm {shlex.quote(str(pin.record))}"
+            advice = f"mend it, or drop it:  {system.to_delete(pin.record)}"
             yield Finding("pins", f"the pin of {pin.label} {pin.trouble}\n  {advice}", app.name)
         elif pin.wanted and not pin.lapsed and not pin.builds:
             problem = f"{pin.label} pins {app.name} {pin.wanted}, which is not installed"
@@ -116,7 +115,7 @@ def _commands(app: App, state: State, manifest: Manifest) -> Iterator[Finding]:
     for path in list(command_files.outdated_start_files(app))[:1]:
         yield Finding("commands", f"{path} is missing or outdated", app.name)
     foreign = stubs.in_the_way(app, folder, names)
-    for path in (folder / name for name in names):
+    for path in (system.command_file(folder, name) for name in names):
         if path in foreign:
             advice = f"move it aside:  moorage update {app.name} --force"
             yield Finding("path", f"{path} is not {app.name}'s\n  {advice}", app.name)

@@ -7,6 +7,7 @@ where the home was.
 import os
 from pathlib import Path
 
+from moorage_versions.base import system
 from moorage_versions.base.messages import notice
 from moorage_versions.install import command_files, launcher_copy, stubs
 from moorage_versions.store import pins
@@ -25,7 +26,8 @@ def relocate(app: App, state: State, moves: Moves) -> None:
         old, new = Path(state["bin"]), _bin_folder(app, state["bin"], moves)
         with launcher_copy.lock(app.home):
             for name in stubs.noted_names(state):
-                _take_from_former_home(app, state, old / name, new / name, moves)
+                files = system.command_file(old, name), system.command_file(new, name)
+                _take_from_former_home(app, state, *files, moves)
         state["bin"] = str(new)
     app.save(state)
 
@@ -35,7 +37,7 @@ def _bin_folder(app: App, remembered: str, moves: Moves) -> Path:
         return stubs.require_lasting(app.home, Path(named).expanduser().absolute())
     folder = Path(moves.follow(remembered))
     is_usable = os.access(folder if os.path.exists(folder) else folder.parent, os.W_OK)
-    return folder if is_usable else stubs.default_folder()
+    return folder if is_usable else system.bin_folder()
 
 
 def _take_from_former_home(app: App, state: State, old: Path, new: Path, moves: Moves) -> None:
@@ -55,4 +57,4 @@ def _take_from_former_home(app: App, state: State, old: Path, new: Path, moves: 
         and not is_still_there(app, home)
         and os.access(old.parent, os.W_OK)
     ):
-        old.unlink()
+        command_files.delete(old)

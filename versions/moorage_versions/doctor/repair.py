@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from moorage_versions.base import ownership
+from moorage_versions.base.files import rename
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import version_of
@@ -80,7 +81,7 @@ def _state(app: App) -> State:
     try:
         state = app.state()
     except Failure:
-        (app.path / "state.json").replace(aside := app.path / "state.json.damaged")
+        rename(app.path / "state.json", aside := app.path / "state.json.damaged")
         notice(
             f"Set {aside} aside. Name the source again:  moorage update {app.name} --from SOURCE"
         )

@@ -4,7 +4,9 @@ import contextlib
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 
+from moorage_launcher import system as launcher
 from moorage_versions.base import ownership, system
 from moorage_versions.base.messages import notice, quoted
 from moorage_versions.base.names import version_of
@@ -46,14 +48,14 @@ def run(app: App) -> str:
 def _claim(app: App) -> str | None:
     """Whoever deletes the mark runs the command."""
     with contextlib.suppress(OSError):
-        before = os.readlink(app.path / SWITCHED_FROM)
+        before = launcher.read_pointer(str(app.path / SWITCHED_FROM))
         if before != app.active and ownership.is_own(app.home):  # or the switch is yet to come
-            os.unlink(app.path / SWITCHED_FROM)
+            launcher.patiently(os.unlink, app.path / SWITCHED_FROM)
             return before
     return None
 
 
-def _execute(words: list[str], variables: dict[str, str], seconds: float) -> tuple[str, str]:
+def _execute(words: Sequence[str], variables: dict[str, str], seconds: float) -> tuple[str, str]:
     """Its output goes to a file, since a daemon that it starts would keep a pipe open."""
     try:
         with tempfile.TemporaryFile() as output:
@@ -69,7 +71,7 @@ def _execute(words: list[str], variables: dict[str, str], seconds: float) -> tup
                 status = process.wait(seconds)
                 problem = f"ended with status {status}" if status else ""
             except subprocess.TimeoutExpired:
-                system.signal_group(process.pid)
+                system.kill_group(process.pid)
                 process.wait()
                 problem = f"was stopped after {seconds:g} s"
             output.seek(max(0, output.seek(0, os.SEEK_END) - SHOWN_BYTES))

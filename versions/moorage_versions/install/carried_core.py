@@ -4,7 +4,8 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from moorage_versions.base.files import names_in, remove
+from moorage_versions.base import system
+from moorage_versions.base.files import remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind, notice
@@ -19,7 +20,7 @@ from moorage_versions.store.apps import App
 # All that the installer itself puts into a home. `kept/` and the settings are the user's.
 _OURS = (
     f"apps cache trust pythons {signed_pythons.FOLDER} launcher.py launcher_r[0-9]* __pycache__ "
-    "repair.sh installer rollout-id shared-names.json format locks"
+    "repair.* installer rollout-id shared-names.json format"
 )
 LEAVING_SECONDS = 10
 
@@ -91,8 +92,11 @@ def leave(core: App) -> None:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.2)
-    with contextlib.suppress(OSError), locked(home.root / "locks" / ".cache", wait=False):
-        if not names_in(home.apps):
+    with contextlib.suppress(OSError):
+        with locked(home.root / "locks" / ".cache", wait=False):
+            if any(app.is_managed or app.builds() for app in App.all(home)):
+                return
             for path in [path for name in _OURS.split() for path in home.root.glob(name)]:
-                remove(path)
-            home.root.rmdir()
+                system.remove_though_in_use(path, up_to=home.root)
+        remove(home.root / "locks")
+        home.root.rmdir()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import moorage_launcher
 from moorage_launcher import LAUNCHER_REVISION
+from moorage_launcher import system as launcher
 from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, remove, replace_file
 from moorage_versions.base.home import Home
@@ -21,10 +22,11 @@ from moorage_versions.store.apps import App
 _ENTRY = """\
 # Moorage launcher, revision {0}.
 if __name__ == "__main__":
+    import os
     import sys
 
     sys.dont_write_bytecode = True
-    sys.path.insert(0, __file__.rpartition("/")[0])
+    sys.path.insert(0, os.path.dirname(__file__))
     __import__("launcher_r{0}.other_starts").other_starts.as_a_script()
     sys.exit()
 
@@ -33,6 +35,10 @@ from launcher_r{0}.launch import start
 
 def enter(app):
     __import__("launcher_r{0}.other_starts").other_starts.as_a_subinterpreter(app)
+
+
+def interpret(app, name):
+    __import__("launcher_r{0}.other_starts").other_starts.as_a_pruned_interpreter(app, name)
 """
 _LOAD_ALL = """
 import sys
@@ -63,7 +69,7 @@ def files(home: Home) -> dict[Path, bytes]:
     """What the home holds once it has our launcher. `launcher.py` comes last."""
     sources = sorted(Path(moorage_launcher.__file__).parent.glob("*.py"))
     copies = {folder(home, LAUNCHER_REVISION) / path.name: path.read_bytes() for path in sources}
-    copies[home.root / "repair.sh"] = Path(__file__).with_name("repair.sh").read_bytes()
+    copies[home.root / launcher.REPAIR] = Path(__file__).with_name(launcher.REPAIR).read_bytes()
     return copies | {home.launcher: _ENTRY.format(LAUNCHER_REVISION).encode()}
 
 
@@ -90,11 +96,11 @@ def upgrade(home: Home, *, force: bool = False) -> None:
 
 def ensure_compiled(app: App) -> None:
     """A launch writes no bytecode until it knows that it is the owner's."""
-    version, launcher = app.active_manifest.get("python", "").replace(".", ""), app.home.launcher
+    version, entry = app.active_manifest.get("python", "").replace(".", ""), app.home.launcher
     compiled = app.home.root.glob(f"__pycache__/launcher.*{version}.pyc")
     times = [int.from_bytes(file.read_bytes()[8:12], "little") for file in compiled]
-    if version and launcher.exists() and int(launcher.stat().st_mtime) not in times:
-        loads(app.home, system.python(app.path / "current").resolve())
+    if version and entry.exists() and int(entry.stat().st_mtime) not in times:
+        loads(app.home, Path(launcher.base_python(str(system.python(app.active_path)))))
 
 
 def loads(home: Home, python: Path) -> bool:

@@ -70,18 +70,18 @@ def start_of(home: Home, command: str, plus: str | None) -> Start:
             f"{app.name} {build} has no command {command}, and applies here since {why}",
             f"see the other versions:  {advice.command('versions', app.name)}",
         )
-    path = system.scripts(app.versions / build) / command
+    path = system.script(app.versions / build, command)
     return Start(app.name, version_of(build), build, str(path), rule, why)
 
 
 def _app_with(home: Home, command: str) -> App:
     for app in App.all(home):
         if command in stubs.noted_names(state := app.state_if_readable()):
-            folder = stubs.bin_folder(app, state)
-            if stubs.holder(app, folder / command) != app.name:
+            path = system.command_file(folder := stubs.bin_folder(app, state), command)
+            if stubs.holder(app, path) != app.name:
                 continue
-            if stubs.owner(home, folder / command) != app.name:
-                notice(f"warning: {folder / command} is not {app.name}'s; see moorage doctor")
+            if stubs.owner(home, path) != app.name:
+                notice(f"warning: {path} is not {app.name}'s; see moorage doctor")
             search_path.warn_about_path(folder, [command])
             return app
     raise Failure(f"no app has the command {command[:200]}", "see what they have:  moorage list")

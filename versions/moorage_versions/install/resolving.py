@@ -1,11 +1,10 @@
 """The first step of an update: from what is asked to an exact list of wheels, and a Python."""
 
 import os
-import shlex
 
 from packaging.version import Version
 
-from moorage_versions.base import advice
+from moorage_versions.base import advice, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import PASSING, Failure, Kind, notice
 from moorage_versions.base.names import MOORAGE, version_of
@@ -105,7 +104,7 @@ def _newest_carried(core: App, goal: Goal, check: bool) -> Resolved:
         return max(ahead, key=rank)
     if failures:
         raise failures[0]
-    if not (wheels := WheelList.of_build(core.path / "current")):
+    if not (wheels := WheelList.of_build(core.active_path)):
         raise Failure(f"{core.name} {core.active} is damaged", "repair it:  moorage doctor --fix")
     why = "no installed app's repository carries this version of Moorage, or a newer one"
     if goal != Goal():
@@ -140,7 +139,7 @@ def _command(app: App | None, goal: Goal) -> str:
     """The one that was given, if it is an update that can be spelled again."""
     if not (app and app.active) or goal.source or goal.choices != sources.NO_CHOICES:
         return ""
-    version = f" --to {shlex.quote(goal.version)}" if goal.version else ""
+    version = f" --to {system.quote(goal.version)}" if goal.version else ""
     return advice.command("update", app.name) + version
 
 

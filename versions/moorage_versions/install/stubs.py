@@ -8,12 +8,11 @@ import contextlib
 import json
 import os
 import re
-import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from moorage_versions.base import system
-from moorage_versions.base.files import make_folder, names_in, replace_file, replace_link
+from moorage_versions.base.files import make_folder, names_in, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import MOORAGE
@@ -28,7 +27,7 @@ def bin_folder(app: App, state: State) -> Path:
     if known := state.get("bin"):
         return Path(known)
     named = os.environ.get("MOORAGE_BIN_DIR") or App(app.home, MOORAGE).state().get("bin")
-    return require_lasting(app.home, Path(named or default_folder()).expanduser().absolute())
+    return require_lasting(app.home, Path(named or system.bin_folder()).expanduser().absolute())
 
 
 def require_lasting(home: Home, folder: Path) -> Path:
@@ -43,12 +42,6 @@ def require_lasting(home: Home, folder: Path) -> Path:
     return folder
 
 
-def default_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_bin_path()
-
-
 def owner(home: Home, path: Path) -> str | None:
     """The app of this home whose command `path` is."""
     found = command_files.origin(path)
@@ -57,7 +50,7 @@ def owner(home: Home, path: Path) -> str | None:
 
 def in_the_way(app: App, folder: Path, names: Iterable[str]) -> list[Path]:
     """The files that belong to no app of this home."""
-    paths = (folder / name for name in names)
+    paths = (system.command_file(folder, name) for name in names)
     return [path for path in paths if os.path.lexists(path) and not owner(app.home, path)]
 
 
@@ -79,12 +72,12 @@ def holder(app: App, path: Path) -> str:
     if there == app.name:
         return app.name
     others = [other.name for other in _rivals(app, path)]
-    preferred = there, _choices(app.home).get(path.name)
+    preferred = there, _choices(app.home).get(name_of(path))
     return next((name for name in preferred if name in [app.name, *others]), app.name)
 
 
 def give_command(name: str, app: str) -> str:
-    return f"moorage use --command {shlex.quote(name)} --app {app}"
+    return f"moorage use --command {system.quote(name)} --app {app}"
 
 
 def give(app: App, name: str) -> str | None:
@@ -96,7 +89,7 @@ def give(app: App, name: str) -> str | None:
                 f"{app.name} has no command {name[:200]}",
                 f"it has {', '.join(noted_names(state))}",
             )
-        path = bin_folder(app, state) / name
+        path = system.command_file(bin_folder(app, state), name)
         if in_the_way(app, path.parent, [name]):
             raise Failure(
                 f"{path} is not Moorage's", f"move it aside:  moorage update {app.name} --force"
@@ -109,7 +102,7 @@ def give(app: App, name: str) -> str | None:
 def take(app: App, path: Path) -> None:
     """Write a command over another app's. The caller holds the app's lock."""
     with launcher_copy.lock(app.home):
-        _note_choice(app.home, path.name, app.name)
+        _note_choice(app.home, name_of(path), app.name)
         write(app, app.state(), path)
 
 
@@ -125,13 +118,20 @@ def sync(app: App, replacing: Collection[Path] = ()) -> None:
     links = sorted({name for manifest in manifests for name in links_of(manifest)})
     commands = sorted({name for m in manifests for name in commands_of(m)} - set(links))
     with launcher_copy.lock(app.home):
-        withdraw(app, [folder / name for name in known if name not in [*commands, *links]])
+        withdraw(
+            app,
+            [
+                system.command_file(folder, name)
+                for name in known
+                if name not in [*commands, *links]
+            ],
+        )
         # Noted first, so that no stub is ever left that nothing knows of.
         wanted = {"bin": str(folder), "commands": commands, "links": links}
         if any(state.get(key, []) != value for key, value in wanted.items()):
             app.save(state := state | wanted)
-        for path in (folder / name for name in [*commands, *links]):
-            if path not in replacing and in_the_way(app, folder, [path.name]):
+        for path in (system.command_file(folder, name) for name in [*commands, *links]):
+            if path not in replacing and in_the_way(app, folder, [name_of(path)]):
                 notice(
                     f"warning: {path} is not {app.name}'s, so that command was not written\n"
                     f"  move it aside:  moorage update {app.name} --force"
@@ -139,11 +139,11 @@ def sync(app: App, replacing: Collection[Path] = ()) -> None:
             elif (chosen := holder(app, path)) == app.name:
                 write(app, state, path)
             else:
-                _note_choice(app.home, path.name, chosen)
-                if path.name not in known:
+                _note_choice(app.home, name_of(path), chosen)
+                if name_of(path) not in known:
                     notice(
-                        f"{path.name} is also a command of {chosen}, which keeps the name\n"
-                        f"  give it to {app.name}:  {give_command(path.name, app.name)}"
+                        f"{name_of(path)} is also a command of {chosen}, which keeps the name\n"
+                        f"  give it to {app.name}:  {give_command(name_of(path), app.name)}"
                     )
 
 
@@ -157,15 +157,15 @@ def withdraw(app: App, paths: Iterable[Path]) -> None:
             continue
         if heirs := _rivals(app, path):
             write(heirs[0], heirs[0].state(), path)
-            _note_choice(app.home, path.name, heirs[0].name)
-            notice(f"{path.name} now starts {heirs[0].name}")
+            _note_choice(app.home, name_of(path), heirs[0].name)
+            notice(f"{name_of(path)} now starts {heirs[0].name}")
             continue
-        _note_choice(app.home, path.name, None)
+        _note_choice(app.home, name_of(path), None)
         if aside := set_aside(path):
-            aside[-1].replace(path)
+            command_files.put_back(aside[-1], path)
             notice(f"Put {aside[-1].name} back as {path}")
         else:
-            path.unlink(missing_ok=True)
+            command_files.delete(path)
 
 
 def set_aside(path: Path) -> list[Path]:
@@ -180,7 +180,7 @@ def renew(app: App) -> None:
     _renew_start(app)
     with launcher_copy.lock(app.home):
         state = app.state_if_readable()
-        for path in (Path(state["bin"], name) for name in state.get("commands", [])):
+        for path in (system.command_file(Path(state["bin"]), n) for n in noted_names(state)):
             if owner(app.home, path) == app.name:
                 write(app, state, path)
 
@@ -190,28 +190,27 @@ def _renew_start(app: App) -> None:
     launcher_copy.ensure_compiled(app)
 
 
+def name_of(path: Path) -> str:
+    return system.command_name(path.name)
+
+
 def is_current(app: App, state: State, path: Path) -> bool:
-    if path.name in state.get("links", []):
-        return path.is_symlink() and os.readlink(path) == command_files.link_target(app, path.name)
-    return os.access(path, os.X_OK) and path.read_bytes() == _content(app, path.name)
+    return command_files.is_current(app, path, *_script_for(app, state, name_of(path)))
 
 
 def write(app: App, state: State, path: Path) -> None:
     if not is_current(app, state, path):
         make_folder(path.parent)
-        if path.name in state.get("links", []):
-            replace_link(path, command_files.link_target(app, path.name))
-        else:
-            replace_file(path, _content(app, path.name), 0o777)
+        command_files.write(app, path, *_script_for(app, state, name_of(path)))
 
 
-def _content(app: App, command: str) -> bytes:
-    """For the command as the active build has it, or else the newest that does."""
+def _script_for(app: App, state: State, command: str) -> tuple[Path, str]:
+    """As the active build has it, or else the newest that does. A link has no target."""
     manifests = app.builds()
     targets = {build: commands_of(manifests[build]).get(command, "") for build in manifests}
     build = next((b for b in [app.active or "", *reversed(manifests)] if targets.get(b)), "")
-    script = system.scripts(app.versions / build) / command
-    return command_files.command_file(app, script, targets.get(build, ""))
+    target = "" if command in state.get("links", []) else targets.get(build, "script")
+    return system.script(app.versions / build, command), target
 
 
 def _rivals(app: App, path: Path) -> list[App]:
@@ -220,7 +219,7 @@ def _rivals(app: App, path: Path) -> list[App]:
         other
         for other in App.all(app.home)
         if other != app and other.active
-        if path.name in noted_names(state := other.state_if_readable())
+        if name_of(path) in noted_names(state := other.state_if_readable())
         if os.path.realpath(state["bin"]) == os.path.realpath(path.parent)
     ]
 

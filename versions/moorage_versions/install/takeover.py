@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_versions.base import system
+from moorage_versions.base.files import rename
 from moorage_versions.base.home import uv_binary
 from moorage_versions.base.messages import Failure, confirm, notice
 from moorage_versions.base.names import MOORAGE
@@ -47,7 +48,11 @@ def _ask(app: App, build: str, force: bool) -> list[Path]:
     in_the_way = stubs.in_the_way(app, folder, names) if is_new or force else []
     try:
         _require_consent(app, in_the_way, force)
-        for path in (folder / name for name in names if name not in stubs.noted_names(state)):
+        for path in (
+            system.command_file(folder, name)
+            for name in names
+            if name not in stubs.noted_names(state)
+        ):
             # Moorage keeps its own name, or the command that changes a choice would be gone.
             if (other := stubs.holder(app, path)) not in (app.name, MOORAGE):
                 question = f"{path.name} is a command of {other} too. Shall it start {app.name}?"
@@ -85,7 +90,7 @@ def _clear(app: App, paths: list[Path]) -> None:
             stubs.take(app, path)
             notice(
                 f"{path.name} now starts {app.name}\n"
-                f"  give it back to {other}:  {stubs.give_command(path.name, other)}"
+                f"  give it back to {other}:  {stubs.give_command(stubs.name_of(path), other)}"
             )
             continue
         if os.path.lexists(path) and (installer := _installer(app, path)):
@@ -97,35 +102,42 @@ def _clear(app: App, paths: list[Path]) -> None:
             try:
                 subprocess.run(installer.uninstall, env=environment, stdout=sys.stderr, check=True)
             except (OSError, subprocess.CalledProcessError):
+                repair = [str(system.script(app.active_path, MOORAGE)), "doctor", "--fix"]
                 raise Failure(
                     f"{installer.name} did not uninstall its copy of {app.name}",
-                    f"do it yourself:  {shlex.join(installer.uninstall)}",
-                    f"then:  {shlex.quote(str(app.path / 'current/bin/moorage'))} doctor --fix"
+                    f"do it yourself:  {system.join(installer.uninstall)}",
+                    f"then:  {system.join(repair)}"
                     if app.name == "moorage"
                     else f"then:  moorage update {app.name}",
                 ) from None
         if os.path.lexists(path):
             numbers = [int(f.name.rpartition(stubs.ASIDE)[2] or 0) for f in stubs.set_aside(path)]
             aside = f"{path}{stubs.ASIDE}{max(numbers, default=-1) + 1 or ''}"
-            path.rename(aside)
+            rename(path, aside)
             notice(f"Kept the file that was in the way as {aside}")
 
 
 def _installer(app: App, path: Path) -> Installer | None:
-    environment = path.resolve().parent.parent
-    if path.is_symlink() and environment.name == app.name:
+    if not (python := command_files.python_of(path)):
+        return None
+    environment = python.parent.parent
+    if environment.name == app.name and command_files.link_into(path, environment):
         if (environment / "uv-receipt.toml").exists():
             folders = {"UV_TOOL_DIR": str(environment.parent), "UV_TOOL_BIN_DIR": str(path.parent)}
             command = [uv_binary(), "tool", "uninstall", app.name]
             return Installer("uv", command, folders, environment)
         if (environment / "pipx_metadata.json").exists():
             folders = {"PIPX_HOME": str(environment.parents[1]), "PIPX_BIN_DIR": str(path.parent)}
-            return Installer("pipx", ["pipx", "uninstall", app.name], folders, environment)
-    info = f"lib/python*/site-packages/{app.name.replace('-', '_')}-*.dist-info/RECORD"
-    for record in path.parent.parent.glob(info):
-        if f"/{path.parent.name}/{path.name}," in record.read_text(errors="replace"):
-            with open(path, "rb") as script:
-                python = os.fsdecode(script.readline(4096)).removeprefix("#!").strip()
-            command = [python, "-m", "pip", "uninstall", "--yes", app.name]
+            return Installer(
+                "pipx",
+                [system.find_program("pipx") or "pipx", "uninstall", app.name],
+                folders,
+                environment,
+            )
+    info = f"site-packages/{app.name.replace('-', '_')}-*.dist-info/RECORD"
+    prefix = path.parent.parent
+    for record in (f for at in ("lib/python*/", "Lib/", "") for f in prefix.glob(at + info)):
+        if f"/{path.parent.name}/{path.name}," in record.read_text("utf-8", "replace"):
+            command = [str(python), "-m", "pip", "uninstall", "--yes", app.name]
             return Installer("pip", command, {"PIP_BREAK_SYSTEM_PACKAGES": "1"})
     return None

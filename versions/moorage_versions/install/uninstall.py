@@ -6,8 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from moorage_launcher import system as launcher
-from moorage_versions.base import advice, locks
-from moorage_versions.base.files import flush, remove
+from moorage_versions.base import advice, locks, system
+from moorage_versions.base.files import delete, flush
 from moorage_versions.base.messages import Failure, confirm
 from moorage_versions.install import launcher_copy, stubs
 from moorage_versions.store import cache, kept, leases, processes, prune
@@ -26,18 +26,22 @@ def uninstall(app: App, *, unasked: bool = False, also_in: Collection[Path] = ()
         # Commands first and the state last, so that a second run finds whatever is left.
         with launcher_copy.lock(app.home):
             state = app.state()
-            stubs.withdraw(app, [Path(state["bin"], name) for name in stubs.noted_names(state)])
-            (app.path / "current").unlink(missing_ok=True)  # so that no name is passed to it now
+            stubs.withdraw(
+                app, [system.command_file(Path(state["bin"]), n) for n in stubs.noted_names(state)]
+            )
+            delete(app.path / "current")  # so that no name is passed to it now
         if app.path.exists():
             flush(app.path)
         for build in builds:
+            delete(app.versions / build / "manifest")
             prune.uncommit(app.versions / build)
+        held.close()
         cache.trim(app.home)  # first, since that needs uv, and this app may be Moorage
         for folder in (app.versions / name for name in prune.leftovers(app)):
             prune.discard(app, folder, also_in=also_in)
         kept.move(app, app.versions, prune.strays(app))
-        remove(app.versions)
-        remove(app.path)
+        system.remove_though_in_use(app.versions, up_to=app.path)
+        system.remove_though_in_use(app.path)
     cache.trim(app.home)
 
 
@@ -56,7 +60,9 @@ def _require_idle(app: App, builds: list[str], held: contextlib.ExitStack, unask
             running.setdefault(build, [])
     if advice.has_own_commands(app.name):  # the program that has asked for this only waits for us
         for build in [b for b in running if running[b]]:
-            running[build] = [holder for holder in running[build] if holder.pid != os.getppid()]
+            running[build] = [
+                holder for holder in running[build] if holder.pid not in system.callers_pids()
+            ]
             if not running[build]:
                 del running[build]
     if busy := [f"{build}: {processes.describe(running[build])}" for build in running]:

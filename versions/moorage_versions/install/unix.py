@@ -4,7 +4,6 @@
 `pyvenv.cfg` lead through one link, `base`, so that both change in one step.
 """
 
-import ast
 import contextlib
 import hashlib
 import os
@@ -12,51 +11,67 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 from moorage_launcher.other_starts import shell_code
-from moorage_versions.base import shell, system
-from moorage_versions.base.files import make_folder, names_in, remove, replace_file, replace_link
+from moorage_versions.base import files, system
+from moorage_versions.base.files import make_folder, names_in, remove, replace_file, replace_pointer
 from moorage_versions.base.names import MOORAGE
+from moorage_versions.base.unix import shebangs
+from moorage_versions.store import command_text
 from moorage_versions.store.apps import App
+from moorage_versions.store.command_text import Origin
 
-_CALL = (
-    "import sys; sys.dont_write_bytecode = True; sys.path.insert(0, {home!a}); "
-    '__import__("launcher").start({app!a}, {command!a})  # Written by Moorage\n'
-)
-_CALLED = re.compile(
-    r"insert\(0, (.+)\); __import__\(\"launcher\"\)\.start\('([a-z0-9-]+)', .*e\n\Z"
-)
-
-# sitecustomize may need the build's packages, so the launcher imports it once it has entered.
-_PTH = 'import sys; sys.modules.setdefault("sitecustomize", None)\n'
-_PTH_WITH_SUBINTERPRETERS = (
-    'import sys, _thread; sys.modules.setdefault("sitecustomize", None) '
-    "if _thread._is_main_interpreter() else "
-    '(sys.path.insert(0, {home!a}), __import__("launcher").enter({app!a}))\n'
-)
-
-
-class Origin(NamedTuple):
-    home: Path
-    app: str
+assert sys.platform != "win32"
 
 
 def origin(path: Path) -> Origin | None:
     """Whose command `path` is, if some home of Moorage wrote it."""
-    with contextlib.suppress(OSError, ValueError, SyntaxError):
+    with contextlib.suppress(OSError):
         if path.is_symlink():
             link = rf"(.+)/apps/([a-z0-9-]+)/current/bin/{re.escape(path.name)}"
             found = re.fullmatch(link, os.readlink(path), re.S)
             return Origin(Path(found[1]), found[2]) if found else None
         if path.is_file():
             with open(path, "rb") as file:
-                if found := _CALLED.search(os.fsdecode(file.read(65536))):
-                    return Origin(Path(str(ast.literal_eval(found[1]))), found[2])
+                return command_text.origin_in(file.read(65536))
     return None
 
 
-def link_target(app: App, name: str) -> str:
+def is_current(app: App, path: Path, script: Path, target: str) -> bool:
+    """`target` is empty for a script that a shell must source, which gets a link."""
+    if not target:
+        return path.is_symlink() and os.readlink(path) == _link_target(app, path.name)
+    return os.access(path, os.X_OK) and path.read_bytes() == command_file(app, script, target)
+
+
+def write(app: App, path: Path, script: Path, target: str) -> None:
+    if target:
+        replace_file(path, command_file(app, script, target), 0o777)
+    else:
+        replace_pointer(path, _link_target(app, path.name))
+
+
+def link_into(path: Path, environment: Path) -> str:
+    """The text of `path`, if it is a link to a command of that environment."""
+    text = os.readlink(path) if path.is_symlink() else ""
+    is_into = (path.parent / text).parent.resolve() == system.scripts(environment.resolve())
+    return text if is_into else ""
+
+
+restore_link, put_back, delete = replace_pointer, files.rename, files.delete
+
+
+def python_of(command: Path) -> Path | None:
+    """The interpreter that another installer's command starts."""
+    if command.is_symlink():
+        return command.resolve().with_name("python")
+    with contextlib.suppress(OSError), open(command, "rb") as script:
+        if (line := script.readline(4096)).startswith(b"#!"):
+            return Path(os.fsdecode(line[2:]).strip())
+    return None
+
+
+def _link_target(app: App, name: str) -> str:
     return str(system.scripts(app.path / "current") / name)
 
 
@@ -64,7 +79,7 @@ def command_file(app: App, script: Path, target: str) -> bytes:
     """Two lines of Python. Where a shell is needed too, its lines are a string to Python."""
     python = str(system.python(_reached(app) / "start"))
     flags = ["-I"] if app.name == MOORAGE else ["-IS"] if target == "binary" else []
-    first = shell.line_for(python, flags) if app.name != MOORAGE else None
+    first = shebangs.line_for(python, flags) if app.name != MOORAGE else None
     run, lines = " ".join(["exec", _quoted(python), *flags, '"$0" "$@"']), []
     is_sourced = script.exists() and bool(shell_code(str(script), target))
     if app.name == MOORAGE:
@@ -80,10 +95,10 @@ def command_file(app: App, script: Path, target: str) -> bytes:
         ask = [python, "-IS", str(app.home.launcher), "--source", app.name, script.name]
         lines.append(f'eval "$({" ".join(map(_quoted, ask))} || echo false)"')
         lines.append('eval "return $? 2>/dev/null || exit $?"')
-    body = ("" if first else shell.RESTORE_LOCALE) + "".join(f"{line}\n" for line in lines)
-    call = _CALL.format(home=str(app.home.root), app=app.name, command=script.name)
+    body = ("" if first else shebangs.RESTORE_LOCALE) + "".join(f"{line}\n" for line in lines)
+    call = command_text.call(app, script.name)
     return os.fsencode(
-        (first or shell.line_for_a_script()) + (body and f"''':'\n{body}'''\n") + call
+        (first or shebangs.line_for_a_script()) + (body and f"''':'\n{body}'''\n") + call
     )
 
 
@@ -95,15 +110,14 @@ def start_files(app: App) -> dict[Path, bytes | str]:
     active, start = app.path / "current", app.path / "start"
     try:
         python, settings = os.readlink(system.python(active)), (active / "pyvenv.cfg").read_bytes()
-        minor = int(app.active_manifest["python"][2:])
+        pth = command_text.pth(app, app.active_manifest["python"])
     except (OSError, LookupError, ValueError):
         return {}
     base = "base-" + hashlib.sha256(os.fsencode(python) + settings).hexdigest()[:8]
-    pth = _PTH_WITH_SUBINTERPRETERS if minor >= 12 else _PTH
     packages = start / system.site_packages(active).relative_to(active)
     alias: dict[Path, bytes | str] = {_reached(app).parents[1]: str(app.home.root)}
     return (alias if _reached(app) != app.path else {}) | {
-        packages / "moorage.pth": pth.format(home=str(app.home.root), app=app.name).encode(),
+        packages / "moorage.pth": pth,
         start / base / "pyvenv.cfg": settings,
         start / base / "python": python,
         start / "base": base,
@@ -125,7 +139,7 @@ def renew_start(app: App) -> None:
     """The caller holds the app's lock."""
     for path, wanted in (outdated := outdated_start_files(app)).items():
         make_folder(path.parent)
-        replace_link(path, wanted) if isinstance(wanted, str) else replace_file(path, wanted)
+        replace_pointer(path, wanted) if isinstance(wanted, str) else replace_file(path, wanted)
     for name in names_in(start := app.path / "start") if outdated else ():
         if name.startswith("base-") and name != os.readlink(start / "base"):
             remove(start / name)

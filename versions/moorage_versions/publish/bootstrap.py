@@ -1,12 +1,16 @@
 """The scripts that a new machine begins with. Each has the hashes of all that it runs.
 
-`install.py` starts the Moorage that the repository carries. `install.sh` only gets it a Python.
+`install.py` starts the Moorage that the repository carries. `install.sh` and `install.ps1` only
+get it a Python.
 """
 
+import json
 import re
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+from packaging.version import Version
 
 from moorage_versions.base.names import MOORAGE, app_of
 from moorage_versions.publish.folder import Folder
@@ -22,7 +26,10 @@ def write(folder: Folder, channels: Channels) -> None:
     if installers := installers_of(folder, channels, releases):
         python = for_python(folder, channels, installers)
         shell = for_a_shell(folder, channels, installers, python)
-        for name, text in {"install.py": python, "install.sh": shell}.items():
+        scripts = {"install.py": python, "install.sh": shell}
+        if has_windows(installers):
+            scripts["install.ps1"] = for_powershell(folder, channels, installers, python)
+        for name, text in scripts.items():
             if not (folder.has(name) and folder.file(name).read_bytes() == text.encode()):
                 folder.write(name, text.encode())
 
@@ -84,6 +91,8 @@ def for_a_shell(
     """In a bundle, `offsets` says where each Python begins. They do not alter the length."""
     cases = []
     for platform, release in installers.items():
+        if has_windows([platform]):
+            continue
         lines = []
         if shipped := release.pythons.get(platform):
             archive = shipped.archive
@@ -100,6 +109,46 @@ def for_a_shell(
     facts = f"app={shlex.quote(channels.app)}\nfingerprint={folder.fingerprint}\nsource={source}"
     facts += f"\nplatforms={shlex.quote(', '.join(installers))}"
     return _filled("install.sh.in", FACTS=facts, PLATFORMS="\n".join(cases), PYTHON=python.rstrip())
+
+
+def has_windows(platforms: Iterable[str]) -> bool:
+    return any(platform.startswith("windows-") for platform in platforms)
+
+
+def for_powershell(
+    folder: Folder,
+    channels: Channels,
+    installers: Installers,
+    python: str,
+    *,
+    is_bundle: bool = False,
+) -> str:
+    """Its facts are JSON in ASCII, so that neither a code page nor a quote can change them."""
+
+    def file(blob: Blob) -> dict[str, str]:
+        return {"name": blob.name, "path": folder.name_of(blob.path), "sha256": blob.sha256}
+
+    platforms: dict[str, dict[str, object]] = {}
+    for platform, release in installers.items():
+        if has_windows([platform]):
+            wheels = _wheels(folder, release, platform)
+            version = max(wheels, key=Version)
+            offered = platforms[platform] = {"key": documents.uv_key(version, platform)}
+            offered["uv"] = next((file(w) for w in wheels[version] if w.name[:3] == "uv-"), None)
+            if shipped := release.pythons.get(platform):
+                offered |= {
+                    "python": file(shipped.archive),
+                    "download": shipped.for_uv(platform, ""),
+                }
+    facts = {
+        "app": channels.app,
+        "fingerprint": folder.fingerprint,
+        "source": "" if is_bundle else folder.choices.url,
+        "is_beside_a_bundle": is_bundle,
+        "published": ", ".join(installers),
+        "platforms": platforms,
+    }
+    return _filled("install.ps1.in", FACTS=json.dumps(facts, indent=1), PYTHON=python.rstrip())
 
 
 def _wheels(folder: Folder, release: Release, platform: str) -> dict[str, list[Blob]]:

@@ -4,7 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
-from moorage_versions.base.files import flush, replacing
+from moorage_versions.base.files import flush, replace_file, replacing
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.publish import bootstrap, catalog, pruning
 from moorage_versions.publish.folder import Folder
@@ -51,4 +51,7 @@ def write(folder: Folder, version: str | None, platforms: list[str], output: Pat
             file.seek(0)
             file.write(script())
         flush(partial)
+    if bootstrap.has_windows(installers):  # which runs no file that is also a zip
+        text = bootstrap.for_powershell(folder, channels, installers, python, is_bundle=True)
+        replace_file(output.with_suffix(".ps1"), text.encode())
     return release

@@ -16,7 +16,8 @@ from moorage_versions.sources.origin import own_distribution
 from moorage_versions.store import records
 
 LIBRARIES = (
-    "httpx msgspec packaging platformdirs psutil securesystemslib tomlkit truststore tuf typer uv"
+    "distlib httpx msgspec packaging platformdirs psutil securesystemslib tomlkit truststore tuf "
+    "typer uv"
 )
 FOR_PUBLISHING = "cryptography"
 

@@ -7,7 +7,6 @@ comes last, and is the one step that makes a change visible.
 import contextlib
 import datetime
 import hashlib
-import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,7 +26,8 @@ from tuf.api.metadata import (
     Timestamp,
 )
 
-from moorage_versions.base import urls
+from moorage_versions.base import system, urls
+from moorage_versions.base.files import delete
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, WrongCall
 from moorage_versions.publish import github
@@ -81,7 +81,7 @@ class Choices(msgspec.Struct):
 def command(verb: str, place: Place, keys: Path | None, *arguments: str) -> str:
     """For advice, which works when it is pasted."""
     options = ["--keys", str(keys.expanduser().absolute())] if keys else []
-    return shlex.join(["moorage", "release", verb, str(place), *arguments, *options])
+    return system.join(["moorage", "release", verb, str(place), *arguments, *options])
 
 
 @contextlib.contextmanager
@@ -163,7 +163,7 @@ class Folder:
 
     def finish_rotation(self) -> None:
         self.write(f"metadata/{self.root.version}.root.json", self.next_root.read_bytes())
-        self.next_root.unlink()
+        delete(self.next_root)
 
     def _load_roles(self) -> None:
         self.timestamp = self._load("timestamp.json", Timestamp, self.root)

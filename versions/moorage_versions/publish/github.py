@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from moorage_versions.base import secret_keys
+from moorage_versions.base import secret_keys, system
 from moorage_versions.base.messages import Failure, counted, notice, quoted
 from moorage_versions.publish.place import Place
 from moorage_versions.releases.reader import Reader
@@ -115,18 +115,17 @@ class GitHubRelease(Place):
 
     def _gh(self, *words: str) -> bytes:
         host = {"GH_HOST": self._repository.partition("/")[0]}
-        try:
-            done = subprocess.run(
-                ["gh", *words],
-                env=os.environ | self._tokens | host,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-            )
-        except FileNotFoundError:
+        if not (gh := system.find_program("gh")):
             raise Failure(
                 "a repository on GitHub is changed through the command gh, which is not installed",
                 "install it, then:  gh auth login",
-            ) from None
+            )
+        done = subprocess.run(
+            [gh, *words],
+            env=os.environ | self._tokens | host,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
         if done.returncode:
             raise Failure(
                 f"cannot use {self}. gh says",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from moorage_versions.base import system
-from moorage_versions.base.files import flush, make_folder, replace_file, replacing
+from moorage_versions.base.files import delete, flush, make_folder, replace_file, replacing
 from moorage_versions.store import cache
 
 
@@ -53,7 +53,7 @@ class Place:
 
     def delete(self, names: Iterable[str]) -> None:
         for path in (self.path / name for name in names):
-            path.unlink()
+            delete(path)
             if path.parent.parent == self.path / "files":
                 with contextlib.suppress(OSError):
                     path.parent.rmdir()

@@ -44,7 +44,7 @@ def fetch(home: Home, platform: str, request: str, known: Python | None) -> Ship
     variables = {"UV_PYTHON_DOWNLOADS": "manual", "UV_PYTHON_CACHE_DIR": str(archives)}
     try:
         with cache.scratch(home) as unpacked:
-            words = "python", "install", "--no-bin", "--install-dir", unpacked, key
+            words = "python", "install", "--no-bin", "--no-registry", "--install-dir", unpacked, key
             uv.run(home, "", *words, variables=variables)
     except uv.UvFailure as failure:
         raise Failure(

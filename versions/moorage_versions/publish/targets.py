@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from packaging import markers, tags
 
 from moorage_versions.base.messages import Failure
-from moorage_versions.releases.documents import PLATFORMS, Release
+from moorage_versions.releases.documents import PLATFORMS, Release, markers_of
 
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
@@ -39,10 +39,7 @@ class Target(NamedTuple):
         return [f"--python-platform={PLATFORMS[self.platform]}", f"--python-version={self.release}"]
 
     def environment(self) -> markers.Environment:
-        system, *_, machine = self.platform.split("-")
-        name = "Darwin" if system == "macos" else "Linux"
-        facts = {"os_name": "posix", "sys_platform": name.lower(), "platform_system": name}
-        facts |= {"platform_machine": machine, "platform_release": "", "platform_version": ""}
+        facts = markers_of(self.platform) | {"platform_release": "", "platform_version": ""}
         facts |= {"implementation_name": "cpython", "platform_python_implementation": "CPython"}
         facts |= dict.fromkeys(["python_full_version", "implementation_version"], self.release)
         return cast(markers.Environment, facts | {"python_version": self.python})
@@ -78,6 +75,9 @@ def _platforms(platform: str) -> Iterator[str]:
     machine = platform.rpartition("-")[2]
     if platform.startswith("macos"):
         yield from tags.mac_platforms((13, 0), machine)
+        return
+    if platform.startswith("windows"):
+        yield "win_amd64" if machine == "x86_64" else "win_arm64"
         return
     if "musl" in platform:
         yield from (f"musllinux_1_{minor}_{machine}" for minor in (2, 1))

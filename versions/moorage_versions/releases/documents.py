@@ -10,15 +10,14 @@ costs the same few kilobytes however many releases there have been:
 """
 
 import hashlib
-import platform
 import re
-import sys
-import sysconfig
 from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
 from packaging.version import Version
+
+from moorage_versions.base import system
 
 CHANNELS = "channels.json"
 BUNDLED = "bundle.json"  # in a bundle only: the version whose files it has
@@ -44,6 +43,8 @@ PLATFORMS = {
     "linux-musl-aarch64": "aarch64-unknown-linux-musl",
     "macos-arm64": "aarch64-apple-darwin",
     "macos-x86_64": "x86_64-apple-darwin",
+    "windows-x86_64": "x86_64-pc-windows-msvc",
+    "windows-aarch64": "aarch64-pc-windows-msvc",
 }
 
 
@@ -65,6 +66,19 @@ class Python(msgspec.Struct):
     @property
     def version(self) -> str:
         return self.release.rpartition(".")[0]
+
+    def for_uv(self, platform: str, url: str) -> dict[str, object]:
+        """As an entry in uv's list of downloads."""
+        name, machine, library = as_uv_names(platform)
+        numbers = zip(("major", "minor", "patch"), map(int, self.release.split(".")), strict=True)
+        where = {"os": name, "arch": {"family": machine}, "libc": library}
+        return {
+            "name": "cpython",
+            **where,
+            **dict(numbers),
+            "url": url,
+            "sha256": self.archive.sha256,
+        }
 
 
 class Carried(msgspec.Struct):
@@ -190,25 +204,32 @@ def step_for(steps: list[Step], client: str) -> Step | None:
 
 def marker_of(target: str) -> str:
     """Markers cannot tell musl from glibc. The wheels' own tags do."""
-    system, *_, machine, python = target.split("-")
-    facts = {"sys_platform": "darwin" if system == "macos" else system}
-    facts |= {"platform_machine": machine, "python_version": python}
-    return " and ".join(f"{key} == '{value}'" for key, value in facts.items())
+    platform, _, python = target.rpartition("-")
+    facts = markers_of(platform) | {"python_version": python}
+    keys = "sys_platform", "platform_machine", "python_version"
+    return " and ".join(f"{key} == '{facts[key]}'" for key in keys)
+
+
+def markers_of(platform: str) -> dict[str, str]:
+    name, *_, machine = platform.split("-")
+    values = {
+        "linux": ("posix", "linux", "Linux", machine),
+        "macos": ("posix", "darwin", "Darwin", machine),
+        "windows": ("nt", "win32", "Windows", "AMD64" if machine == "x86_64" else "ARM64"),
+    }
+    keys = "os_name", "sys_platform", "platform_system", "platform_machine"
+    return dict(zip(keys, values[name], strict=True))
 
 
 def as_uv_names(platform: str) -> tuple[str, str, str]:
     """Its system, processor and C library, in the key of one of uv's Pythons."""
-    system, *musl, machine = platform.split("-")
-    library = "none" if system == "macos" else "musl" if musl else "gnu"
-    return system, machine.replace("arm64", "aarch64"), library
+    name, *musl, machine = platform.split("-")
+    library = "none" if name != "linux" else "musl" if musl else "gnu"
+    return name, machine.replace("arm64", "aarch64"), library
 
 
 def uv_key(python: str, platform: str) -> str:
     return "-".join(["cpython", python, *as_uv_names(platform)])
 
 
-def own_platform() -> str:
-    if sys.platform == "darwin":
-        return f"macos-{platform.machine()}"
-    is_musl = "musl" in (sysconfig.get_config_var("HOST_GNU_TYPE") or "")
-    return f"{sys.platform}-{'musl-' * is_musl}{platform.machine()}"
+own_platform = system.own_platform

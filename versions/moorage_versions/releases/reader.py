@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
 from moorage_versions.base import index_settings, network_settings, urls
+from moorage_versions.base.files import delete, rename
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind
@@ -112,9 +113,9 @@ class Reader:
             for _ in range(1 + partial.exists()):
                 self._complete(path, partial, size, on_bytes)
                 if cache.digest(partial) == sha256:
-                    partial.replace(target)
+                    rename(partial, target)
                     return
-                partial.unlink()
+                delete(partial)
         raise Failure(
             f"{target.name} does not have the hash that was signed for it, and was refused",
             "the server or something on the way changed it: tell the publisher",
@@ -130,7 +131,8 @@ class Reader:
                 with open(partial, "r+b") as file:
                     for offset, block in self.blocks(path, file.seek(0, os.SEEK_END)):
                         if size is not None and offset + len(block) > size:
-                            partial.unlink()
+                            file.close()
+                            delete(partial)
                             raise Failure(
                                 f"{partial.stem} is longer than the {size} bytes that were signed "
                                 "for it, and was refused",

@@ -18,10 +18,11 @@ from tuf.api.metadata import Metadata
 from tuf.ngclient import FetcherInterface, Updater
 
 from moorage_versions.base import urls
-from moorage_versions.base.files import make_folder, names_in, remove, replace_file
+from moorage_versions.base.files import make_folder, names_in, remove, rename, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, notice
+from moorage_versions.base.names import TEMPORARY
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Blob, Channels
 from moorage_versions.releases.reader import Absent, Interrupted, Reader, WebPage
@@ -128,13 +129,15 @@ class Repository:
         if is_bundle:
             # A bundle is as old as it is, but it too must be signed by the newest known keys.
             remove(metadata := self._folder / "bundle")
-            make_folder(self._folder / "root_history")
-            metadata.mkdir()
-            (metadata / "root_history").symlink_to("../root_history")
-        updater = Updater(str(metadata), "metadata", fetcher=self._fetcher, bootstrap=root)
+            _copy_roots(self._folder, metadata)
+        updater = _Updater(str(metadata), "metadata", fetcher=self._fetcher, bootstrap=root)
         if is_bundle:
             updater._trusted_set.reference_time = datetime.datetime.fromtimestamp(0, datetime.UTC)
-        target = updater.get_targetinfo(documents.CHANNELS)
+        try:
+            target = updater.get_targetinfo(documents.CHANNELS)
+        finally:
+            if is_bundle:
+                _copy_roots(metadata, self._folder)
         self.roles = updater._trusted_set
         if target is None:
             raise Failure(f"nothing has been published at {self.shown} yet")
@@ -156,7 +159,7 @@ class Repository:
         with contextlib.suppress(FileNotFoundError):  # another check is tidying too
             by_age = sorted(map(kept.with_name, names_in(kept.parent)), key=_last_used)
             for old in by_age[:-KEPT_DOCUMENTS]:
-                old.unlink()
+                remove(old)
         return content
 
     def _decode(self, content: bytes, kind: type[Document]) -> Document:
@@ -209,3 +212,19 @@ def is_flat(first_root: bytes) -> bool:
 
 def _last_used(path: Path) -> float:
     return path.stat().st_mtime
+
+
+class _Updater(Updater):
+    def _update_root_symlink(self) -> None:
+        """It always starts from the first root, and Windows may have no links."""
+
+    def _persist_file(self, filename: str, data: bytes) -> None:
+        """TUF's own would fail while a virus scanner has the file open."""
+        Path(draft := f"{filename}{TEMPORARY}").write_bytes(data)
+        rename(draft, filename)
+
+
+def _copy_roots(source: Path, target: Path) -> None:
+    make_folder(history := target / "root_history")
+    for root in source.glob("root_history/*.json"):
+        replace_file(history / root.name, root.read_bytes())

@@ -4,6 +4,7 @@ They are kept in state.json under `indexes`, beside `origins`, which says where 
 from.
 """
 
+import os
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -65,7 +66,7 @@ def of(app: App | None, options: IndexOptions = NO_OPTIONS) -> AppIndexes:
             f"cannot read the indexes in {app.path / 'state.json'}: {error}",
             forget_advice(app.name),
         ) from None
-    active = WheelList.of_build(app.path / "current") if app and state else None
+    active = WheelList.of_build(app.active_path) if app and state else None
     packages = {package["name"]: package for package in active.packages} if active else {}
     if remembered and settings.default:
         remembered = _without_an_unused_default(remembered, origins)
@@ -115,7 +116,7 @@ def to_remember(
     in_doubt = any(not (i or provenance.is_public(origin)) for origin, i in sources.items())
     kept = [*chosen.given, *(chosen.remembered.all if chosen.remembered else ())]
     for index in indexes.in_force:
-        may_vanish = not chosen.remembered and (in_doubt or not index.setting.startswith("/"))
+        may_vanish = not chosen.remembered and (in_doubt or not os.path.isabs(index.setting))
         may_vanish |= index.role == DEFAULT and index.setting in index_settings.VARIABLES
         if index in sources.values() or (may_vanish and index.is_asked):
             kept.append(index)

@@ -43,7 +43,7 @@ def network_environment(home: Home, network: Network) -> Iterator[dict[str, str]
     files = [path for path in network.authorities if not os.path.isdir(path)]
     wanted = {
         "SSL_CERT_FILE": files[0] if files else "",
-        "SSL_CERT_DIR": ":".join(path for path in network.authorities if path not in files),
+        "SSL_CERT_DIR": os.pathsep.join(path for path in network.authorities if path not in files),
         "SSL_CLIENT_CERT": network.client_certificate,
     }
     for name, value in (network.proxies | {"no": ",".join(network.no_proxy)}).items():

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from moorage_versions.base import network_settings, urls
+from moorage_versions.base import network_settings, system, urls
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.network import Network
@@ -71,12 +71,16 @@ def _check_out(
 
 
 def _git(source: Source, environment: dict[str, str], folder: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=environment, capture_output=True, errors="replace"
-        )
-    except FileNotFoundError:
-        raise Failure(f"cannot fetch {source}: git is not installed", "install git") from None
+    if not (git := system.find_program("git")):
+        raise Failure(f"cannot fetch {source}: git is not installed", "install git")
+    done = subprocess.run(
+        [git, *arguments],
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
     if done.returncode:
         advice = "check the URL, the ref and your access"
         raise Failure(f"cannot fetch {source}: git says", *quoted(urls.masked(done.stderr)), advice)

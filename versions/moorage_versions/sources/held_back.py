@@ -1,8 +1,8 @@
 """Why a version cannot be had, from uv's words, and what to do about it."""
 
 import re
-import shlex
 
+from moorage_versions.base import system
 from moorage_versions.base.home import Home
 from moorage_versions.sources import interpreter, python_downloads, uv
 
@@ -25,7 +25,7 @@ def python_advice(home: Home, needed: str, command: str = "") -> str:
     lead = "use the one that is here" if python else "fetch such a Python"
     if must_install := not python and bool(python_downloads.forbidden_by()):
         lead = "install such a Python, then"
-    option = f"--python {shlex.quote(python.path if python else needed)}"
+    option = f"--python {system.quote(python.path if python else needed)}"
     if command:
         return f"{lead}:  {command} {option}"
     return f"{lead}{':' * (not must_install)} run the command again with {option}"

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from moorage_launcher import system as launcher
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.sources import python_downloads, uv
@@ -48,7 +49,7 @@ def choose(home: Home, request: str | None, remembered: str | None = None) -> In
 
     Without one: the app's Python, or else ours.
     """
-    if request and os.sep not in request:
+    if request and not os.path.dirname(request):
         if not (found := find(home, request)):
             python_downloads.fetch(home, request)
         if not (found := found or find(home, request)):
@@ -72,7 +73,7 @@ def find(home: Home, versions: str) -> Interpreter | None:
 def version_at(python: Path) -> str | None:
     """None if it does not run. The link is followed, so none of a build's own code runs."""
     try:
-        return _ask(os.path.realpath(python)).version
+        return _ask(launcher.base_python(str(python))).version
     except Failure:
         return None
 
@@ -85,7 +86,7 @@ def _own() -> Interpreter:
 
 @functools.cache
 def _ask(path: str) -> Interpreter:
-    script = _FACTS + "print('\\n'.join(facts))"
+    script = _FACTS + "import os; sys.stdout.buffer.write(os.fsencode('\\n'.join(facts)))"
     try:
         printed = subprocess.check_output(
             [path, "-I", "-c", script],

@@ -111,9 +111,9 @@ class Maker(NamedTuple):
         return next(out.glob("*.whl"))
 
     def _shown(self, source: Source) -> str:
-        is_cloned = source.location.startswith(f"{self.home.cache}/")
+        is_cloned = Path(source.location).is_relative_to(self.home.cache)
         return (
-            source.location.rpartition("/clone/")[2]
+            source.location.rpartition(f"{os.sep}clone{os.sep}")[2]
             if is_cloned
             else str(source).partition("#sha")[0]
         )
@@ -127,7 +127,9 @@ class Maker(NamedTuple):
         return normalize(Path(self.made[key][1]).name.partition("-")[0])
 
     def to_remember(self) -> dict[str, Any]:
-        lasting = {k: v for k, v in self.made.items() if not k.startswith(f"{self.home.cache}/")}
+        lasting = {
+            k: v for k, v in self.made.items() if not Path(k).is_relative_to(self.home.cache)
+        }
         return {"made": lasting} if lasting else {}
 
 

@@ -1,12 +1,11 @@
 """Resolve, and find out beside it whether the index has a newer version that is held back."""
 
 import re
-import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 from packaging.version import Version
 
-from moorage_versions.base import advice
+from moorage_versions.base import advice, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure
@@ -22,7 +21,7 @@ from moorage_versions.store.apps import App
 def offer_of(app: App, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) -> Offer:
     home, name, source, indexes = app.home, wanted.name, wanted.source, chosen.indexes
     if wanted.is_check:
-        chosen = chosen._replace(indexes=unbuilt.for_a_check(indexes, app.path / "current"))
+        chosen = chosen._replace(indexes=unbuilt.for_a_check(indexes, app.active_path))
     date = tuple(wanted.date_options) if wanted.exclude_newer != "false" else ()
     limited, unlimited = (name + source.range, *date), (name,)
     with ThreadPoolExecutor() as pool:
@@ -47,7 +46,7 @@ def offer_of(app: App, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) 
             lift += ["--exclude-newer", "false"]
         remark = (
             f"{name} {newest} is held back by {' and '.join(limits)}; "
-            f"lift it with:  {advice.command('update', name)} {shlex.join(lift)}"
+            f"lift it with:  {advice.command('update', name)} {system.join(lift)}"
         )
         offer = offer._replace(remarks=(*offer.remarks, remark))
     return offer

@@ -95,21 +95,20 @@ def _accepted(build: Path) -> dict[str, SpecifierSet]:
 
 def _installed(app: App, base: str | None) -> Iterator[str]:
     """Beside the lost one, on PATH, where uv and pyenv keep theirs, and those of other apps."""
-    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     collections = [
         *(str(folder) for folder in Path(base or "").parents[2:3] if folder.parent != folder),
         str(python_downloads.folder(app.home)),
-        os.environ.get("UV_PYTHON_INSTALL_DIR") or f"{data}/uv/python",
+        os.environ.get("UV_PYTHON_INSTALL_DIR") or str(system.uv_data() / "python"),
         os.path.join(os.environ.get("PYENV_ROOT") or "~/.pyenv", "versions"),
     ]
     # A shim starts another Python in each folder, or none.
     folders = [f for f in os.get_exec_path() if os.path.isabs(f) and "shims" not in Path(f).parts]
     for collection in map(os.path.expanduser, collections):
-        if os.path.isdir(collection) and not os.stat(collection).st_mode & 0o002:
-            folders += sorted(glob.glob(f"{glob.escape(collection)}/*/bin"), reverse=True)
+        if os.path.isdir(collection) and not system.is_open_to_all(collection):
+            folders += sorted(glob.glob(os.path.join(glob.escape(collection), "*")), reverse=True)
     for folder in folders:
-        found = sorted(glob.glob(f"{glob.escape(folder)}/python3*"), reverse=True)
-        yield from (path for path in found if re.search(r"/python3(\.\d+)?$", path))
+        yield from system.pythons_in(folder)
+    yield from system.registered_pythons()
     for other in App.all(app.home):
         yield from (json.loads(m["base"]) for m in other.builds().values() if "complete" in m)
 

@@ -20,7 +20,7 @@ from moorage_versions.store.apps import App, State
 
 def remembered(app: App, state: State) -> Plugins:
     """Those of the active build. state.json has a copy, for when that build cannot say."""
-    if wheels := WheelList.of_build(app.path / "current"):
+    if wheels := WheelList.of_build(app.active_path):
         return wheels.plugins
     with contextlib.suppress(ValueError):
         return msgspec.convert(state.get("plugins", []), Plugins)
@@ -64,8 +64,8 @@ def _applies(plugin: Plugin, python: Interpreter) -> bool:
 def _again(app: App, plugin: Plugin, maker: Maker) -> str:
     """A downloaded wheel is often deleted once it is installed. That must not stop updates."""
     source = Source.from_state(plugin.source)
-    if source.location.startswith("/") and not os.path.exists(source.location):
-        for kept in (app.path / "current" / cache.OTHER_WHEELS).glob("*.whl"):
+    if os.path.isabs(source.location) and not os.path.exists(source.location):
+        for kept in (app.active_path / cache.OTHER_WHEELS).glob("*.whl"):
             if local_wheel.name_and_version(kept.as_uri(), source)[0] == plugin.name:
                 notice(f"note: {source.location} is gone, so {plugin.name} stays as it is")
                 url = cache.add_wheel(app.home, kept)[0].as_uri()

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from moorage_versions.base.files import changed_at
 from moorage_versions.base.names import normalize
 from moorage_versions.store import cache
 
@@ -37,7 +38,7 @@ def stamp(project: Path) -> str:
     for path in sorted(paths):
         with contextlib.suppress(OSError):
             facts = os.stat(path)
-            digest.update(os.fsencode(f"{path}\0{facts.st_size} {facts.st_ctime_ns}\0"))
+            digest.update(os.fsencode(f"{path}\0{facts.st_size} {changed_at(facts)}\0"))
     return digest.hexdigest()
 
 

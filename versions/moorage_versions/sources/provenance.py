@@ -40,9 +40,7 @@ def index_of(origin: str, indexes: Indexes) -> Index | None:
     if not best and is_public(origin):
         return indexes.default
     # An index may keep its files on another server.
-    best = best or [
-        i for i in asked if bool(i.folder) == origin.startswith("/") and i.role != LINKS
-    ]
+    best = best or [i for i in asked if bool(i.folder) == os.path.isabs(origin) and i.role != LINKS]
     return best[0] if len({urls.bare(index.url) for index in best}) == 1 else None
 
 
@@ -78,7 +76,7 @@ def _origin(package: Package) -> str:
     file = pylock.file_of(package)
     url = urlsplit(urls.bare(file.get("url", "")))
     server = f"{url.scheme}://{url.netloc}" if url.netloc else ""
-    folder = os.path.dirname(file.get("path") or unquote(url.path))
+    folder = os.path.dirname(file.get("path") or unquote(url.path)).replace(os.sep, "/")
     if _PUBLIC_LAYOUT.search(folder):
         return server + _PUBLIC_LAYOUT.sub(_PUBLIC, folder)
     parts = folder.rstrip("/").split("/")
@@ -95,6 +93,8 @@ def _likeness(origin: str, index: Index) -> int:
         is_near = urls.server_of(origin) == urls.server_of(index.url)
         return is_near and urls.shared_parts(urlsplit(origin).path, urlsplit(index.url).path)
     is_flat = index.role == LINKS or index.options.get("format") == "flat"
-    root = f"{index.folder if is_flat and index.folder.is_dir() else index.folder.parent}/"
+    root = (
+        index.folder if is_flat and index.folder.is_dir() else index.folder.parent
+    ).as_posix() + "/"
     is_near = f"{origin}/".startswith(root) or root.startswith(f"{origin}/")
-    return is_near and urls.shared_parts(origin, str(index.folder))
+    return is_near and urls.shared_parts(origin, index.folder.as_posix())

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -14,6 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from moorage_versions.base import urls
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.sources import plugins
 from moorage_versions.sources.plugins import Plugins
@@ -69,7 +71,7 @@ class WheelList(NamedTuple):
         document = {"lock-version": "1.0", "created-by": "moorage", "packages": self.packages}
         text = tomlkit.dumps(document | {"tool": {"moorage": asked}})
         path.touch(0o600)  # any part of a URL may be a key
-        path.write_text(text, "utf-8")
+        path.write_bytes(text.encode())
 
     @classmethod
     def of_build(cls, build: Path) -> "WheelList | None":
@@ -132,9 +134,9 @@ def file_of(package: Package) -> dict[str, Any]:
 
 
 def filename(file: dict[str, Any]) -> str:
-    return str(
-        file.get("name") or file.get("path") or unquote(urlsplit(file["url"]).path)
-    ).rpartition("/")[2]
+    return os.path.basename(
+        str(file.get("name") or file.get("path") or unquote(urlsplit(file["url"]).path))
+    )
 
 
 def identity(package: Package) -> str:
@@ -178,7 +180,7 @@ def narrow(package: Package) -> Package:
 def _essentials(file: dict[str, Any]) -> dict[str, Any]:
     url = file.get("url", "")
     # As a path, since uv takes an escaped # in a file URL for the start of a fragment.
-    local = unquote(urlsplit(url).path) if url.startswith("file:") else file.get("path")
+    local = urls.path_of(url) if url.startswith("file:") else file.get("path")
     place = {"path": str(Path(local).absolute())} if local else {"url": url}
     rest: dict[str, Any] = {key: file[key] for key in ("size", "subdirectory") if key in file}
     if filename(place) != filename(file):  # as on a host with no folders

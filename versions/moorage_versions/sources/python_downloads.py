@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 
 from moorage_versions.base import ownership, system, uv_config
-from moorage_versions.base.files import make_folder, remove
+from moorage_versions.base.files import make_folder, names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, notice, quoted
 from moorage_versions.base.pip_config import is_true
 from moorage_versions.sources import uv
+
+_INSTALL_IT = "install it and put it on PATH"  # not each command that needs it has --python
 
 
 def folder(home: Home) -> Path:
@@ -34,22 +36,30 @@ def forbidden_by() -> str:
 def fetch(home: Home, versions: str) -> None:
     missing = f"no Python {versions} was found"
     if setting := forbidden_by():
-        raise Failure(
-            f"{missing}, and {setting} forbids fetching one",
-            "install it, or give --python its path",
-        )
+        raise Failure(f"{missing}, and {setting} forbids fetching one", _INSTALL_IT)
     ownership.require_own(home)
     with locked(home.root / "locks" / ".pythons", waiting_for="another download of a Python"):
         notice(f"Fetching Python {versions}")
         make_folder(place := folder(home))
         remove(place / ".temp")  # of a download that was killed
-        arguments = ["python", "install", "--no-bin", "--install-dir", place, versions.lstrip("-")]
+        known = names_in(place)
+        arguments = [
+            "python",
+            "install",
+            "--no-bin",
+            "--no-registry",
+            "--install-dir",
+            place,
+            versions.lstrip("-"),
+        ]
         try:
             uv.run(home, "", *arguments, variables={"UV_PYTHON_DOWNLOADS": "manual"})
         except uv.UvFailure as failure:
             raise Failure(
                 f"{missing}, and it could not be fetched. uv says",
                 *quoted(failure.output),
-                "install it, give --python its path, or name a mirror in UV_PYTHON_INSTALL_MIRROR",
+                f"{_INSTALL_IT}, or name a mirror in UV_PYTHON_INSTALL_MIRROR",
             ) from None
-        system.flush_tree(place)
+        for new in (place / name for name in names_in(place) if name not in known):
+            if new.is_dir() and not new.is_symlink():
+                system.flush_tree(new)

@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-import shlex
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from moorage_versions.base import advice, urls
+from moorage_versions.base import advice, system, urls
 from moorage_versions.base.files import replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, Kind
@@ -178,7 +177,7 @@ def _command(app: App, source: Source, lift_range: bool = False) -> str:
     if source.fingerprint and source.fingerprint != known.fingerprint:
         words += ["--fingerprint", source.fingerprint]
     start = advice.command("update", app.name) if known.location else "moorage install"
-    return " ".join([start, *map(shlex.quote, words)])
+    return " ".join([start, *map(system.quote, words)])
 
 
 def by_version(repository: Repository, version: str) -> Blob:

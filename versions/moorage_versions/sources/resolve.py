@@ -76,7 +76,7 @@ def resolve(
     made = dict(app.state().get("made", {})) if app and check else {}
     maker = Maker(home, python, app_indexes.of(app, choices.indexes).indexes, made, check)
     if app and made:
-        cache.restore_wheels(home, app.path / "current")
+        cache.restore_wheels(home, app.active_path)
     if source.is_signed:
         if not (choices.plugins.add or (app and _known_plugins(app, choices))) and (
             choices.indexes.extra or choices.indexes.default or choices.exclude_newer
@@ -179,7 +179,7 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
 
 def _placed_for_a_check(app: App, maker: Maker) -> dict[str, str]:
     """uv is given no project's folder in a check, since it would build those that are editable."""
-    build = app.path / "current"
+    build = app.active_path
     placed = unbuilt.placed(build, WheelList.of_build(build), at_their_commits=False)
     for folder in maker.made:
         if maker.name_of(folder) in placed and os.path.isabs(folder):
@@ -201,7 +201,7 @@ def app_of(home: Home, source: Source) -> App | None:
             if known and (known.location, known.installer) == (source.location, source.installer):
                 return app
     if source.kind == WHEEL:
-        name = normalize(source.location.partition("?")[0].rpartition("/")[2].partition("-")[0])
+        name = normalize(os.path.basename(source.location.partition("?")[0]).partition("-")[0])
         return next((app for app in App.all(home) if app.name == name), None)
     return None
 

@@ -20,7 +20,7 @@ def expected(home: Home, python: Python) -> Interpreter:
     """As far as it is known before the download: enough to compare builds, but not to make one."""
     key = documents.uv_key(python.release, documents.own_platform())
     prefix = signed_pythons.folder(home, python.archive.sha256) / key
-    path = system.python(prefix).with_name(f"python{python.version}")
+    path = system.base_python_in(prefix, python.version)
     return Interpreter(str(path), python.version, "", "", python.release)
 
 
@@ -56,23 +56,27 @@ def install(home: Home, python: Python, archive: Path) -> Interpreter:
 
 def _unpack(home: Home, python: Python, archive: Path, folder: Path) -> None:
     """uv also corrects the paths in it. The user's settings are for Pythons from elsewhere."""
-    name, machine, library = documents.as_uv_names(documents.own_platform())
-    numbers = zip(("major", "minor", "patch"), map(int, python.release.split(".")), strict=True)
-    download: dict[str, object] = {
-        "name": "cpython",
-        "os": name,
-        "arch": {"family": machine},
-        "libc": library,
-    }
-    download |= {**dict(numbers), "url": archive.as_uri(), "sha256": python.archive.sha256}
+    download = python.for_uv(documents.own_platform(), archive.as_uri())
     with cache.scratch(home) as scratch:
         (listed := scratch / "downloads.json").write_text(json.dumps({"only": download}))
-        words = ["python", "install", "--no-config", "--no-bin", "--offline", "--color=never"]
+        words = [
+            "python",
+            "install",
+            "--no-config",
+            "--no-bin",
+            "--no-registry",
+            "--offline",
+            "--color=never",
+        ]
         words += [f"--cache-dir={scratch}", f"--install-dir={folder}"]
         words += [f"--python-downloads-json-url={listed}"]
         words += [documents.uv_key(python.release, documents.own_platform())]
         done = subprocess.run(
-            [uv_binary(), *words], env=without_uv_variables(), capture_output=True, errors="replace"
+            [uv_binary(), *words],
+            env=without_uv_variables(),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
         )
     if done.returncode:
         raise uv.UvFailure(f"unpack Python {python.release}", done.stderr)

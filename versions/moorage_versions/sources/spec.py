@@ -80,7 +80,7 @@ def parse(text: str) -> Request:
         return Request(parse(text.partition("#installer")[0]).source._replace(installer=True))
     name, extras = None, ""
     if named := re.fullmatch(
-        r"([\w.-]+)\s*(?:\[([\w\s,.-]*)\])?\s*@\s*([\w+]+://.+|[./~].*)", text
+        r"([\w.-]+)\s*(?:\[([\w\s,.-]*)\])?\s*@\s*([\w+]+://.+|[./~\\].*|\w:\\.*)", text
     ):
         name, extras, text = named[1], named[2] or "", named[3]
     elif (
@@ -108,10 +108,14 @@ def _parse_location(text: str) -> Request:
     ):
         return Request(_parse_git(text.removeprefix("git+")))
     if text.startswith("file://"):
-        return Request(_parse_path(unquote(urlsplit(text).path)))
+        return Request(_parse_path(urls.path_of(text)))
     if is_remote:
         return Request(_parse_url(text))
-    if "/" in text or text.startswith((".", "~")) or text.endswith((".whl", ".pyz", *ARCHIVES)):
+    if (
+        os.path.dirname(text)
+        or text.startswith((".", "~"))
+        or text.endswith((".whl", ".pyz", *ARCHIVES))
+    ):
         return Request(_parse_path(text))
     return _parse_requirement(text)
 

@@ -5,17 +5,16 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
 
 from moorage_versions.base import (
     full_disk,
     index_settings,
     network_settings,
     pip_config,
+    system,
     urls,
     uv_config,
 )
@@ -25,7 +24,6 @@ from moorage_versions.base.messages import Failure, Kind, notice, notice_once, q
 from moorage_versions.sources import child_settings
 from moorage_versions.store.cache import for_uv
 
-_PIPE_BYTES = 4096  # what any pipe holds with no reader
 _CAUSES = [
     (
         Kind.OPTION,
@@ -33,7 +31,12 @@ _CAUSES = [
         "--exclude-newer was not understood",
         "give a date like 2026-01-31, a duration like '7 days', or false",
     ),
-    (Kind.DISK, "No space left|quota exceeded", "the disk is full", full_disk.FREE_SPACE),
+    (
+        Kind.DISK,
+        "No space left|quota exceeded|os error 112",
+        "the disk is full",
+        full_disk.FREE_SPACE,
+    ),
     (
         Kind.NETWORK,
         "(?i)CertificateRequired|certificate required",
@@ -129,6 +132,8 @@ def run(
 
     `indexes` are by default the user's. `index` is false for a command that needs no network.
     """
+    import tomlkit
+
     pip, files = pip_config.read(), uv_config.read()
     network, is_resolving = network_settings.of(pip, files), arguments[:2] == ("pip", "compile")
     if not index:
@@ -137,7 +142,7 @@ def run(
     settings = child_settings.uv_file(pip, files, indexes, network, is_resolving=is_resolving)
     with (
         child_settings.network_environment(home, network) as environment,
-        _as_a_file(settings) as descriptor,
+        system.secret_file(tomlkit.dumps(settings).encode()) as (config, passed),
     ):
         environment = child_settings.uv_environment(environment, pip, network, is_resolving)
         environment |= {"UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1", **variables}
@@ -145,7 +150,7 @@ def run(
             uv_binary(),
             *map(str, arguments),
             *("--cache-dir", str(for_uv(home, cache))),
-            *("--config-file", f"/dev/fd/{descriptor}"),
+            *("--config-file", config),
             # The settings of whatever project the user stands in are not meant for us.
             *("--project", str(project)),
             *("--system-certs", "--no-progress", "--color=never"),
@@ -153,32 +158,16 @@ def run(
             # Without it, a cached index page could say "up to date" by mistake.
             *["--refresh"] * (is_resolving and not network.offline),
         ]
-        return _communicate(doing, command, environment, input, descriptor)
-
-
-@contextlib.contextmanager
-def _as_a_file(settings: dict[str, Any]) -> Iterator[int]:
-    """A pipe, so that the passwords in them reach no disk."""
-    import tomlkit
-
-    def write(content: bytes) -> None:
-        with contextlib.suppress(BrokenPipeError), open(writing, "wb") as file:
-            file.write(content)
-
-    reading, writing = os.pipe()
-    with ThreadPoolExecutor(1) as pool:
-        written = pool.submit(write, content := tomlkit.dumps(settings).encode())
-        try:
-            if len(content) <= _PIPE_BYTES:
-                written.result()  # or uv would go by no settings, and ask the public index
-            yield reading
-        finally:
-            os.close(reading)
-        written.result()
+        return _communicate(doing, command, environment, input, config, passed)
 
 
 def _communicate(
-    doing: str, command: list[str], environment: dict[str, str], input: str, descriptor: int
+    doing: str,
+    command: list[str],
+    environment: dict[str, str],
+    input: str,
+    config: str,
+    passed: list[int],
 ) -> str:
     pipe = subprocess.PIPE
     with subprocess.Popen(
@@ -187,8 +176,9 @@ def _communicate(
         stdout=pipe,
         stderr=pipe,
         env=environment,
+        encoding="utf-8",
         errors="replace",
-        pass_fds=[descriptor],
+        pass_fds=passed,
     ) as process:
         assert process.stdin and process.stdout and process.stderr
         said: list[str] = []
@@ -205,7 +195,9 @@ def _communicate(
         finally:
             relay.join()
     files = " or ".join(str(file.path) for file in uv_config.read()) or "your settings"
-    output = re.sub(rf"[^\s`]*dev/fd/{descriptor}\b", lambda _: files, "".join(said))
+    output = re.sub(
+        rf"[^\s`]*{re.escape(config.partition(os.sep)[2])}\b", lambda _: files, "".join(said)
+    )
     for line in re.findall(r"(?m)^warning: Ignoring .*", output):
         notice_once(urls.veiled(line.replace("warning: ", "warning: uv says: ")))
     if process.returncode:

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -14,11 +13,19 @@ from typing import Any, NamedTuple
 from moorage_launcher import STORE_FORMAT, read_manifest
 from moorage_launcher import system as launcher
 from moorage_versions.base import advice, ownership, system, urls
-from moorage_versions.base.files import TEMPORARY, flush, names_in, remove, replace_file
+from moorage_versions.base.files import (
+    delete,
+    flush,
+    names_in,
+    remove,
+    rename,
+    replace_file,
+    replace_pointer,
+)
 from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import MOORAGE, app_of, normalize
+from moorage_versions.base.names import MOORAGE, TEMPORARY, app_of, normalize
 from moorage_versions.store import builds, history
 
 Manifest = builds.Manifest
@@ -40,6 +47,8 @@ class App(NamedTuple):
         """The only way from the user's text to a path, so no name can lead outside the store."""
         if not _NAME.fullmatch(normalize(name)):
             raise Failure(f"{name[:200]!r} is not the name of an app", _SEE_APPS)
+        if cause := system.why_unreachable(app_of(name)):
+            raise Failure(f"no app can be called {name}", cause=cause)
         return cls(home, app_of(name))
 
     @classmethod
@@ -64,6 +73,11 @@ class App(NamedTuple):
     @property
     def active(self) -> str | None:
         return launcher.active_build(str(self.path))
+
+    @property
+    def active_path(self) -> Path:
+        """With no active build, a folder that does not exist."""
+        return self.versions / (self.active or "none")
 
     @property
     def active_manifest(self) -> Manifest:
@@ -112,13 +126,13 @@ class App(NamedTuple):
         file, state = self.path / "state.json", {}
         try:
             with contextlib.suppress(FileNotFoundError):
-                state = json.loads(file.read_bytes())
+                state = json.loads(launcher.patiently(file.read_bytes))
             entries = history.without_unfinished_switch(state.get("history", []), self.active)
             if all(isinstance(entry["build"] + entry["reason"], str) for entry in entries):
                 return state | {"history": entries}
         except PermissionError:
             ownership.require_own(self.home)
-            mend = f"take it back:  {ownership.chown_command(self.home)}"
+            mend = f"take it back:  {system.to_take_over(self.home.root)}"
             raise Failure(f"cannot read {file}", mend, cause="another user left it") from None
         except (ValueError, AttributeError, KeyError, TypeError):
             pass
@@ -148,11 +162,11 @@ class App(NamedTuple):
         if before := self.active:
             # Kept until the user's after_switch command has had its turn, also if we are killed.
             with contextlib.suppress(OSError):
-                os.symlink(before, self.path / SWITCHED_FROM)
+                system.make_pointer(before, self.path / SWITCHED_FROM)
         # What it once handed on may be nowhere else from now on.
-        (self.versions / build / HANDED_ON).unlink(missing_ok=True)
+        delete(self.versions / build / HANDED_ON)
         self.save(state)
-        system.set_active(self.path, build)
+        replace_pointer(self.path / "current", f"versions/{build}")
 
     @contextlib.contextmanager
     def lock(self, *, wait: bool = True) -> Iterator[None]:
@@ -163,17 +177,16 @@ class App(NamedTuple):
         with locked(self.home.root / "locks" / self.name, wait=wait, waiting_for=other):
             require_known_format(self.home)  # the holder before may have raised it
             note_format(self.home)
-            answers, dropped = self.path / "answers", self.path / f"answers{TEMPORARY}"
-            if answers.exists():
-                remove(dropped)
-                answers.rename(dropped)
+            if (answers := self.path / "answers").exists():
+                rename(answers, dropped := self.path / f".{os.urandom(6).hex()}{TEMPORARY}")
                 flush(self.path)
                 remove(dropped)
             try:
                 yield
             finally:
-                with contextlib.suppress(OSError):  # the app may be gone
-                    answers.mkdir()
+                with contextlib.suppress(OSError):
+                    if self.is_managed:
+                        answers.mkdir()
 
     @property
     def see_versions(self) -> str:
@@ -191,7 +204,7 @@ def store_format(home: Home) -> int:
     except ValueError:
         raise Failure(
             f"{home.root / 'format'} does not hold a number",
-            f"if no newer Moorage has used this home:  rm {shlex.quote(str(home.root / 'format'))}",
+            f"if no newer Moorage has used this home:  {system.to_delete(home.root / 'format')}",
         ) from None
 
 
@@ -199,8 +212,9 @@ def note_format(home: Home) -> None:
     """Also where this copy of Moorage is, if no build of the home is it, for launches to ask."""
     files = {"format": b"%d\n" % STORE_FORMAT}
     if not ((own := own_build()) and own.is_relative_to(home.root)):
-        script = system.scripts(Path(sys.prefix)) / MOORAGE
-        script = script if script.exists() else Path(sys.argv[0]).absolute()
+        script = system.script(Path(sys.prefix), MOORAGE)
+        started = Path(sys.argv[0]).absolute()
+        script = script if script.exists() else system.command_file(started.parent, started.name)
         files["installer"] = os.fsencode(f"{sys.executable}\0{script}")
     for name, content in files.items():
         if not (file := home.root / name).exists() or file.read_bytes() != content:
@@ -218,7 +232,7 @@ def require_known_format(home: Home) -> None:
         return
     mend = "use a newer Moorage" if found > STORE_FORMAT else "use the home's own moorage command"
     if able := able_to_manage(App(home, MOORAGE), found):
-        again = shlex.join(["moorage", f"+{able[-1]}", *sys.argv[1:]])
+        again = system.join(["moorage", f"+{able[-1]}", *sys.argv[1:]])
         mend = f"run the command as:  {urls.masked(again)}"
     raise Failure(
         f"the store has format {found}, and this version only changes format {STORE_FORMAT}", mend

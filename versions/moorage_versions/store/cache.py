@@ -17,8 +17,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from moorage_versions.base import locks, ownership
-from moorage_versions.base.files import names_in, remove
+from moorage_versions.base import locks, ownership, system
+from moorage_versions.base.files import names_in, remove, rename
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind
@@ -97,7 +97,7 @@ def until_trimmed(home: Home) -> Path:
 
 
 def wheel_path(home: Home, sha256: str, filename: str) -> Path:
-    return home.cache / "wheels" / sha256 / filename
+    return home.cache / "wheels" / sha256[: system.HASH_DIGITS] / filename
 
 
 def add_wheel(home: Home, wheel: Path, name: str = "") -> tuple[Path, str]:
@@ -111,7 +111,7 @@ def add_wheel(home: Home, wheel: Path, name: str = "") -> tuple[Path, str]:
         # Left alone if it is whole, since uv unpacks a file again when its times change.
         if not kept.exists() or digest(kept) != sha256:
             kept.parent.mkdir(parents=True, exist_ok=True)
-            copy.replace(kept)
+            rename(copy, kept)
     return kept, sha256
 
 
@@ -158,8 +158,8 @@ def trim(home: Home) -> None:
 def evict_unlinked_bytecode(home: Home) -> None:
     for folder in home.cache.glob("bytecode/*/"):
         for compiled in list(os.scandir(folder)):
-            with contextlib.suppress(FileNotFoundError):
-                if compiled.stat().st_nlink == 1:
+            with contextlib.suppress(OSError):
+                if os.stat(compiled).st_nlink == 1:
                     os.unlink(compiled)
 
 
@@ -174,7 +174,7 @@ def _discard(home: Home, folder: Path) -> None:
 
 def _size(folder: Path) -> int:
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return sum(os.lstat(path).st_blocks * 512 for path in paths)
+    return sum(system.size_on_disk(os.lstat(path)) for path in paths)
 
 
 def _lock(home: Home) -> Path:

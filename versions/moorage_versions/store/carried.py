@@ -10,7 +10,7 @@ def package(home: Home) -> str | None:
     """Whether the active Moorage is the core or the whole, by the name of its package."""
     if not (moorage := App(home, MOORAGE)).active:
         return None
-    return CORE if CORE in records.packages_listed(moorage.path / "current") else MOORAGE
+    return CORE if CORE in records.packages_listed(moorage.active_path) else MOORAGE
 
 
 def is_a_carried_core(home: Home) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from moorage_launcher import PIN_FILE, lock_beside, pin_files
 from moorage_versions.base import ownership, system
-from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.files import delete, make_folder, replace_file
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize, version_of
@@ -50,7 +50,7 @@ def unpin(app: App) -> Path:
     with editing(app, path):
         text = edited(path, app.name, None)
         if text.strip() == b"[versions]" and not path.is_symlink():
-            path.unlink(missing_ok=True)
+            delete(path)
         else:
             replace_file(path.resolve(), text)
         remove_lock(app, path)
@@ -107,13 +107,13 @@ def note_locked(app: App, document: dict[str, Any], build: str) -> None:
 
 def remove_lock(app: App, path: Path) -> None:
     if os.path.lexists(lock := lock_of(app, path)):
-        lock.unlink()
+        delete(lock)
         remove_wheels(app, path)
 
 
 def remove_wheels(app: App, path: Path, but: Collection[Path] = ()) -> None:
     for wheel in set(wheel_folder(app, path).glob("*.whl")) - set(but):
-        wheel.unlink()
+        delete(wheel)
     with contextlib.suppress(OSError):
         wheel_folder(app, path).rmdir()
         (path.parent / WHEELS).rmdir()

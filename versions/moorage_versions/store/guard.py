@@ -35,10 +35,12 @@ def prepare() -> None:
 def _refuse_changes(event: str, arguments: "tuple[Any, ...]") -> None:
     if event not in _CHANGES or (event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)):
         return
-    build = os.path.realpath(__file__).rsplit("/", 4)[0]
+    build = os.path.realpath(__file__)
+    while os.path.basename(os.path.dirname(build)) != "versions":
+        build = os.path.dirname(build)
     named = (path for path in arguments[: _CHANGES[event]] if not isinstance(path, int))
     paths = (os.path.realpath(os.fsdecode(path)) for path in named)
-    if not any(path.startswith(build + "/") for path in paths):
+    if not any(path.startswith(build + os.sep) for path in paths):
         return
     if "importlib" in sys._getframe(1).f_code.co_filename:  # it is only writing bytecode
         return
@@ -54,7 +56,7 @@ def _refuse_changes(event: str, arguments: "tuple[Any, ...]") -> None:
         by_pip = pip and any(name.startswith("pip.") for name in frames)
         # pip prints no traceback for its own. After an OSError, poetry would install elsewhere.
         error = pip.InstallationError if pip and by_pip else RuntimeError
-        raise error(_message(build.split("/")[-3], frames))
+        raise error(_message(build.split(os.sep)[-3], frames))
 
 
 def _message(app: str, frames: "dict[str, FrameType]") -> str:

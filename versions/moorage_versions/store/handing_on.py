@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from moorage_versions.base import system
-from moorage_versions.base.files import TEMPORARY, remove, replace_file
+from moorage_versions.base.files import delete, remove, rename, replace_file
 from moorage_versions.base.messages import counted, notice
+from moorage_versions.base.names import TEMPORARY
 from moorage_versions.store import kept, processes, user_files
 from moorage_versions.store.apps import HANDED_ON, App
 from moorage_versions.store.kept import Stamp, noted_stamps, stamp_of
@@ -75,8 +76,8 @@ def copy(app: App, source: Path, build: str, *, is_broken: bool = False) -> dict
         kept.move(app, target, sorted(displaced))
         for place, copied in staged.items():
             _make_folder_like(place.parent, copies[place].parent)
-            copied.replace(place)
-    (target / HANDED_ON).unlink(missing_ok=True)
+            rename(copied, place)
+    delete(target / HANDED_ON)
     return handed
 
 
@@ -95,7 +96,7 @@ def _staged(copies: dict[Path, Path], source: Path, target: Path) -> Iterator[di
         yield {}
         return
     remove(staging := target / f"copies{TEMPORARY}")
-    staging.mkdir(0o700)
+    staging.mkdir(system.PRIVATE_FOLDER, exist_ok=True)
     try:
         staged: dict[Path, Path] = {}
         for place, path in copies.items():
@@ -103,7 +104,7 @@ def _staged(copies: dict[Path, Path], source: Path, target: Path) -> Iterator[di
                 staged[place] = _copy(path, staging / str(len(staged)), source, target)
         system.flush_tree(staging)
         yield staged
-        system.flush_tree(target)
+        system.flush_tree(target, names_only=True)
     finally:
         remove(staging)
 
@@ -124,4 +125,6 @@ def _make_folder_like(folder: Path, original: Path) -> None:
     """It may be its folder that keeps other users from a file."""
     if not folder.is_dir():
         _make_folder_like(folder.parent, original.parent)
-        folder.mkdir(original.stat().st_mode | 0o700 if original.is_dir() else 0o700)
+        folder.mkdir(
+            original.stat().st_mode | 0o700 if original.is_dir() else system.PRIVATE_FOLDER
+        )

@@ -1,5 +1,6 @@
 """The modules that Moorage adds to a build. Each of its interpreters first runs `hook.py`."""
 
+import os
 from pathlib import Path
 
 import moorage_launcher
@@ -15,7 +16,7 @@ _PTH = (
 def files(site: Path) -> dict[Path, bytes]:
     """For that site-packages folder, once the wheels are in it."""
     package = Path(moorage_launcher.__file__).parent
-    names = "__init__.py", "hook.py", "unix.py"
+    names = "__init__.py", "hook.py", os.path.basename(moorage_launcher.system.__file__)
     found = {site / "_moorage" / name: (package / name).read_bytes() for name in names}
     found[site / "!moorage-lease.pth"] = _PTH.encode()
     if any((site / name).is_dir() for name in ("pip", "installer")):  # it could install into itself

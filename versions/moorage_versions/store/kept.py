@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from moorage_launcher import system as launcher
 from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, names_in
 from moorage_versions.base.messages import counted, notice
@@ -42,7 +43,7 @@ def move(app: App, build: Path, paths: list[Path]) -> None:
         folder = _new_folder(app, build.name)
         for path in files:
             (place := folder / path.relative_to(build)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, place)
+            launcher.patiently(shutil.move, path, place)
         _finish(folder, len(files), f"{app.name} {build.name}")
 
 

@@ -1,7 +1,6 @@
-"""Whether a build is running. Each of its processes holds a shared lock on its `lease` file."""
+"""Whether a build is running. Each of its processes shares a hold on its `lease` file."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,10 +14,9 @@ def exclusive(build: Path) -> Iterator[str]:
     """If the lease is free, nothing can take it until the block ends."""
     with contextlib.ExitStack() as stack:
         try:
-            # For writing where that is allowed, since NFS gives an exclusive lock to no other.
-            mode = "r+b" if os.access(build / "lease", os.W_OK) else "rb"
-            file = stack.enter_context(open(build / "lease", mode))
-            found = FREE if system.flock(file.fileno()) else UNKNOWN
+            found = (
+                FREE if stack.enter_context(system.exclusive_lease(build / "lease")) else UNKNOWN
+            )
         except (FileNotFoundError, NotADirectoryError):
             found = FREE
         except OSError as error:

@@ -6,12 +6,11 @@ No install brings a build's id back, so there the request itself has to change.
 import contextlib
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from moorage_launcher import ARGUMENT, FOLDER, pin_files
-from moorage_versions.base import advice
+from moorage_versions.base import advice, system
 from moorage_versions.base.names import is_build_id, normalize, version_of
 from moorage_versions.store import builds
 from moorage_versions.store.apps import App
@@ -29,9 +28,9 @@ def ways_to_meet(
     if not version or (reason == ARGUMENT and not words):
         return how_to_get(app, wanted)
     if reason == FOLDER:
-        change = _beside(origin, f"moorage pin {shlex.quote(version)} --app {app.name}")
+        change = _beside(origin, f"moorage pin {system.quote(version)} --app {app.name}")
     elif reason == ARGUMENT:
-        change = shlex.join([words[0], "+" + version, *words[1:]])
+        change = system.join([words[0], "+" + version, *words[1:]])
     else:
         change = _export(os.environ["MOORAGE_VERSION"].replace(wanted, version))
     return take(app, version, change)
@@ -42,7 +41,7 @@ def ways_out(app: App, wanted: str, reason: str, words: Sequence[str]) -> list[s
     if reason == FOLDER:
         return [f"or unpin:    moorage unpin --app {app.name}"]
     if reason == ARGUMENT:
-        again = shlex.join([*words[:1], "+current", "+" + wanted, *words[1:]])
+        again = system.join([*words[:1], "+current", "+" + wanted, *words[1:]])
         return [f"or, if that argument is for {app.name} itself:  {again}"] if words else []
     entries = os.environ["MOORAGE_VERSION"].split()
     rest = [e for e in entries if "@" in e and normalize(e.partition("@")[0]) != app.name]
@@ -64,7 +63,7 @@ def take(app: App, version: str, command: str) -> list[str]:
     """`command` needs `version`, which is installed first if it has to be."""
     if app.select(version):
         return [f"take {version}, which is installed:  {command}"]
-    return _install(f"install {version}, and take that", app, version, f" && {command}")
+    return _install(f"install {version}, and take that", app, version, command)
 
 
 def how_to_get(app: App, wanted: str) -> list[str]:
@@ -92,6 +91,9 @@ def wheel_beside(source: dict[str, Any], wanted: str) -> str | None:
 
 
 def _install(label: str, app: App, wanted: str, then: str = "") -> list[str]:
+    def line_of(command: str) -> str:
+        return f"{label}:  {system.and_then(command, then) if then else command}"
+
     source, is_range = app.state_if_readable().get("source", {}), builds.is_range(wanted)
     words = [*(["--no-switch"] if is_range else []), app.name + builds.with_operators(wanted)]
     # These hold one version, whatever is asked of them. In git, a tag can give another.
@@ -100,8 +102,8 @@ def _install(label: str, app: App, wanted: str, then: str = "") -> list[str]:
     ):
         words = ["--no-switch", (kind == "wheel" and wheel_beside(source, wanted)) or "SOURCE"]
     elif advice.has_own_commands(app.name) and not is_range:
-        return [f"{label}:  {advice.command('update', app.name)} --to {shlex.quote(wanted)}{then}"]
-    line = f"{label}:  {shlex.join(['moorage', 'install', *words])}{then}"
+        return [line_of(f"{advice.command('update', app.name)} --to {system.quote(wanted)}")]
+    line = line_of(system.join(["moorage", "install", *words]))
     return [line, "(SOURCE is a wheel, folder or URL that has it)"] if "SOURCE" in words else [line]
 
 
@@ -120,8 +122,8 @@ def _stand_in(app: App, wanted: str) -> str | None:
 
 def _beside(pin_file: str, command: str) -> str:
     folder = os.path.dirname(pin_file)
-    return command if folder == os.getcwd() else f"(cd {shlex.quote(folder)} && {command})"
+    return command if folder == os.getcwd() else system.in_folder(folder, command)
 
 
 def _export(value: str) -> str:
-    return f"export MOORAGE_VERSION={shlex.quote(value)}" if value else "unset MOORAGE_VERSION"
+    return system.to_set("MOORAGE_VERSION", value)

@@ -14,7 +14,7 @@ def leave(app: App, line: str | None) -> None:
     if line:
         replace_file(app.path / "news", f"{inert(line)}\n".encode())
     else:
-        (app.path / "news").unlink(missing_ok=True)
+        remove(app.path / "news")
 
 
 def add(app: App, line: str) -> None:

@@ -7,7 +7,6 @@ import contextlib
 import functools
 import json
 import os
-import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,8 +14,8 @@ from typing import NamedTuple
 
 from moorage_launcher import PIN_FILE, lock_beside, read_manifest, record_of
 from moorage_launcher import system as launcher
-from moorage_versions.base import ownership
-from moorage_versions.base.files import make_folder, names_in, replace_file
+from moorage_versions.base import ownership, system
+from moorage_versions.base.files import delete, make_folder, names_in, replace_file
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import is_build_id, version_of
 from moorage_versions.store import builds, choice, lock_file, missing, moves, pin_file
@@ -54,13 +53,13 @@ def add(app: App, owner: Path, version: str, label: str = "") -> str:
 
 def remove(app: App, owner: Path) -> None:
     if ownership.is_own(app.home):  # or else the record lapses by itself
-        _record(app, _canonical(owner)).unlink(missing_ok=True)
+        delete(_record(app, _canonical(owner)))
 
 
 def build_for(app: App, owner: Path) -> str:
     """What a program's session is pinned to. Never a substitute."""
     record = _record(app, str(owner))
-    pin, drop = _reader(app, app.builds())(record), f"rm {shlex.quote(str(record))}"
+    pin, drop = _reader(app, app.builds())(record), system.to_delete(record)
     if pin.trouble:
         raise Failure(f"the pin of {owner} {pin.trouble}", f"drop it:  {drop}")
     if pin.builds:
@@ -92,10 +91,10 @@ def drop_lapsed(app: App) -> None:
     for pin in read(app, manifests):
         # A pin may be written just before its owner, so a young record stays.
         if pin.lapsed and _age(pin.record) > 60 and _reader(app, manifests)(pin.record).lapsed:
-            pin.record.unlink(missing_ok=True)
+            system.remove(pin.record)
     for note in app.path.glob("locked/*"):
         if not builds.by_id(manifests, note.read_text("ascii", "replace").strip()):
-            note.unlink()
+            system.remove(note)
 
 
 def follow_move(app: App) -> None:
@@ -103,7 +102,7 @@ def follow_move(app: App) -> None:
     for pin in read(app, app.builds()):
         if pin.owner and pin.record not in (Path(pin.owner), _record(app, pin.owner)):
             _write(app, pin.owner, json.loads(pin.record.read_bytes()))
-            pin.record.unlink()
+            delete(pin.record)
 
 
 def _record(app: App, owner: str) -> Path:
@@ -135,7 +134,7 @@ def _read_one(
     record: Path,
 ) -> Pin:
     try:
-        fields = json.loads(record.read_bytes())
+        fields = json.loads(launcher.patiently(record.read_bytes))
         owner, recorded = os.fspath(fields["owner"]), os.fspath(fields["build"])
         owner = moved.follow(owner) if moved.former else owner
         pin = Pin(record, owner, str(fields.get("label") or owner), ())
@@ -163,7 +162,7 @@ def _read_one(
             return protecting(wanted)
         return (protecting(noted) if is_build_id(noted) else pin)._replace(wanted=wanted)
     except (FileNotFoundError, NotADirectoryError):
-        if os.path.ismount(mount):
+        if os.path.ismount(mount) and os.path.exists(mount):
             return pin._replace(lapsed=True)
         trouble = "is on a disk that is not mounted"
     except (OSError, Failure, ValueError):

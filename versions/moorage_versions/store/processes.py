@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from moorage_versions.base import system
 from moorage_versions.base.home import own_build
 from moorage_versions.store import leases
 
@@ -32,14 +33,15 @@ def holders(
         return found
     import psutil
 
-    pattern = re.compile(re.escape(f"{versions}/") + r"([^/\s]+)/")
-    for pid in psutil.pids():
+    inside = re.escape(os.path.normcase(f"{versions}/"))
+    pattern = re.compile(rf"{inside}([^/\\\s]+)[/\\]")
+    names, own = {os.path.normcase(build): build for build in found}, system.own_pids()
+    for pid in (pid for pid in psutil.pids() if pid not in own):
         with contextlib.suppress(psutil.Error, OSError):
-            if pid != os.getpid():
-                words = (process := psutil.Process(pid)).cmdline()
-                opened = [file.path for file in process.open_files()] if by_open_files else []
-                for build in found.keys() & pattern.findall(_traces(process, words + opened)):
-                    found[build].append(Holder(pid, _command(process, words, versions)))
+            words = (process := psutil.Process(pid)).cmdline()
+            traces = os.path.normcase("\n".join(_traces(process, words, by_open_files)))
+            for name in names.keys() & pattern.findall(traces):
+                found[names[name]].append(Holder(pid, _command(process, words, traces, versions)))
     return found
 
 
@@ -71,24 +73,24 @@ def describe(processes: list[Holder]) -> str:
     return f"pid {', '.join(named)}{more}" if named else "a process that cannot be seen from here"
 
 
-def _traces(process: "psutil.Process", words: list[str]) -> str:
+def _traces(process: "psutil.Process", words: list[str], by_open_files: bool) -> list[str]:
     import psutil
 
-    traces = [*words]
+    traces, program = [*words], ""
     with contextlib.suppress(psutil.Error, OSError):
         traces.append(program := process.exe() if words else "")
-        # A Python that has set its title still has the lease, or an extension, in its memory.
-        if os.path.basename(program).startswith(("python", "pypy")):
-            traces.append(os.fsdecode(Path(f"/proc/{process.pid}/maps").read_bytes()))
-    return "\n".join(traces)
+        traces += system.traces(process, program)
+    if by_open_files and system.may_hold_a_lease(program):
+        traces += (file.path for file in process.open_files())
+    return traces
 
 
-def _command(process: "psutil.Process", words: list[str], versions: Path) -> str:
+def _command(process: "psutil.Process", words: list[str], traces: str, versions: Path) -> str:
     """A command's interpreter is that of the app's `start/`, or that of one of its builds."""
     app, script = versions.parent.name, next((word for word in words[1:3] if word[:1] != "-"), "")
-    if script.endswith("/launcher.py") and app in words[:-1]:
+    if os.path.basename(script) == "launcher.py" and app in words[:-1]:
         return words[words.index(app) + 1]
-    if "/start/" in "".join(words[:1]) and script:
-        return os.path.basename(script)
-    named = [word for word in words[:2] if word.startswith(f"{versions}/")]
-    return os.path.basename(named[-1]) if named else process.name()
+    if script and (script.endswith(".exe") or f"{versions.parent}/start/" in traces):
+        return system.command_name(os.path.basename(script))
+    named = [word for word in words[:2] if word.startswith(f"{versions}{os.sep}")]
+    return system.command_name(os.path.basename(named[-1]) if named else process.name())

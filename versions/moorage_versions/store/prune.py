@@ -5,10 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_versions.base.files import TEMPORARY, flush, names_in, remove
+from moorage_versions.base import system
+from moorage_versions.base.files import flush, names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import notice
-from moorage_versions.base.names import MOORAGE, is_build_id
+from moorage_versions.base.names import MOORAGE, TEMPORARY, is_build_id
 from moorage_versions.store import history, kept, leases, pins, processes, recent_pins, saved_paths
 from moorage_versions.store.apps import App, able_to_manage
 from moorage_versions.store.records import OWN_RECORD
@@ -63,9 +64,9 @@ def remove_unless_running(app: App, candidates: list[str], *, dry_run: bool = Fa
         # Only now can no pin slip in, so only now does this look count.
         pinned = pins.by_build(pins.read(app, app.builds())) if idle else {}
         removed = [build for build in idle if build not in pinned]
-        for build in [] if dry_run else removed:
+        if removed and not dry_run:
             saved_paths.prepare(app)
-            uncommit(app.versions / build)
+            removed = [build for build in removed if uncommit(app.versions / build)]
     for build in (build for build in candidates if found[build] == leases.UNKNOWN):
         notice(
             f"warning: kept {app.name} {build}: its lease cannot be locked here, "
@@ -85,32 +86,34 @@ def _lock_out(
     return found, [name for name in holders if not holders[name]]
 
 
-def uncommit(build: Path) -> None:
-    """The caller holds the exclusive lease."""
-    (build / "manifest").unlink(missing_ok=True)
+def uncommit(build: Path) -> bool:
+    """The caller holds the exclusive lease. False if that has to wait for a later prune."""
+    if not system.delete_unless_in_use(build / "manifest"):
+        return False
     # On disk before any file goes, or a power cut could leave half a version committed.
     flush(build)
     with contextlib.suppress(OSError):
         (build / saved_paths.RETIRED).touch()
+    return True
 
 
 def sweep(app: App) -> None:
     """Remove every folder that has no manifest. The caller holds the app's lock."""
     once_active = history.recently_active(app.state()["history"])
-    with contextlib.ExitStack() as held:
-        for name in _lock_out(app, leftovers(app), held)[1]:
-            build = app.versions / name
-            try:
-                discard(app, build, leave_link=bool(app.active) and _has_run(build, once_active))
-            except OSError as error:
-                notice(f"warning: {build} stays, since its added files cannot be kept: {error}")
+    with contextlib.ExitStack() as held:  # no launch takes one of these once it is idle
+        idle = _lock_out(app, leftovers(app), held)[1]
+    for build in (app.versions / name for name in idle):
+        try:
+            discard(app, build, leave_link=bool(app.active) and _has_run(build, once_active))
+        except OSError as error:
+            notice(f"warning: {build} stays, since its added files cannot be kept: {error}")
     if app.active and set(once_active) - app.builds().keys():
         saved_paths.prepare(app)
         saved_paths.renew_links(app, once_active)
     for name in names_in(app.path):
         if name.endswith(TEMPORARY):
             remove(app.path / name)
-    if not app.is_managed and all(path.is_symlink() for path in app.versions.glob("*")):
+    if not app.is_managed and all(map(saved_paths.is_stand_in, app.versions.glob("*"))):
         remove(app.path)
 
 
@@ -152,5 +155,5 @@ def strays(app: App) -> list[Path]:
 
 
 def _without_a_manifest(app: App) -> list[str]:
-    names = (name for name in names_in(app.versions) if not (app.versions / name).is_symlink())
+    names = (n for n in names_in(app.versions) if not saved_paths.is_stand_in(app.versions / n))
     return [name for name in names if "manifest" not in names_in(app.versions / name)]

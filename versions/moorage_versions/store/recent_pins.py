@@ -11,7 +11,7 @@ import os
 import time
 from pathlib import Path
 
-from moorage_versions.base.files import make_folder, names_in, replace_file
+from moorage_versions.base.files import delete, make_folder, names_in, remove, replace_file
 from moorage_versions.store import builds
 from moorage_versions.store.apps import App
 
@@ -30,7 +30,7 @@ def note(app: App, file: Path, asked: str) -> str:
 
 
 def forget(app: App, file: Path, asked: str) -> None:
-    _record(app, file, asked)[0].unlink(missing_ok=True)
+    delete(_record(app, file, asked)[0])
 
 
 def kept(app: App, *, tidy: bool = False) -> dict[str, str]:
@@ -47,7 +47,7 @@ def kept(app: App, *, tidy: bool = False) -> dict[str, str]:
                     found[build] = file
                     continue
         if tidy and not record.name.startswith("."):  # a launch may be writing that one
-            record.unlink(missing_ok=True)
+            remove(record)
     return found
 
 

@@ -37,7 +37,9 @@ def of_packages(build: str) -> list[File]:
 
 def as_shipped(build: str) -> list[File]:
     infos = sorted(map(str, system.site_packages(Path(build)).glob("*.dist-info")))
-    return [file for info in infos for file in read(info + "/RECORD", *os.path.split(info))]
+    return [
+        file for info in infos for file in read(os.path.join(info, "RECORD"), *os.path.split(info))
+    ]
 
 
 def listed_paths(record: str, base: str) -> set[str]:

@@ -1,49 +1,48 @@
 """Keep the paths of a pruned build working, on the active one.
 
 Git hooks, Jupyter kernels and crontabs save `sys.executable` or a command's full path. So a pruned
-build becomes a link to the app's one `retired/` folder, whose commands lead to the active build.
-Neither a full disk nor any other error here may stop a prune.
+build leaves a stand-in that leads to the app's one `retired/` folder, whose commands lead to the
+active build. Neither a full disk nor any other error here may stop a prune.
 """
 
 import contextlib
 import os
-import shlex
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from moorage_versions.base import shell, system
-from moorage_versions.base.files import make_folder, names_in, remove, replace_file
+from moorage_versions.base import system
+from moorage_versions.base.files import make_folder, names_in, remove
 from moorage_versions.store.apps import App
+
+if sys.platform == "win32":
+    from moorage_versions.store import windows as stand_ins
+else:
+    from moorage_versions.store import unix as stand_ins
 
 RETIRED = "retired"  # also the file that sends an interpreter on, if it starts during the prune
 ASIDE = ".pruned"
 MAX_LINKS = 1000
 
+is_stand_in = stand_ins.is_stand_in
+
 
 def prepare(app: App) -> None:
     """Write or renew the `retired/` folder. The caller holds the app's lock."""
-    python, script = system.python(app.path / RETIRED), _forwarder(app)
     with contextlib.suppress(OSError):
-        make_folder(python.parent)
-        if not python.exists() or python.read_bytes() != script:
-            (app.path / RETIRED / RETIRED).touch()
-            replace_file(python, script, 0o777)
-        active = system.scripts(app.path / "current")
-        for name in set(names_in(active)) - set(names_in(python.parent)):
-            target = python if system.is_python(name) else active / name
-            python.with_name(name).symlink_to(os.path.relpath(target, python.parent))
+        make_folder(system.scripts(retired := app.path / RETIRED))
+        if not (retired / RETIRED).exists():
+            (retired / RETIRED).touch()
+        stand_ins.write_forwarders(app, retired)
 
 
 def retire(build: Path, *, leave_link: bool) -> None:
     """It is renamed first, so that nobody takes half a build for one with files of the user's."""
     remove(aside := build.with_name(build.name + ASIDE))
-    with contextlib.suppress(OSError):
-        build.rename(aside)
-        if leave_link:
-            build.symlink_to(f"../{RETIRED}")
+    if stand_ins.set_aside(build, aside) and leave_link:
+        with contextlib.suppress(OSError):
+            stand_ins.make_stand_in(build, build.parents[1] / RETIRED)
     remove(aside)
-    if not build.is_symlink():  # a full disk may refuse a rename
-        remove(build)
 
 
 def renew_links(app: App, once_active: Iterable[str]) -> None:
@@ -51,20 +50,9 @@ def renew_links(app: App, once_active: Iterable[str]) -> None:
     present = set(names_in(app.versions))
     with contextlib.suppress(OSError):
         for name in set(once_active) - present - {app.active}:
-            if "/" not in name:
-                (app.versions / name).symlink_to(f"../{RETIRED}")
+            if os.path.basename(name) == name:
+                stand_ins.make_stand_in(app.versions / name, app.path / RETIRED)
         if len(present) > MAX_LINKS:
-            links = [path for name in present if (path := app.versions / name).is_symlink()]
+            links = [path for name in present if is_stand_in(path := app.versions / name)]
             for link in sorted(links, key=lambda link: -link.lstat().st_mtime)[MAX_LINKS:]:
-                link.unlink()
-
-
-def _forwarder(app: App) -> bytes:
-    folder = shlex.quote(str(app.path))
-    return os.fsencode(
-        f"{shell.line_for_a_script()}"
-        "# Written by Moorage. It stands in for the interpreter of a build that was pruned.\n"
-        f"{shell.RESTORE_LOCALE}"
-        f"read -r _moorage _moorage <{folder}/current/manifest &&\n"
-        f'    exec {folder}/versions/"$_moorage"/bin/python "$@"\n'
-    )
+                remove(link)

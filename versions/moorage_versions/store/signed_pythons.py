@@ -3,12 +3,12 @@
 import contextlib
 import itertools
 import json
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from moorage_launcher import read_manifest
+from moorage_launcher import system as launcher
 from moorage_versions.base import system
 from moorage_versions.base.files import flush, names_in, remove
 from moorage_versions.base.home import Home
@@ -35,18 +35,25 @@ def name_in(path: str) -> str | None:
 def of_build(build: Path) -> str | None:
     with contextlib.suppress(OSError, LookupError, ValueError):
         return name_in(json.loads(read_manifest(str(build))["base"]))
-    return name_in(os.path.realpath(system.python(build)))
+    return name_in(_base_of(build))
 
 
 def remove_unused(home: Home, builds: Iterable[Path]) -> None:
     """The caller has the cache to itself, so no build is being made."""
     if not (names := set(names_in(home.root / FOLDER))):
         return
-    starts = [os.path.realpath(system.python(start)) for start in home.apps.glob("*/start")]
-    names -= {*map(of_build, builds), *map(name_in, [*starts, os.path.realpath(sys.executable)])}
+    starts = map(_base_of, home.apps.glob("*/start"))
+    names -= {
+        *map(of_build, builds),
+        *map(name_in, [*starts, launcher.base_python(sys.executable)]),
+    }
     # A launch may have begun on the Python of the build before.
     for name, holders in processes.holders(home.root / FOLDER, names).items():
         if not holders:
             remove((unused := home.root / FOLDER / name) / COMPLETE)
             flush(unused)
             remove(unused)
+
+
+def _base_of(environment: Path) -> str:
+    return launcher.base_python(str(system.python(environment)))

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from moorage_versions.base import system
-from moorage_versions.base.files import TEMPORARY
+from moorage_versions.base.files import changed_at
+from moorage_versions.base.names import TEMPORARY
 from moorage_versions.store import records
 from moorage_versions.store.apps import HANDED_ON
 from moorage_versions.store.records import OWN_RECORD
@@ -38,13 +39,13 @@ def added(environment: Path) -> list[Path]:
     for info in site.glob("*.dist-info"):
         listed |= (own := records.listed_paths(f"{info}/RECORD", str(site)))
         is_sure = is_sure and bool(own)
-    listed |= {f"{environment}/{name}" for name in _AT_THE_TOP}
-    listed |= {f"{site}/{name}" for name in _AMONG_THE_PACKAGES}
+    listed |= {str(environment / name) for name in _AT_THE_TOP}
+    listed |= {str(site / name) for name in _AMONG_THE_PACKAGES}
     scripts = system.scripts(environment)
     for name in os.listdir(scripts) if scripts.is_dir() else ():
         if system.is_python(name) or _AMONG_THE_SCRIPTS.fullmatch(name):
-            listed.add(f"{scripts}/{name}")
-    unlisted = map(Path, _unlisted(str(environment), listed))
+            listed.add(str(scripts / name))
+    unlisted = map(Path, _unlisted(str(environment), set(map(os.path.normcase, listed))))
     found = (path for path in unlisted if not _is_an_empty_frame(environment, site, path))
     # A package whose RECORD is damaged no longer lists its own files.
     return [path for path in found if is_sure or not is_as_built(environment, path)]
@@ -70,7 +71,7 @@ def changed(environment: Path) -> list[Path]:
     for path, recorded in hashes.items():
         with contextlib.suppress(ValueError, PermissionError):
             now = records.hash_of(path, recorded[0].partition("=")[0])
-            if path.startswith(f"{system.scripts(environment)}/") and not built:
+            if path.startswith(f"{system.scripts(environment)}{os.sep}") and not built:
                 now = _hash_as_before_pipx(Path(path), now)
             if not any(records.same_hash(now, each) for each in recorded):
                 found.append(path)
@@ -79,7 +80,7 @@ def changed(environment: Path) -> list[Path]:
 
 def is_as_built(build: Path, path: Path) -> bool:
     """Whether it was there, just so, when the build's trial ended."""
-    return path.lstat().st_ctime_ns <= _time_built(build)
+    return changed_at(path.lstat()) <= _time_built(build)
 
 
 def counterpart(path: Path, environment: Path, other: Path) -> Path:
@@ -120,7 +121,7 @@ def _unlisted(folder: str, listed: set[str]) -> Iterator[str]:
     if not entries:
         yield folder
     for entry in entries:
-        if entry.path not in listed and not entry.name.endswith(_NEVER):
+        if os.path.normcase(entry.path) not in listed and not entry.name.endswith(_NEVER):
             if entry.is_dir(follow_symlinks=False):
                 yield from _unlisted(entry.path, listed)
             elif entry.is_symlink() or entry.is_file():

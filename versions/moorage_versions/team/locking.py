@@ -10,7 +10,6 @@ import tomllib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import msgspec
 import tomlkit
@@ -18,7 +17,7 @@ from packaging.version import Version
 
 from moorage_launcher import FOLDER, PIN_FILE
 from moorage_versions.base import urls
-from moorage_versions.base.files import make_folder, replace_file
+from moorage_versions.base.files import delete, make_folder, replace_file
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import is_build_id, version_of
@@ -60,7 +59,7 @@ def lock(app: App, version: str | None, *, as_it_applies: bool, full_urls: bool)
                 make_folder(target.parent)
                 replace_file(target, wheel.read_bytes())
             if not path.exists() or path.read_bytes() != pin_text:
-                lock_path.unlink(missing_ok=True)
+                delete(lock_path)
                 replace_file(path.resolve(), pin_text)
             replace_file(lock_path, text.encode())
             folder_pins.remove_wheels(app, path, but=copies)
@@ -178,7 +177,7 @@ def _for_all_platforms(
 
 
 def _is_only_here(app: App, file: dict[str, Any]) -> bool:
-    return str(file.get("path", "")).startswith(f"{app.home.cache}/")
+    return Path(file.get("path", "")).is_relative_to(app.home.cache)
 
 
 def _make_portable(
@@ -195,7 +194,7 @@ def _make_portable(
     for file in _files(package):
         file.pop("upload-time", None)
         if file.get("url", "").startswith("file:"):
-            file["path"] = unquote(urlsplit(file.pop("url")).path)
+            file["path"] = urls.path_of(file.pop("url"))
         file["hashes"] = {"sha256": pylock.sha256_of(file) or _sha256(app, file, indexes)}
         if "path" not in file:
             file["url"] = urls.public(file["url"])
@@ -206,7 +205,9 @@ def _make_portable(
             copies[copy := folder_pins.wheel_folder(app, pin) / path.name] = path
             path = copy
         folder = pin.parent.resolve()
-        file["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+        file["path"] = (
+            path.relative_to(folder) if path.is_relative_to(folder) else path
+        ).as_posix()
 
 
 def _veil(package: Package, indexes: Indexes, *, is_of_an_index: bool) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage_launcher import FOLDER, PIN_FILE
-from moorage_versions.base import urls
+from moorage_versions.base import system, urls
 from moorage_versions.base.messages import Failure, can_ask, confirm, notice
 from moorage_versions.base.names import MOORAGE, is_build_id
 from moorage_versions.base.settings import load_settings
@@ -57,7 +57,8 @@ def require(pinned: Pinned) -> str:
     build = choice.resolve(app, pinned.request).build
     state = app.state()
     names = stubs.names_of(app.builds()[build])
-    if not app.active or not all((stubs.bin_folder(app, state) / n).exists() for n in names):
+    files = (system.command_file(stubs.bin_folder(app, state), name) for name in names)
+    if not app.active or not all(map(Path.exists, files)):
         raise Failure(f"the commands of {app.name} are missing", "write them:  moorage sync")
     return build
 

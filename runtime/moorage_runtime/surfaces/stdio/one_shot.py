@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shlex
 import stat
 import sys
 import threading
@@ -26,8 +25,8 @@ EXIT_CODES = {"done": 0, "waiting": 3, "interrupted": 130}
 
 def run(conversation: Conversation, prompt: str, *, as_json: bool, is_typed: bool) -> int:
     """What was piped in, and not typed, is only text."""
-    conversation.asker.attended = not as_json and os.isatty(0) and os.isatty(2)
-    conversation.runner.can_retract = as_json or os.isatty(1)
+    conversation.asker.attended = not as_json and system.is_terminal(0) and system.is_terminal(2)
+    conversation.runner.can_retract = as_json or system.is_terminal(1)
     conversation.interrupts.install(lambda: None)
     system.on_hang_up(lambda: threading.Thread(target=_go_on_alone, args=[conversation]).start())
     server = Server(conversation)
@@ -80,7 +79,7 @@ def _run_command(conversation: Conversation, name: str, rest: str, *, as_json: b
         name in ("/diff", "/undo", "/redo", "/resend", "/rename", "/export")
         and not conversation.session.exists
     ):
-        again = profile.command(f"-r last -p {shlex.quote(f'{name} {rest}'.strip())}")
+        again = profile.command(f"-r last -p {system.quote(f'{name} {rest}'.strip())}")
         raise WrongCall(f"{name} needs a session", f"for this directory's newest:  {again}")
 
     def call(request: protocol.Request) -> msgspec.Raw:
@@ -109,12 +108,12 @@ def _advice(conversation: Conversation, end: r.End) -> list[str]:
     # What this run was allowed is not saved with the session.
     flags = [word for pattern in options.allow for word in ("--allow", pattern)]
     flags += ["--permissions", options.permissions] if options.permissions else []
-    resume = session.profile.command(shlex.join(["-r", session.id, *flags]))
+    resume = session.profile.command(system.join(["-r", session.id, *flags]))
     if end.outcome == "waiting" and end.detail.startswith(NEEDS_PERMISSION):
         call = end.detail.removeprefix(NEEDS_PERMISSION)
         # The model wrote it, and as a pattern it must allow no more than this one call.
         is_exact = call.isprintable() and not {*call} & {*"*?[~"} and not call.endswith("()")
-        pattern = shlex.quote(call) if is_exact and len(call) <= 200 else "PATTERN"
+        pattern = system.quote(call) if is_exact and len(call) <= 200 else "PATTERN"
         return [
             f"allow it:  {resume} --allow {pattern} -p /retry",
             f"or be asked, on a terminal:  {resume} -p /retry",
@@ -190,13 +189,13 @@ class _Printer:
     def _read_answers(self) -> None:
         """Beside the turn, since an attached client may answer first."""
         with contextlib.suppress(OSError):
-            while typed := os.read(0, 1 << 16).decode(errors="replace"):
+            while typed := system.read_typed_input():
                 if question := self._shown:
                     with contextlib.suppress(Failure):
                         self._conversation.asker.answer(
                             question.seq, resolve_choice(question, typed.strip())
                         )
-        if os.isatty(0):  # It is there still, so this was Ctrl-D.
+        if system.is_terminal(0):  # It is there still, so this was Ctrl-D.
             self._conversation.cancel()
         else:
             _go_on_alone(self._conversation)

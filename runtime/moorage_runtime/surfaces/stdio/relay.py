@@ -4,6 +4,7 @@ It runs no turns. What it does not understand it passes on, so it also serves ne
 """
 
 import contextlib
+import os
 import threading
 from typing import IO
 
@@ -70,7 +71,7 @@ class Relay:
 
     def _resolve(self, name: str) -> str:
         """A conversation that has had no prompt yet has a process, but no file."""
-        plain = name.isprintable() and "/" not in name and len(name) < 200
+        plain = name.isprintable() and os.path.basename(name) == name and len(name) < 200
         if name in self._clients or (plain and writer_lock.holder(self._profile, name)):
             return name
         return catalog.find(self._profile, name).id

@@ -14,6 +14,7 @@ from collections.abc import Callable
 
 import httpx
 
+from moorage_launcher import system as launcher
 from moorage_runtime.base import system, this_process
 from moorage_runtime.client import handover
 from moorage_runtime.profile import Profile
@@ -27,10 +28,12 @@ _TRIAL_SECONDS = 60
 
 def inherited() -> tuple[socket.socket, str] | None:
     pid, *handed = os.environ.pop(_VARIABLE, "").split(" ")
-    if pid != str(os.getpid()):
+    if not (pid and launcher.has_become_us(int(pid))):
         return None
-    listener = socket.socket(fileno=int(handed[0]))
-    listener.set_inheritable(False)
+    # A copy, since Winsock need not know a handle that was only inherited.
+    listener = socket.fromfd(int(handed[0]), socket.AF_INET, socket.SOCK_STREAM)
+    with contextlib.suppress(OSError):
+        socket.close(int(handed[0]))
     return listener, handed[1]
 
 
@@ -90,7 +93,7 @@ class Restart:
                 cwd=self._place,
                 env=os.environ | this_process.home_variable(profile.home),
             )
-            patience = threading.Timer(_TRIAL_SECONDS, system.signal_group, [trial.pid])
+            patience = threading.Timer(_TRIAL_SECONDS, system.kill_group, [trial.pid])
             with trial, system.group_ended_with_us(trial.pid), contextlib.ExitStack() as stack:
                 patience.start()
                 stack.callback(patience.cancel)

@@ -159,7 +159,7 @@ def _failed(_: Request, problem: Exception) -> Response:
         case Failure():
             status = {WrongCall: 400, NotFound: 404}.get(type(problem), 409)
             # Neither a variable nor a flag can reach a server that is running.
-            advice = [x for x in problem.advice if " export " not in x and "for one run" not in x]
+            advice = [x for x in problem.advice if "_API_KEY" not in x and "for one run" not in x]
             return error(status, problem.what, advice)
         case HTTPException():
             return error(problem.status_code, problem.detail.lower())

@@ -35,6 +35,7 @@ def serve(
     application = routes.application(profile, keys, restarting, stopping=lambda: server.should_exit)
     config = uvicorn.Config(
         _guarded(application, keys),
+        loop="asyncio:SelectorEventLoop",  # Windows' own would keep the socket from a successor.
         http="h11",
         ws="none",
         lifespan="off",
@@ -57,7 +58,7 @@ def _listen(profile: Profile, port: int) -> socket.socket:
         return socket.create_server((_ADDRESS, port))
     except OSError as error:
         raise Failure(
-            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
+            f"cannot listen on port {port}: {str(error.strerror).partition(' (while')[0]}",
             f"take any free one:  {profile.command('serve --port 0')}",
         ) from None
 

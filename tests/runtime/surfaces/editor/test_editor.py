@@ -89,6 +89,7 @@ def test_permissions_streaming_and_loading(machine, model):
     asyncio.run(work())
 
 
+@pytest.mark.everywhere
 def test_cancel_questions_and_failures(machine, model):
     question = Reply(calls=[("ask_user", {"question": "Colour?"})])
     model.script(Reply("a b", hold=threading.Event()), question, Reply("Blue, then."), Refusal(400))

@@ -4,13 +4,16 @@ A watchdog runs this module, as `family GROUP MARK`, once Moorage has been kille
 """
 
 import contextlib
+import os
 import signal
 import sys
 import time
 
 import psutil
 
-from moorage_runtime.base import system
+from moorage_versions.base import system
+
+assert sys.platform != "win32"
 
 
 def members(group: int, mark: str = "") -> list[psutil.Process]:
@@ -18,7 +21,7 @@ def members(group: int, mark: str = "") -> list[psutil.Process]:
     found = []
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if system.is_in_group(pid, group) or (mark and mark in psutil.Process(pid).environ()):
+            if os.getsid(pid) == group or (mark and mark in psutil.Process(pid).environ()):
                 found.append(psutil.Process(pid))
     return [*filter(is_alive, found)]
 

@@ -1,0 +1,3 @@
+from support.conversations import model
+
+__all__ = ["model"]
