@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from support import places
 from support.machine import Machine
 
 HERE = Path(__file__).parent
@@ -21,7 +22,8 @@ def main(names):
     # Not in the system's temporary folder, which may be memory and make every flush free.
     (scratch := HERE.parents[1] / ".cache").mkdir(exist_ok=True)
     for name in names or NAMES:
-        print(f"\n{name} (load {os.getloadavg()[0]:.1f})\n")
+        load = "" if places.IS_WINDOWS else f" (load {os.getloadavg()[0]:.1f})"
+        print(f"\n{name}{load}\n")
         print("| Measure | Result | Beside | Target |\n|---|---|---|---|")
         with tempfile.TemporaryDirectory(prefix="bench-", dir=scratch) as root:
             machine = Machine(root)

@@ -3,11 +3,13 @@
 import itertools
 import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.tools import Moorage, Pipx, UvTool, Uvx
-from support import strace, toy
+from support import places, strace, toy
 from support.servers import Files
+from support.snapshots import copy_into
 
 PROCESSES, UPDATES, KILLS = 13, 20, 30
 MODULES = 40
@@ -31,10 +33,8 @@ def measure(machine):
     index = Index(machine.root / "index")
     version = index.publish()
     with Files(index.folder) as server:
-        tools = [
-            kind(machine.root / kind.__name__, machine.bin / "moorage")
-            for kind in (Moorage, UvTool, Uvx, Pipx)
-        ]
+        kinds = (Moorage, UvTool) if places.IS_WINDOWS else (Moorage, UvTool, Uvx, Pipx)
+        tools = [kind(machine.root / kind.__name__, machine.stub("moorage")) for kind in kinds]
         for tool in tools:
             tool.machine.env |= {"UV_DEFAULT_INDEX": f"{server.url}/simple"}
             tool.machine.env |= {"PIP_INDEX_URL": f"{server.url}/simple", "PIP_NO_CACHE_DIR": "1"}
@@ -42,6 +42,7 @@ def measure(machine):
         try:
             yield _row("Running processes with mixed versions", _mixed(tools, index, version))
             yield _row("Updates during which a launch failed or was mixed", _failed(tools, index))
+            yield _row("Updates of those two rows that failed", _refused(tools))
             yield _row("Commands broken by a killed update", _killed(tools, index))
         finally:
             for tool in tools:
@@ -66,9 +67,19 @@ def _launch(tool):
     return version if not process.returncode and printed == toy.whole(version) else None
 
 
-def _upgrade(tool, version):
-    tool.machine.run(*tool.upgrading("toy"))
+def _upgrade(tool):
+    tool.statuses.append(tool.machine.run(*tool.upgrading("toy"), status=None).returncode)
+
+
+def _catch_up(tool, version):
+    """Now that nothing runs. So each update begins from a sound installation."""
+    if tool.statuses[-1]:
+        tool.machine.run(*tool.installing("toy"), "--force", "--reinstall")
     assert _launch(tool) == version, f"{tool.name} did not reach {version}"
+
+
+def _refused(tools):
+    return {tool: (sum(map(bool, tool.statuses)), len(tool.statuses)) for tool in tools}
 
 
 def _mixed(tools, index, old):
@@ -80,11 +91,14 @@ def _mixed(tools, index, old):
         assert process.stdout.readline() == "ready\n"
     version = index.publish()
     for tool in tools:
-        _upgrade(tool, version)
-    return {
+        _upgrade(tool)
+    counts = {
         tool: (sum(one.communicate("\n")[0] != toy.whole(old) for one in processes), PROCESSES)
         for tool, processes in running.items()
     }
+    for tool in tools:
+        _catch_up(tool, version)
+    return counts
 
 
 def _failed(tools, index):
@@ -104,33 +118,58 @@ def _failed(tools, index):
                 done = threading.Event()
                 loops = [pool.submit(failures, tool, done) for _ in range(2)]
                 try:
-                    tool.machine.run(*tool.upgrading("toy"))
+                    _upgrade(tool)
                 finally:
                     done.set()
             spoilt[tool] += sum(loop.result() for loop in loops) > 0
-            assert _launch(tool) == version, f"{tool.name} did not reach {version}"
+            _catch_up(tool, version)
     return {tool: (count, UPDATES) for tool, count in spoilt.items()}
 
 
 def _killed(tools, index):
-    """At points spread evenly over each tool's own file-changing system calls."""
     index.publish()
     counts = {}
     for tool in tools:
-        root, saved = tool.machine.root, tool.machine.root.with_name("saved")
-        tool.machine.run("cp", "-a", root, saved)
+        root = tool.machine.root
+        (saved := root.with_name("saved")).mkdir()
+        copy_into([root], saved)
 
-        def restore(tool=tool, root=root, saved=saved):
+        def restore(root=root, saved=saved):
             shutil.rmtree(root)
-            tool.machine.run("cp", "-a", saved, root, cwd=saved)
+            copy_into([saved / root.name], root.parent)
 
         restore()
-        points, broken, struck = strace.points(tool.machine, *tool.upgrading("toy")), 0, 0
+        kill, broken, struck = (_by_the_clock if places.IS_WINDOWS else _at_a_call)(tool), 0, 0
         for number in range(KILLS):
             restore()
-            point = points[number * len(points) // KILLS]
-            if strace.inject(tool.machine, point, "kill", *tool.upgrading("toy"))[2]:
+            if kill(number / KILLS):
                 struck, broken = struck + 1, broken + (_launch(tool) is None)
         shutil.rmtree(saved)
         counts[tool] = broken, struck
     return counts
+
+
+def _at_a_call(tool):
+    """Gives what kills an update after a share of its file-changing calls, and says if it did."""
+    command = tool.upgrading("toy")
+    points = strace.points(tool.machine, *command)
+    return lambda share: strace.inject(
+        tool.machine, points[int(share * len(points))], "kill", *command
+    )[2]
+
+
+def _by_the_clock(tool):
+    """The same, after a share of its time."""
+    start = time.monotonic()
+    tool.machine.run(*tool.upgrading("toy"))
+    seconds = time.monotonic() - start
+
+    def kill(share):
+        update = tool.machine.start(*tool.upgrading("toy"))
+        time.sleep(share * seconds)
+        update.kill()  # Each launcher on the way takes its child along.
+        update.communicate()
+        tool.machine.close()
+        return update.returncode != 0
+
+    return kill

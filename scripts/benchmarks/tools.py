@@ -1,19 +1,20 @@
 """Moorage and its peers behind one face. Each has a machine, and so a cache, of its own."""
 
+import os
 import sys
-from pathlib import Path
 
-from support import system
+from support import places, system
 from support.machine import BASE_PYTHON, Machine
 
 
 class Tool:
     def __init__(self, root, moorage):
         self.machine, self.moorage = Machine(root), moorage
+        self.statuses = []  # of its updates
         folder = str(self.machine.bin)
         self.machine.env |= {"UV_TOOL_BIN_DIR": folder, "PIPX_BIN_DIR": folder}
         # All use the same index, in the same way.
-        self.machine.env |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_FIND_LINKS": ""}
+        self.machine.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": ""}
 
     def install(self, source):
         self.machine.run(*self.installing(source))
@@ -22,7 +23,7 @@ class Tool:
         return self.installing(source)
 
     def starting(self, app, source):
-        return [self.machine.bin / app]
+        return [self.machine.stub(app)]
 
 
 class Moorage(Tool):
@@ -63,7 +64,7 @@ class Uvx(Tool):
 
 class Pipx(Tool):
     name = "pipx"
-    program = Path(sys.prefix, "bin", "pipx")
+    program = places.script(sys.prefix, "pipx")
 
     def installing(self, source):
         return [self.program, "install", "--force", "--python", BASE_PYTHON, source]

@@ -1,15 +1,17 @@
 """The commands that change what is stored, and what must hold after each was broken midway."""
 
 import shutil
-import subprocess
 
-from support import released, strace, wheels
+from support import audit_hook, places, released, strace, wheels
 from support.conversations import AUTO, only_session, sessions, shell
 from support.model_server import ModelServer, Reply
 from support.other_tools import OtherTools
 from support.pythons import Mirror
 from support.releases import Publisher
+from support.snapshots import copy_into
 from support.toy import Toy, whole
+
+tracer = audit_hook if places.IS_WINDOWS else strace
 
 
 class Scenario:
@@ -27,7 +29,7 @@ class Scenario:
         self.changing = [machine.home, machine.bin, machine.work, machine.user]
         (saved := machine.root / "saved").mkdir()
         machine.home.mkdir(exist_ok=True)
-        subprocess.run(["cp", "-a", *self.changing, saved], check=True)
+        copy_into(self.changing, saved)
 
     def wheel(self, version):
         binary = {f"toy-{version}.data/scripts/toy-binary": f"#!/bin/sh\necho {version}\n"}
@@ -52,7 +54,7 @@ class Scenario:
         self._restore()
         self.machine.run(self.program, *self.arguments)
         self._restore()
-        return strace.points(self.machine, self.program, *self.arguments)
+        return tracer.points(self.machine, self.program, *self.arguments)
 
     def suffer(self, point, fault):
         """Returns whether the fault struck."""
@@ -60,7 +62,7 @@ class Scenario:
         shown = ""
         try:
             command = [self.program, *self.arguments]
-            done, trace, struck = strace.inject(self.machine, point, fault, *command)
+            done, trace, struck = tracer.inject(self.machine, point, fault, *command)
             shown = done.stderr + trace[-1500:]
             self.check(done.returncode == 0)
             self.repeat()
@@ -85,7 +87,8 @@ class Scenario:
             assert self.machine.run("toy-binary").stdout.split() == launch.stdout.split()[:1]
         if (self.machine.user / ".moorage.toml").exists():
             assert self.machine.run("toy", "all", cwd=self.machine.user).stdout == whole("1.0")
-            assert self.machine.run("toy-binary", cwd=self.machine.user).stdout == "1.0\n"
+            if not places.IS_WINDOWS:  # where a script for sh is no command
+                assert self.machine.run("toy-binary", cwd=self.machine.user).stdout == "1.0\n"
 
     def repeat(self):
         self.machine.run(self.program, *self.arguments)
@@ -98,7 +101,7 @@ class Scenario:
         for folder in self.changing:
             shutil.rmtree(folder)
         saved = [self.machine.root / "saved" / folder.name for folder in self.changing]
-        subprocess.run(["cp", "-a", *saved, self.machine.root], check=True)
+        copy_into(saved, self.machine.root)
 
 
 class Install(Scenario):
@@ -108,7 +111,7 @@ class Install(Scenario):
         return ["install", self.wheel("1.0")]
 
     def check(self, finished):
-        if finished or (self.machine.bin / "toy").exists():
+        if finished or self.machine.stub("toy").exists():
             super().check(finished)
 
 
@@ -352,3 +355,5 @@ class LaterTurn(FirstTurn):
 
 SCENARIOS = [Install, Update, SignedUpdate, PythonUpdate, Rollback, Prune, Pin, PinnedLaunch]
 SCENARIOS += [Lock, Sync, Adopt, Migration, FirstMigration, FirstTurn, LaterTurn]
+if places.IS_WINDOWS:
+    SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, Lock, Sync]
