@@ -183,6 +183,6 @@ def test_a_launch_starts_the_check_and_its_output_ends_without_it(machine, toy, 
     make_due(machine, "toy")
     assert toy.version(env={"MOORAGE_UPDATES": "auto"}) == "1.0" and toy.installed == ["1.0"]
     wait_for(lambda: (new := machine.work / "new").exists() and new.read_text() == "2.0\n")
-    assert machine.moorage("which", "toy").stdout.startswith(
+    assert machine.moorage("which", "Toy.EXE").stdout.startswith(
         f"{machine.active('toy')}\\Scripts\\toy.exe"
     )

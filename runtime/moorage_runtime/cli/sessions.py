@@ -110,7 +110,8 @@ def export(name: SessionName, profile: ProfileName = None) -> None:
     from moorage_runtime.surfaces.export import as_markdown
 
     where = Profile.locate(profile)
-    result(as_markdown(Session.open(where, catalog.find_typed(where, name).id, save=False)).strip())
+    session = Session.open(where, catalog.find_typed(where, name).id, save=False)
+    result(as_markdown(session).replace("\r\n", "\n").strip())
 
 
 @group.command()

@@ -71,7 +71,7 @@ class Connection:
 
     async def _serve(self) -> None:
         logging.getLogger().addHandler(logging.NullHandler())  # It would print tracebacks.
-        with tempfile.TemporaryFile("a+", errors="replace") as errors:
+        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as errors:
             try:
                 with _loading:
                     import mcp

@@ -389,3 +389,12 @@ def test_octos_sessions_are_imported_and_left_alone(machine, model):
     again = machine.moorage("sessions", "import", folder, status=1)
     assert again.stdout.count("here already") == 2 and "cannot name a file" in again.stderr
     assert records(sessions(machine)[0]["path"])[-1]["outcome"] == "done"
+
+
+def test_the_line_ends_of_windows_are_not_spelled_out(machine, model):
+    (machine.work / "notes").write_bytes(b"one\r\ntwo\r\n")
+    model.script(Reply(calls=[("read", {"path": "notes"})]))
+    machine.moorage("-p", "look")
+    for verb in "show", "export":
+        shown = machine.moorage("sessions", verb, "last").stdout
+        assert "two\n" in shown and "\\r" not in shown

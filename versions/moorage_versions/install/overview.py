@@ -62,7 +62,7 @@ def of(app: App) -> AppSummary:
 
 
 def start_of(home: Home, command: str, plus: str | None) -> Start:
-    app = _app_with(home, command)
+    app = _app_with(home, command := system.command_name(command))
     plus = f"+{plus.removeprefix('+')}" if plus else ""
     build, rule, why, *_ = choice.choose(app, plus, words=[command])
     if command not in stubs.names_of(app.builds().get(build, {})):

@@ -117,7 +117,7 @@ class Renderer:
 
     def expanded(self, number: int) -> RenderableType:
         text, is_diff = self.collapsed[number - 1]
-        return _indented(_diff(text) if is_diff else plain(text.rstrip("\n")))
+        return _indented(_diff(text) if is_diff else plain(_trimmed(text)))
 
     def _reply(self, text: str) -> Iterator[RenderableType]:
         """A stored reply is cut into the same blocks as a live one, and so looks the same."""
@@ -150,7 +150,7 @@ class Renderer:
 
     def _folded_end(self, text: str, room: int, style: str, verdict: str = "") -> Text:
         """A command's verdict comes last."""
-        whole = text.rstrip("\n")
+        whole = _trimmed(text)
         tail = "\n".join(whole.rsplit("\n", room)[-room:])[-room * _LINE_WIDTH :]
         if not self._collapse or tail == whole:
             return plain(whole, style)
@@ -161,7 +161,7 @@ class Renderer:
         return Text.assemble(note, plain(tail + verdict, style), overflow="fold")
 
     def _folded(self, text: str, room: int, style: str = "", *, is_diff: bool = False) -> Text:
-        whole = text.rstrip("\n")
+        whole = text.rstrip("\n") if is_diff else _trimmed(text)
         head = "\n".join(whole.split("\n", room)[:room])[: room * _LINE_WIDTH]
         if not self._collapse or head == whole:
             return _diff(whole) if is_diff else plain(whole, style)
@@ -178,6 +178,11 @@ def changed_file(file: ChangedFile) -> Iterator[RenderableType]:
         yield _indented(plain(f"it cannot be put back: {file.problem}", "yellow"))
     if file.diff:
         yield _indented(_diff(file.diff))
+
+
+def _trimmed(text: str) -> str:
+    """Before any cut, which would leave half a line end of Windows to be spelled out."""
+    return text.replace("\r\n", "\n").rstrip("\n")
 
 
 def _diff(text: str) -> Text:
