@@ -85,10 +85,11 @@ def test_an_update_that_is_killed_at_its_switch_is_finished_by_the_next(machine,
 def test_an_app_updates_and_uninstalls_itself_while_it_runs(machine, toy):
     toy.install("1.0")
     code = (
-        "import _ctypes; moorage.manage(['update', '--from', sys.argv[3]]); print(everything());"
-        "sys.exit(moorage.manage(['uninstall', '--yes']))"
+        "import _ctypes; assert moorage.manage(['update', '--from', sys.argv[3]]) == 0;"
+        "print(everything()); sys.exit(moorage.manage(['uninstall', '--yes']))"
     )
     said = machine.run("toy", "run", code, toy.wheel("2.0")).stdout
+    assert "Still running" not in said
     assert "Updated toy 1.0 -> 2.0" in said and said.endswith(whole("1.0") + "Uninstalled toy\n")
     wait_for(lambda: not any(machine.bin.iterdir()) and not any(machine.home.glob("apps/*")))
 

@@ -332,6 +332,7 @@ def test_uvs_no_build_holds_for_every_source(machine, shop, public, git, form, s
     assert not shop.builds()
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("who", ["the app", "a dependency"])
 def test_an_upper_bound_on_python(machine, toy, public, who):
     bound = {"metadata": "Requires-Python: >=3.7, <3.10\n"}
@@ -353,6 +354,7 @@ def test_an_upper_bound_on_python(machine, toy, public, who):
     assert toy.run("print(sys.version_info[1])").stdout == "9\n"
 
 
+@pytest.mark.system
 def test_uvs_python_counts_for_a_new_app(machine, toy, public):
     machine.moorage("install", "toy", env={"UV_PYTHON": system.older_python()})
     machine.moorage("update", "toy", env={"UV_PYTHON": BASE_PYTHON})

@@ -1,12 +1,11 @@
 """The plain words that end an install or an update."""
 
-import os
 import textwrap
 from collections.abc import Callable
 
 from packaging.version import Version
 
-from moorage_versions.base import advice
+from moorage_versions.base import advice, system
 from moorage_versions.base.messages import notice, result
 from moorage_versions.base.names import version_of
 from moorage_versions.install import decisions, search_path, stubs
@@ -98,9 +97,10 @@ def _differences(app: App, before: str, wheels: WheelList) -> str:
 
 def _still_running(app: App, active: str) -> list[str]:
     running = processes.running(app.versions, [b for b in app.builds() if b != active])
-    caller = os.getppid() if advice.has_own_commands(app.name) else None  # it only waits for us
+    # An app that calls `manage` only waits for us.
+    callers = system.callers_pids() if advice.has_own_commands(app.name) else set()
     return [
         f"Still running on {version_of(build)}: {processes.describe(others)}"
         for build, holders in running.items()
-        if (others := [holder for holder in holders if holder.pid != caller]) or not holders
+        if (others := [holder for holder in holders if holder.pid not in callers]) or not holders
     ]
