@@ -60,9 +60,8 @@ def _require_idle(app: App, builds: list[str], held: contextlib.ExitStack, unask
             running.setdefault(build, [])
     if advice.has_own_commands(app.name):  # the program that has asked for this only waits for us
         for build in [b for b in running if running[b]]:
-            running[build] = [
-                holder for holder in running[build] if holder.pid not in system.callers_pids()
-            ]
+            callers = system.callers_pids()
+            running[build] = [holder for holder in running[build] if holder.pid not in callers]
             if not running[build]:
                 del running[build]
     if busy := [f"{build}: {processes.describe(running[build])}" for build in running]:
