@@ -33,7 +33,7 @@ _CAUSES = [
     ),
     (
         Kind.DISK,
-        "No space left|quota exceeded|os error 112",
+        rf"No space left|quota exceeded|os error {system.DISK_FULL}\b",
         "the disk is full",
         full_disk.FREE_SPACE,
     ),

@@ -1,6 +1,7 @@
 """Flushing, locking, linking and deleting."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import stat
@@ -13,6 +14,7 @@ assert sys.platform != "win32"
 PRIVATE_FOLDER, READ_ONLY_FILE = 0o700, 0o444
 LINK_MODE = "clone"  # how uv takes a file out of its cache
 HASH_DIGITS = 64  # in a folder's name
+DISK_FULL = errno.ENOSPC  # as the system numbers that error
 _F_FULLFSYNC = 51
 _NATIVE_STARTS = b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"  # the others are Mach-O's
 

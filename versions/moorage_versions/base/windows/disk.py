@@ -25,6 +25,7 @@ assert sys.platform == "win32"
 PRIVATE_FOLDER, READ_ONLY_FILE = 0o777, 0o666
 LINK_MODE = "copy"  # while one name of a library is loaded, none of its names can be deleted
 HASH_DIGITS = 16  # in a folder's name, since a path may have only 260 characters
+DISK_FULL = 112  # as the system numbers that error
 _SHARING_VIOLATION, _LOCK_VIOLATION = 32, 33
 _BRIEFLY = 1  # second
 
