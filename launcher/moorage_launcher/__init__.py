@@ -32,6 +32,7 @@ else:
 LAUNCHER_REVISION = 7  # raise it with any change here, since a home only takes a higher one
 STORE_FORMAT = 2
 PIN_FILE, MAX_PIN_BYTES = ".moorage.toml", 64 * 1024
+GUEST_PINS = "guest-pins"  # the one folder of an app in which other users write
 
 # Why a build was chosen.
 ACTIVE, ARGUMENT, VARIABLE, FOLDER = "active", "argument", "variable", "folder"
@@ -79,7 +80,11 @@ def lock_beside(pin_file: str, name: str) -> str:
 
 
 def record_of(app: str, owner: str) -> str:
-    """Where Moorage notes that the file `owner` pins a build."""
+    """Where Moorage notes that the file `owner` pins a build, for this user."""
     import hashlib
 
-    return f"{app}/pins/{hashlib.sha256(os.fsencode(os.path.normcase(owner))).hexdigest()[:32]}"
+    from . import system
+
+    name = hashlib.sha256(os.fsencode(os.path.normcase(owner))).hexdigest()[:32]
+    guest = system.guest_in(app)
+    return f"{app}/{GUEST_PINS}/{name}.{guest}" if guest else f"{app}/pins/{name}"

@@ -26,8 +26,8 @@ APPS = os.path.dirname(os.path.dirname(__file__)) + os.sep + "apps"
 
 # These obey no pin, so that an old copy never changes the store and a missing pin can be mended.
 MANAGING = (
-    "adopt config doctor install list pin prune release rollback setup sync uninstall unpin "
-    "update upgrade use versions which"
+    "adopt config doctor export import install list pin prune release rollback setup sync "
+    "uninstall unpin update upgrade use versions which"
 )
 LONGEST_WAIT = 40 * 86400  # a check that is further off was planned by a clock that was wrong
 
@@ -166,7 +166,8 @@ class Launch:
             is_due = not 0 < os.stat(self.app + "/next-check").st_mtime - time.time() < LONGEST_WAIT
         except OSError:
             is_due = False
-        if is_due or any(os.access(self.app + name, os.F_OK) for name in ("/news", "/yanked")):
+        marks = "/news", "/yanked", "/unproven"
+        if is_due or any(os.access(self.app + name, os.F_OK) for name in marks):
             from .notices import pass_on
 
             pass_on(self.app, self.build, is_due)

@@ -1,4 +1,4 @@
-"""What a launch passes on about updates: a yank, news, and that a check is due."""
+"""What a launch passes on about updates: a yank, news, and that Moorage has work to do."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ import time
 from . import system
 
 RETRY_SECONDS = 900  # if the check cannot run or does not finish, a launch tries again after this
+WATCH_SECONDS = 5  # the least time between two launches that make sure of a watch
 
 
 def mode_from_environment() -> "str | None":
@@ -21,16 +22,31 @@ def pass_on(app: str, build: str, is_check_due: bool) -> None:
         return
     if all(map(os.isatty, (0, 1, 2))):
         _show(app + "/news", once=True)
-    if is_check_due and mode_from_environment() != "off":
-        import contextlib
+    if _may_be_unwatched(app):
+        _start_moorage(app, "--after-switch", "/unproven", WATCH_SECONDS)
+    elif is_check_due and mode_from_environment() != "off":
+        _start_moorage(app, "--scheduled", "/next-check", RETRY_SECONDS)
 
-        from .asking import installers
 
-        with contextlib.suppress(OSError):
-            os.utime(app + "/next-check", (time.time() + RETRY_SECONDS,) * 2)
-            for installer in installers(app)[:1]:
-                check = ["--ask", app, "run", "update", "--scheduled", os.path.basename(app)]
-                system.detach([*installer, *check], app + "/update.log")
+def _may_be_unwatched(app: str) -> bool:
+    """Restarting a service may have killed the update that the service itself had started."""
+    try:
+        return not 0 < os.stat(app + "/unproven").st_mtime - time.time() <= WATCH_SECONDS
+    except OSError:
+        return False
+
+
+def _start_moorage(app: str, option: str, stamp: str, pause: int) -> None:
+    """The time of the file `stamp` keeps the next launches from doing the same."""
+    import contextlib
+
+    from .asking import installers
+
+    with contextlib.suppress(OSError):
+        os.utime(app + stamp, (time.time() + pause,) * 2)
+        for installer in installers(app)[:1]:
+            words = ["--ask", app, "run", "update", option, os.path.basename(app)]
+            system.detach([*installer, *words], app + "/update.log")
 
 
 def _show(path: str, once: bool) -> None:

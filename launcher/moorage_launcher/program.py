@@ -53,8 +53,6 @@ def restart(args: Sequence[str] | None = None) -> None:
 def pin(path: str | os.PathLike[str]) -> None:
     if not os.path.exists(owner := _owner(path)):
         raise FileNotFoundError(errno.ENOENT, "cannot pin what does not exist", os.fspath(path))
-    if not system.is_ours(_APP):
-        raise PermissionError(errno.EPERM, f"only the user who installed {_NAME} can pin it", _APP)
     if _pinned_build(owner) != _BUILD and installers(_APP):  # with none, nothing is pruned
         _ask_for_a_build("pin", owner, _BUILD)
 
@@ -112,7 +110,9 @@ def _next_build() -> str:
 
 def _pinned_build(owner: str) -> str | None:
     try:
-        with open(record_of(_APP, owner), "rb") as file:
+        if system.guest_in(record := record_of(_APP, owner)):  # another user has put it there
+            return None
+        with open(record, "rb") as file:
             return str(json.load(file)["build"])
     except FileNotFoundError:
         return None

@@ -43,6 +43,12 @@ def is_ours(path: str) -> bool:
     return os.stat(path).st_uid == os.geteuid()
 
 
+def guest_in(path: str) -> str:
+    """Our user's number, if `path` is another's. Some file systems show all files as root's."""
+    owner, user = os.stat(path).st_uid, os.geteuid()
+    return "" if owner == user or (owner == 0 and os.access(path, os.W_OK)) else str(user)
+
+
 def take_lease(build: str) -> int:
     """The kernel drops it when the last process that has the descriptor ends, however it ends."""
     import fcntl

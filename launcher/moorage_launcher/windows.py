@@ -85,6 +85,10 @@ def is_ours(path: str) -> bool:
     return True
 
 
+def guest_in(path: str) -> str:
+    return ""
+
+
 def take_lease(build: str) -> int:
     """It waits while a prune has the file to itself."""
     return patiently(os.open, build + "/lease", os.O_RDONLY)

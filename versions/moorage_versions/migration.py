@@ -37,6 +37,7 @@ def run(home: Home, *, is_setup: bool) -> None:
         return
     try:
         with contextlib.ExitStack() as held:
+            held.enter_context(ownership.writing(home))
             # An older Moorage looks at the format again once it has an app's lock.
             names = {*names_in(home.root / "locks"), *names_in(home.apps)}
             for name in sorted(name for name in names if not name.startswith(".")):
@@ -106,7 +107,9 @@ def _records(app: App) -> None:
             if state["source"]["kind"] != INDEX:
                 found.pop(app.name, None)
             origins = {name: at for name, at in found.items() if "/cache/wheels" not in at}
-            app.save(state | {"origins": origins})
+            state["origins"] = origins
+    if "source" in state:
+        app.save(state)  # with its copy for other users
 
 
 def _commands(app: App) -> None:

@@ -101,6 +101,7 @@ def finish(home: Home, copy: Copy) -> str:
             state = app.state()
             del state["adopting"]
             app.save(state)
+            stubs.renew(app)  # their manual pages have gone with their copy
             return str(app.active)
         replace_file(copy.receipt, receipt)
         for path, target in links.items():

@@ -149,8 +149,7 @@ def _of_pipx(metadata: dict[str, Any]) -> Receipt:
     indexes = [_index(url, EXTRA) for url in given.extra_index_url]
     indexes += [_index(given.index_url, DEFAULT)] if given.index_url else []
     indexes += [_index(url, LINKS) for url in given.find_links]
-    losses = ["its manual pages"] * bool(main.get("man_pages"))
-    losses += [f"pip's {word.partition('=')[0]}" for word in others if word.startswith("-")]
+    losses = [f"pip's {word.partition('=')[0]}" for word in others if word.startswith("-")]
     folder = Path(os.getenv("PIPX_BIN_DIR") or "~/.local/bin").expanduser().absolute()
     return Receipt(
         list(map(_pipx_requirement, packages)),

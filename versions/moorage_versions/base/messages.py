@@ -23,6 +23,7 @@ class Kind(enum.Enum):
     WITHDRAWN = enum.auto()  # every release that would do is yanked
     DAMAGED = enum.auto()  # a new build's files do not have their hashes
     BROKEN = enum.auto()  # a build failed its trial
+    UNHEALTHY = enum.auto()  # it passed that, and failed once it was active
     IN_DOUBT = enum.auto()  # it crashed there, perhaps for want of something of the user's
 
 

@@ -1,12 +1,48 @@
-"""A home belongs to one user. Files that another wrote there would lock the owner out."""
+"""A home belongs to one user. Files that another wrote there would lock the owner out.
+
+Whether others may run its apps depends on the mode of the home's own folder alone. What is
+installed below it is readable whatever the umask, and each file that may hold a secret is private.
+"""
 
 import contextlib
 import os
 import sys
+from collections.abc import Iterator
 
 from moorage_versions.base import system
+from moorage_versions.base.files import make_folder
 from moorage_versions.base.home import Home, default_root
 from moorage_versions.base.messages import Failure
+
+USERS_UMASK = os.umask(0o077)  # which can only be read by setting it
+os.umask(USERS_UMASK)
+
+
+@contextlib.contextmanager
+def writing(home: Home) -> Iterator[None]:
+    """Around what makes files in the store."""
+    require_own(home)
+    make_folder(home.root)
+    with readable_by_others():
+        yield
+
+
+def readable_by_others() -> contextlib.AbstractContextManager[None]:
+    return _umask(USERS_UMASK & ~0o055)
+
+
+def writing_elsewhere() -> contextlib.AbstractContextManager[None]:
+    """Within `writing`, for files of the user's."""
+    return _umask(USERS_UMASK)
+
+
+@contextlib.contextmanager
+def _umask(mask: int) -> Iterator[None]:
+    before = os.umask(mask)
+    try:
+        yield
+    finally:
+        os.umask(before)
 
 
 def other_owner(home: Home) -> str | None:

@@ -1,14 +1,16 @@
 """The tables of config.toml that concern versions."""
 
+import os
 from typing import Annotated, ClassVar, Literal, get_args
 
 import msgspec
 
-from moorage_versions.base import config
+from moorage_versions.base import config, ownership
 from moorage_versions.base.home import Home
 
 Mode = Literal["auto", "notify", "off"]
 MODES = get_args(Mode)
+Command = str | list[str]  # for a shell, or as words
 
 
 class Updates(msgspec.Struct):
@@ -33,13 +35,30 @@ class AppSettings(msgspec.Struct):
         Literal["import"] | list[str] | None,
         msgspec.Meta(description='Arguments for the trial start, or "import" to run nothing.'),
     ] = None
+    before_switch: Annotated[
+        Command | None,
+        msgspec.Meta(description="A command to run before an update switches. It must succeed."),
+    ] = None
+    before_switch_timeout: Annotated[
+        float, msgspec.Meta(gt=0, le=86400, description="Seconds that it may take.")
+    ] = 3600
     after_switch: Annotated[
-        str | list[str] | None,
-        msgspec.Meta(description="A shell command, or a list of words, to run after each switch."),
+        Command | None,
+        msgspec.Meta(description="A command to run after each switch."),
     ] = None
     after_switch_timeout: Annotated[
         float, msgspec.Meta(gt=0, le=86400, description="Seconds that it may take.")
     ] = 60
+    health: Annotated[
+        Command | None,
+        msgspec.Meta(description="A command that must succeed after an update, or that is undone."),
+    ] = None
+    health_timeout: Annotated[
+        float, msgspec.Meta(gt=0, le=86400, description="Seconds within which it must succeed.")
+    ] = 60
+    health_watch: Annotated[
+        float, msgspec.Meta(ge=0, le=86400, description="Seconds that it must go on succeeding.")
+    ] = 30
 
 
 class StoreSettings(msgspec.Struct, kw_only=True):
@@ -47,6 +66,10 @@ class StoreSettings(msgspec.Struct, kw_only=True):
 
     updates: Updates = msgspec.field(default_factory=Updates)
     apps: dict[str, AppSettings] = {}
+
+
+def of_app(settings: StoreSettings, name: str) -> AppSettings:
+    return settings.apps.get(name, AppSettings())
 
 
 def file_of(home: Home) -> config.File[StoreSettings]:
@@ -59,4 +82,6 @@ def load_settings(home: Home) -> StoreSettings:
 
 def sound_settings(home: Home) -> StoreSettings:
     """For going back and for repairs, which a bad setting must never block."""
+    if not (ownership.is_own(home) or os.access(home.config_file, os.R_OK)):
+        return StoreSettings()  # its owner may keep the file private
     return config.load_what_is_sound(file_of(home))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from moorage_launcher import system as launcher
-from moorage_versions.base import system
+from moorage_versions.base import ownership, system
 
 _MAX_OUTPUT = 1 << 16
 
@@ -119,7 +119,9 @@ class Probe(NamedTuple):
             "stdout": subprocess.PIPE,
             "stderr": subprocess.STDOUT,
         }
-        process = system.start_group(words, cwd=home, env=self._environment(home), **streams)
+        variables = self._environment(home)
+        umask = ownership.USERS_UMASK if self.as_the_user else -1
+        process = system.start_group(words, cwd=home, env=variables, umask=umask, **streams)
         tail = bytearray()
         with system.group_ended_with_us(process.pid):
             reader = threading.Thread(target=_read_tail, args=(process.stdout, tail), daemon=True)

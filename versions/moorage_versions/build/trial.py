@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from moorage_versions.base.messages import Failure, Kind, notice, quoted
 from moorage_versions.base.names import MOORAGE, normalize, version_of
-from moorage_versions.base.settings import AppSettings, StoreSettings
+from moorage_versions.base.settings import StoreSettings, of_app
 from moorage_versions.build.probe import Call, Outcome, Probe, Result
 from moorage_versions.store import cache
 from moorage_versions.store.apps import App, Manifest, commands_of
@@ -45,7 +45,7 @@ def passed_by(manifest: Manifest) -> list[Call]:
 
 def run(app: App, probe: Probe, before: Manifest, settings: StoreSettings) -> Report:
     """`before` is the manifest of the build that this one must do as well as."""
-    chosen, main = settings.apps.get(app.name, AppSettings()).trial, next(iter(probe.commands))
+    chosen, main = of_app(settings, app.name).trial, next(iter(probe.commands))
     with cache.scratch(app.home) as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         probe = probe._replace(folder=folder)
         loads = pool.map(probe.run, map(Call, _one_for_each_other_module(probe.commands)))

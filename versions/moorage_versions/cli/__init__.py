@@ -2,8 +2,10 @@
 
 _COMMANDS = {
     "setup": ["setup"],
-    "install": ["install", "update", "upgrade"],
+    "install": ["install"],
+    "update": ["update", "upgrade"],
     "adopt": ["adopt"],
+    "transfer": ["export", "import"],
     "uninstall": ["uninstall"],
     "use": ["use", "rollback"],
     "pin": ["pin", "unpin", "sync"],

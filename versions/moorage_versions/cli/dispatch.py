@@ -13,6 +13,9 @@ from moorage_versions.cli.program import Program
 
 # An updater of any age runs `moorage --trial` on a new build, so this flag is for ever.
 TRIAL = "--trial"
+# The others first judge an update that was killed. Going back and mending a setting never wait
+# for that, and `update` does it itself.
+_NOT_JUDGING = {"rollback", "use", "uninstall", "config", "release", "update", "upgrade"}
 
 
 def load(program: Program) -> Callable[[], int]:
@@ -27,6 +30,10 @@ def load(program: Program) -> Callable[[], int]:
             from moorage_versions import migration
 
             migration.run(home, is_setup=program.command == "setup")
+        if program.command in MODULES.keys() - _NOT_JUDGING and any(home.apps.glob("*/unproven")):
+            from moorage_versions.install import health
+
+            health.catch_up(home)
         tree(program.arguments, prog_name="moorage", obj=program)
 
     manages = program.command in MODULES.keys() - {"config"}  # an editor is the user's own

@@ -50,6 +50,13 @@ WithRequirements = Annotated[
 WithExecutablesFrom = Annotated[
     list[str] | None, typer.Option(metavar="PACKAGE", help="Expose this package's commands too.")
 ]
+Locked = Annotated[
+    bool | None,
+    typer.Option(
+        "--locked/--no-locked",
+        help="Use the uv.lock or pylock.toml of the folder or git URL, and remember that.",
+    ),
+]
 ExcludeNewer = Annotated[
     str | None,
     typer.Option(

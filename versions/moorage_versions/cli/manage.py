@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from moorage_versions.base import advice
-from moorage_versions.cli import install, uninstall, use, versions
+from moorage_versions.cli import uninstall, update, use, versions
 from moorage_versions.store.apps import App
 
 # These could name another app, or take another app's command.
@@ -24,7 +24,7 @@ _LEFT_OUT = {
 def run(app: App, program: str, *arguments: str) -> None:
     advice.speak_as(program, app.name)
     root = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    root.command("update")(install.update_command)
+    root.command("update")(update.update_command)
     root.command("uninstall")(uninstall.uninstall_command)
     for function in use.rollback, versions.versions, use.use:
         root.command()(function)

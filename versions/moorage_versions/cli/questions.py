@@ -32,6 +32,10 @@ def answer(app: App, question: str, *words: str) -> int:
         said = questions[question](app, *words)
     except Failure as failure:
         said = {"refusal": str(failure)}
+    except OSError as error:
+        if question != "pin":
+            raise
+        said = {"refusal": f"cannot pin: {error.strerror}: {error.filename}"}
     print(json.dumps(said))
     return 0
 

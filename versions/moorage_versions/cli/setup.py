@@ -19,7 +19,7 @@ from moorage_versions.cli.install_options import (
     with_source,
 )
 from moorage_versions.doctor import repair
-from moorage_versions.install import after_switch, stubs, summary, update
+from moorage_versions.install import health, stubs, summary, update
 from moorage_versions.install.decisions import Goal, Switch
 from moorage_versions.store.apps import App
 
@@ -53,8 +53,9 @@ def setup(
 
         goal = goal._replace(source=own_source())
     # Standard output then belongs to what is started.
-    summary.show(update.update(moorage, goal, Switch.YES, force=force), notice if start else result)
-    after_switch.run(moorage)
+    outcome = update.update(moorage, goal, Switch.YES, force=force)
+    summary.show(outcome, notice if start else result)
+    health.settle(moorage, outcome.switched_to)
     if start:
         stub = system.command_file(stubs.bin_folder(moorage, moorage.state()), MOORAGE)
         sys.stdout.flush()

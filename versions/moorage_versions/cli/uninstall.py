@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from moorage_versions.base import advice, ownership
+from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, can_ask, confirm, notice, result
-from moorage_versions.base.names import MOORAGE
-from moorage_versions.cli.options import AppArgument, AppOption, one_app
+from moorage_versions.base.names import MOORAGE, app_of
+from moorage_versions.cli.batches import Batch
+from moorage_versions.cli.options import AppOption, app_names, chosen_apps, one_app
 from moorage_versions.install import carried_core, uninstall
 from moorage_versions.store import carried
 from moorage_versions.store.apps import App
@@ -17,19 +19,44 @@ app = typer.Typer()
 
 @app.command("uninstall")
 def uninstall_command(
-    name: AppArgument = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[APP]...", autocompletion=app_names)
+    ] = None,
     app_option: AppOption = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Uninstall every app but Moorage itself.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Remove an app's versions and commands. Its data and the settings stay."""
-    chosen = one_app(name, app_option)
-    ownership.require_own(chosen.home)
+    home, names = Home.locate(), list(dict.fromkeys(names or []))
+    ownership.require_own(home)
+    if everything:
+        names = [a.name for a in chosen_apps(True, *names, app_option) if a.name != MOORAGE]
+        if names and not yes:
+            _ask(f"Uninstall {', '.join(names)}?", "moorage uninstall --all --yes")
+    elif len(names) < 2 or app_option:
+        _uninstall(one_app(*names, app_option), yes, is_named=bool(names or app_option))
+        return
+    batch = Batch()
+    for name in sorted(names, key=lambda name: app_of(name) == MOORAGE):  # which does the work
+        with batch.item(name):
+            _uninstall(App.managed(home, name), yes, is_named=True)
+            batch.note(name, "Uninstalled")
+    batch.finish("No app is installed")
+
+
+def _ask(question: str, unasked: str) -> None:
+    if not confirm(question):
+        raise Failure("nothing was uninstalled", *[] if can_ask() else [f"to go ahead:  {unasked}"])
+
+
+def _uninstall(chosen: App, yes: bool, *, is_named: bool) -> None:
     left = uninstall.others(chosen) if chosen.name == MOORAGE else []
     orphans = f"These apps will go on working, with no updates or new pins: {', '.join(left)}.\n"
-    if advice.has_own_commands(chosen.name) and not (yes or confirm(f"Uninstall {chosen.name}?")):
-        again = f"to go ahead:  {advice.command('uninstall', chosen.name)} --yes"
-        raise Failure("nothing was uninstalled", *([] if can_ask() else [again]))
-    if name is None and app_option is None and can_ask() and not yes:
+    if advice.has_own_commands(chosen.name) and not yes:
+        _ask(f"Uninstall {chosen.name}?", f"{advice.command('uninstall', chosen.name)} --yes")
+    if not is_named and can_ask() and not yes:
         if not confirm(f"{orphans * bool(left)}Uninstall Moorage itself?"):
             ways = [f"to remove an app, name it:  moorage uninstall {other}" for other in left]
             raise Failure("nothing was uninstalled", *ways[:1])

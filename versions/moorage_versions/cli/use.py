@@ -8,7 +8,7 @@ from moorage_versions.base import advice
 from moorage_versions.base.messages import WrongCall, result
 from moorage_versions.base.names import version_of
 from moorage_versions.cli.options import AppArgument, AppOption, complete_version, one_app
-from moorage_versions.install import after_switch
+from moorage_versions.install import health
 from moorage_versions.store.apps import App
 
 app = typer.Typer()
@@ -50,9 +50,10 @@ def rollback(name: AppArgument = None, app_option: AppOption = None) -> None:
 
 
 def _report(verb: str, chosen: App, before: str | None, after: str) -> None:
+    switched_to = after if before != after else None
     if before and version_of(before) != version_of(after):
         before, after = version_of(before), version_of(after)
     change = f"{verb} {chosen.name} {before} -> {after}"
     result(change if before != after else f"{chosen.name} {after} stays active")
     result(f"It is held until you run:  {advice.command('update', chosen.name)}")
-    after_switch.run(chosen)
+    health.settle(chosen, switched_to)

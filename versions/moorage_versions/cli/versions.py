@@ -1,5 +1,6 @@
 """versions and prune."""
 
+import contextlib
 import json
 from typing import Annotated
 
@@ -62,10 +63,11 @@ def prune_command(
     from moorage_versions.install import carried_core
 
     home = Home.locate()
-    count = load_settings(home).updates.keep if keep is None else keep
+    read = sound_settings if dry_run else load_settings
+    count = read(home).updates.keep if keep is None else keep
     for chosen in chosen_apps(everything, app_option):
         folder_pins.register_nearest(chosen)
-        with chosen.lock():
+        with contextlib.nullcontext() if dry_run else chosen.lock():
             pruned = prune.prune(chosen, count, dry_run=dry_run, past_pins=keep != 0)
             if not dry_run and "commands" in chosen.state():
                 stubs.sync(chosen)

@@ -9,26 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from moorage_launcher import LAUNCHER_REVISION, lock_beside
-from moorage_versions.base import config, ownership, system
+from moorage_versions.base import advice, config, ownership, system
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, counted
+from moorage_versions.base.messages import Failure, counted, quoted
 from moorage_versions.base.names import version_of
 from moorage_versions.build import additions, bytecode, contents, faults
 from moorage_versions.doctor import surroundings
 from moorage_versions.doctor.finding import Finding
-from moorage_versions.install import command_files, launcher_copy, search_path, stubs
-from moorage_versions.store import leases, missing, moves, pins, prune
+from moorage_versions.install import command_files, health, launcher_copy, search_path, stubs
+from moorage_versions.store import failures, leases, missing, moves, pins, prune
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 
 
 def examine(home: Home, config_files: list[config.File[Any]]) -> list[Finding]:
-    if not system.can_read_all():
-        ownership.require_own(home)
+    if not ownership.is_own(home):  # the owner may keep them private
+        config_files = [file for file in config_files if os.access(file.path, os.R_OK)]
     apps, findings = App.all(home), [*surroundings.settings(config_files)]
     if apps:
         findings += [*surroundings.store_format(home), *surroundings.locks(home), *_launcher(home)]
     hashes: contents.Hashes = {}  # versions share most of their files
-    return findings + [finding for app in apps for finding in _app(app, hashes)]
+    findings += (finding for app in apps for finding in _app(app, hashes))
+    return findings + [finding for app in apps if app.active for finding in _service(app)]
 
 
 def kept_files(home: Home) -> str:
@@ -92,13 +93,23 @@ def _app(app: App, hashes: contents.Hashes) -> Iterator[Finding]:
 
     for pin in pins.read(app, manifests):
         if pin.trouble:
-            advice = f"mend it, or drop it:  {system.to_delete(pin.record)}"
-            yield Finding("pins", f"the pin of {pin.label} {pin.trouble}\n  {advice}", app.name)
+            mend = f"mend it, or drop it:  {system.to_delete(pin.record)}"
+            yield Finding("pins", f"the pin of {pin.label} {pin.trouble}\n  {mend}", app.name)
         elif pin.wanted and not pin.lapsed and not pin.builds:
             problem = f"{pin.label} pins {app.name} {pin.wanted}, which is not installed"
             yield Finding("pins", f"{problem}\n  {_how_to_install(app, pin)}", app.name)
     if leftovers := _leftovers(app):
         yield Finding("leftovers", f"{app.name}: left by an interrupted run: {leftovers}", app.name)
+
+
+def _service(app: App) -> Iterator[Finding]:
+    if noted := failures.of_step(app, failures.AFTER_SWITCH):
+        yield Finding(failures.AFTER_SWITCH, noted.message, app.name)
+    # Nobody else, and root least of all, runs the owner's command.
+    if ownership.is_own(app.home) and (result := health.run_once(app)).problem:
+        problem = f"the health command of {app.name} {result.problem}"
+        back = f"to go back:  {advice.command('rollback', app.name)}"
+        yield Finding("health", "\n  ".join([problem, *quoted(result.output), back]), app.name)
 
 
 def not_replaced(manifests: dict[str, Manifest]) -> dict[str, Manifest]:
@@ -117,8 +128,8 @@ def _commands(app: App, state: State, manifest: Manifest) -> Iterator[Finding]:
     foreign = stubs.in_the_way(app, folder, names)
     for path in (system.command_file(folder, name) for name in names):
         if path in foreign:
-            advice = f"move it aside:  moorage update {app.name} --force"
-            yield Finding("path", f"{path} is not {app.name}'s\n  {advice}", app.name)
+            mend = f"move it aside:  moorage update {app.name} --force"
+            yield Finding("path", f"{path} is not {app.name}'s\n  {mend}", app.name)
         elif stubs.holder(app, path) == app.name and not stubs.is_current(app, state, path):
             yield Finding("commands", f"{path} is missing or outdated", app.name)
     for trouble in search_path.path_problems(folder, commands_of(manifest)):

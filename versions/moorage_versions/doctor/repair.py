@@ -16,7 +16,7 @@ from moorage_versions.base.settings import StoreSettings, sound_settings
 from moorage_versions.build import additions
 from moorage_versions.doctor import checks, relocate
 from moorage_versions.doctor.finding import Finding
-from moorage_versions.install import after_switch, launcher_copy, resolving, stubs
+from moorage_versions.install import health, hooks, launcher_copy, resolving, stubs
 from moorage_versions.install.building import build
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Resolved, Switch
@@ -25,8 +25,16 @@ from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer, WheelList
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
 from moorage_versions.sources.spec import WHEEL, Source
-from moorage_versions.store import cache, handing_on, history, moves, prune, signed_pythons
-from moorage_versions.store.apps import App, State, require_known_format
+from moorage_versions.store import (
+    cache,
+    failures,
+    handing_on,
+    history,
+    moves,
+    prune,
+    signed_pythons,
+)
+from moorage_versions.store.apps import SWITCHED_FROM, App, State, require_known_format
 
 
 def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
@@ -55,7 +63,10 @@ def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
             prune.sweep(app)
             if app.active:
                 stubs.sync(app)
-        after_switch.run(app)
+        with _reporting():
+            if any(f.check == failures.AFTER_SWITCH and f.app == app.name for f in findings):
+                _repeat_after_switch(app)
+            health.settle(app)
     cache.trim(home)
 
 
@@ -75,6 +86,13 @@ def _reporting() -> Iterator[None]:
         yield
     except Failure as failure:
         notice(f"error: {failure}")
+
+
+def _repeat_after_switch(app: App) -> None:
+    """Unless a repair has just made another switch."""
+    if not os.path.lexists(app.path / SWITCHED_FROM):
+        new, *earlier = app.recently_active()
+        hooks.run_after_switch(hooks.Change(app, [*earlier, new][0], new))
 
 
 def _state(app: App) -> State:
@@ -100,7 +118,7 @@ def _rebuild(app: App, old: str, settings: StoreSettings, stand_in: Interpreter 
         raise Failure(f"{app.name} {old} was removed in the meantime")
     marks = {"replaces": f"{old} {manifest.get('replaces', '')}".strip()}
     marks["lock"] = manifest.get("lock", "")
-    failures = []
+    refusals = []
     for python in _pythons_for(app, app.state(), old, stand_in):
         try:
             new, resolved = build(app, _resolve(app, old, python), settings, marks=marks)
@@ -108,9 +126,9 @@ def _rebuild(app: App, old: str, settings: StoreSettings, stand_in: Interpreter 
         except Failure as failure:
             if failure.kind in (Kind.NETWORK, Kind.DISK):
                 raise
-            failures.append(failure)
+            refusals.append(failure)
     else:
-        raise failures[0] if failures else _no_python(app, old)
+        raise refusals[0] if refusals else _no_python(app, old)
 
     remarks = [f"on Python {python.version}"] * (python.version != manifest.get("python"))
     remarks += [f"without {name}" for name in additions.in_build(app.versions / old)]

@@ -11,9 +11,9 @@ from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import load_settings
 from moorage_versions.install import (
-    after_switch,
     carried_core,
     decisions,
+    health,
     schedule,
     summary,
     update,
@@ -46,8 +46,12 @@ def check(app: App) -> None:
 
 
 def after_a_switch(app: App) -> None:
-    if warning := after_switch.run(app):
-        news.add(app, warning)
+    try:
+        with kept.told_at_the_next_start(app):
+            health.settle(app, wait=False)
+    except Failure as failure:
+        (news.leave if failure.kind == Kind.UNHEALTHY else news.add)(app, failure.what)
+        raise
 
 
 def _update(app: App, mode: str) -> None:

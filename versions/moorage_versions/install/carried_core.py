@@ -10,8 +10,8 @@ from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind, notice
 from moorage_versions.base.names import CORE, MOORAGE
-from moorage_versions.base.settings import AppSettings, sound_settings
-from moorage_versions.install import after_switch, decisions, summary, uninstall, update
+from moorage_versions.base.settings import of_app, sound_settings
+from moorage_versions.install import decisions, health, summary, uninstall, update
 from moorage_versions.install.decisions import Goal, Outcome, Switch
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.store import cache, carried, prune, signed_pythons
@@ -42,14 +42,14 @@ def follow(app: App, offer: Offer | None = None) -> None:
     core = App(app.home, MOORAGE)
     if app not in carried.carriers(app.home):
         return
-    if sound_settings(app.home).apps.get(MOORAGE, AppSettings()).updates not in (None, "auto"):
+    if of_app(sound_settings(app.home), MOORAGE).updates not in (None, "auto"):
         return
     try:
         if not offer or _has_a_newer_one(core, offer):
             outcome = update.update(core, Goal(), Switch.AUTOMATIC)
             if outcome.what == decisions.SWITCHED:
                 notice(summary.headline(outcome))
-                after_switch.run(core)
+                health.settle(core, outcome.build)
         let_go_of_pythons(app.home)
     except Failure as failure:
         if offer:

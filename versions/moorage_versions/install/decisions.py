@@ -7,16 +7,18 @@ from packaging.version import Version
 
 from moorage_versions.base.messages import WrongCall
 from moorage_versions.base.names import version_of
+from moorage_versions.install.changes import PackageChange
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
-from moorage_versions.sources.spec import Source
+from moorage_versions.sources.spec import FOLDER, GIT, Source
 from moorage_versions.store import history
-from moorage_versions.store.apps import App, State
+from moorage_versions.store.apps import App, Manifest, State
 
 # What came of an update.
 SWITCHED, ADDED, CURRENT = "switched", "added", "current"
 AVAILABLE, BEHIND, HELD, REJECTED = "available", "behind", "held", "rejected"
+UNHEALTHY = "unhealthy"
 CHANGED = "changed"  # to a check, which cannot tell to what without building it
 
 
@@ -29,6 +31,8 @@ class Goal(NamedTuple):
     fingerprint: str | None = None
     python: str | None = None
     choices: Choices = NO_CHOICES
+    locked: bool | None = None
+    retry: bool = False  # a build that failed its health check
 
 
 class Switch(enum.Enum):
@@ -54,12 +58,28 @@ class Outcome(NamedTuple):
     offer: Offer
     pruned: tuple[str, ...] = ()
     build: str = ""  # that was made, or found to be there
+    changes: tuple[PackageChange, ...] = ()
+
+    @property
+    def offered(self) -> str | None:
+        """The version that the source has, unless it was not asked or could not tell."""
+        is_known = self.offer.source.kind or self.what == AVAILABLE
+        return self.offer.wheels.version if is_known else None
+
+    @property
+    def switched_to(self) -> str | None:
+        return self.build if self.what == SWITCHED else None
 
 
 def source_to_use(goal: Goal, state: State) -> Source:
     """An app's trusted root and its channel outlast a move to another address."""
     known = Source.remembered_in(state) or Source("", "")
     source = goal.source or known
+    is_the_same = (source.kind, source.location) == (known.kind, known.location)
+    if goal.locked and source.kind not in (FOLDER, GIT):
+        raise WrongCall(f"only a folder or a git URL has a lock, not {source}")
+    locked = known.locked and is_the_same if goal.locked is None else goal.locked
+    source = source._replace(locked=locked)
     if source.is_signed:
         return source._replace(
             channel=goal.channel or known.channel,
@@ -88,8 +108,14 @@ def rank_of_the_active_core(build: str | None, state: State) -> tuple[Version, i
     return Version(version_of(build or "")), state.get("serial", 0)
 
 
+def is_going_back(manifests: dict[str, Manifest], old: str, new: str) -> bool:
+    """Whether choosing `new` counts as a rollback. The builds come oldest first."""
+    order = {build: (Version(version_of(build)), n) for n, build in enumerate(manifests)}
+    return old not in order or order[new] < order[old]
+
+
 def reason_to_stay(
-    offer: Offer, state: State, switch: Switch, *, check: bool, is_same: bool
+    goal: Goal, offer: Offer, state: State, switch: Switch, *, check: bool, is_same: bool
 ) -> str:
     """Why nothing is to be built or switched, if so."""
     if switch == Switch.AUTOMATIC and history.is_held(state["history"]):
@@ -100,6 +126,9 @@ def reason_to_stay(
         and offer.wheels.digest in state.get("rejected", {})
     ):
         return REJECTED
+    # A timer that runs `update` must not take the service down each time.
+    if goal == Goal() and not is_same and offer.wheels.digest in state.get("unhealthy", []):
+        return UNHEALTHY
     if check:
         return CURRENT if is_same else AVAILABLE
     return ""

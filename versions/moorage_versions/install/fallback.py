@@ -7,10 +7,11 @@ from typing import Any
 from moorage_launcher import ACTIVE
 from moorage_launcher import system as launcher
 from moorage_launcher.asking import installers
-from moorage_versions.base.messages import Failure, inert
+from moorage_versions.base.messages import Failure, Kind, inert
+from moorage_versions.base.names import version_of
 from moorage_versions.build import faults
 from moorage_versions.install import stubs
-from moorage_versions.store import handing_on, history, kept
+from moorage_versions.store import failures, handing_on, history, kept
 from moorage_versions.store.apps import App, commands_of
 
 
@@ -50,6 +51,7 @@ def _go_back(app: App, broken: str, build: str, cause: str) -> None:
             return
         if wheels := app.active_manifest.get("wheels"):
             app.reject(wheels, cause)
+        failures.note(app, failures.LAUNCH, Failure(cause, kind=Kind.BROKEN), version_of(broken))
         with (
             kept.told_at_the_next_start(app),
             handing_on.between(app, broken, build, is_broken=True),

@@ -8,7 +8,7 @@ from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import version_of
 from moorage_versions.install import search_path, stubs
 from moorage_versions.sources.spec import Source
-from moorage_versions.store import choice, history, news, processes
+from moorage_versions.store import choice, failures, history, news, processes
 from moorage_versions.store.apps import App, plugins_of
 
 
@@ -24,6 +24,12 @@ class AppSummary(NamedTuple):
     update: str | None
     held: bool
     problem: str | None
+    damaged: bool
+    old_processes: list[dict[str, object]]  # a `version`, `build` and `pids` for each other build
+    yanked: dict[str, str]  # the reason, by version
+    unproven: bool
+    last_check: str | None
+    last_failure: dict[str, str | None] | None
 
 
 class Start(NamedTuple):
@@ -45,7 +51,8 @@ def of(app: App) -> AppSummary:
     if "complete" not in manifest:
         problem = "damaged, see moorage doctor"
     running = processes.running(app.versions, manifests)
-    source = Source.remembered_in(state)
+    pids = {build: [holder.pid for holder in running[build]] for build in running}
+    source, failed = Source.remembered_in(state), failures.last(app)
     return AppSummary(
         app.name,
         active and version_of(active),
@@ -54,10 +61,16 @@ def of(app: App) -> AppSummary:
         plugins_of(manifest),
         stubs.names_of(manifest),
         str(source) if source else None,
-        {build: [holder.pid for holder in running[build]] for build in running},
+        pids,
         news.known_update(app),
         history.is_held(state["history"]),
         problem,
+        bool(problem),
+        [{"version": version_of(b), "build": b, "pids": pids[b]} for b in pids if b != active],
+        news.yanked(app),
+        bool(app.way_back),
+        news.last_check(app),
+        failed._asdict() if failed else None,
     )
 
 

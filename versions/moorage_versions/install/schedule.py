@@ -5,7 +5,7 @@ import time
 
 from moorage_launcher import notices
 from moorage_versions.base.messages import notice
-from moorage_versions.base.settings import MODES, StoreSettings
+from moorage_versions.base.settings import MODES, StoreSettings, of_app
 from moorage_versions.sources.spec import BUNDLE, RELEASES
 from moorage_versions.store.apps import App
 
@@ -18,7 +18,7 @@ def mode(app: App, settings: StoreSettings, kind: str) -> str:
             return from_environment
         notice(f"warning: MOORAGE_UPDATES is not one of {', '.join(MODES)}, so it counts as off")
         return "off"
-    own = settings.apps[app.name].updates if app.name in settings.apps else None
+    own = of_app(settings, app.name).updates
     return own or settings.updates.mode or {RELEASES: "auto", BUNDLE: "off"}.get(kind, "notify")
 
 

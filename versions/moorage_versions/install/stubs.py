@@ -16,7 +16,7 @@ from moorage_versions.base.files import make_folder, names_in, replace_file
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure, notice
 from moorage_versions.base.names import MOORAGE
-from moorage_versions.install import command_files, launcher_copy
+from moorage_versions.install import command_files, launcher_copy, share_links
 from moorage_versions.store.apps import App, Manifest, State, commands_of
 
 ASIDE = ".before-moorage"  # ends the name of a file that gave way; then a number, if need be
@@ -145,6 +145,7 @@ def sync(app: App, replacing: Collection[Path] = ()) -> None:
                         f"{name_of(path)} is also a command of {chosen}, which keeps the name\n"
                         f"  give it to {app.name}:  {give_command(name_of(path), app.name)}"
                     )
+        share_links.sync(app, folder)
 
 
 def withdraw(app: App, paths: Iterable[Path]) -> None:
@@ -183,6 +184,8 @@ def renew(app: App) -> None:
         for path in (system.command_file(Path(state["bin"]), n) for n in noted_names(state)):
             if owner(app.home, path) == app.name:
                 write(app, state, path)
+        if "bin" in state:
+            share_links.sync(app, Path(state["bin"]))
 
 
 def _renew_start(app: App) -> None:

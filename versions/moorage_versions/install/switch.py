@@ -1,11 +1,16 @@
-"""`use` and `rollback`: make a build active that is installed, unless it is broken."""
+"""Make a build active that is installed. No command of the user's blocks a way back."""
+
+import json
 
 from moorage_versions.base import advice
 from moorage_versions.base.messages import Failure, Kind
+from moorage_versions.base.names import version_of
+from moorage_versions.base.settings import StoreSettings, of_app, sound_settings
 from moorage_versions.build import faults
-from moorage_versions.install import stubs
-from moorage_versions.store import choice, handing_on, history
-from moorage_versions.store.apps import App
+from moorage_versions.install import decisions, hooks, stubs
+from moorage_versions.install.decisions import Switch
+from moorage_versions.store import choice, failures, handing_on, history
+from moorage_versions.store.apps import MAX_REJECTED, App
 
 
 def use(app: App, version: str) -> tuple[str | None, str]:
@@ -26,12 +31,40 @@ def rollback(app: App) -> tuple[str | None, str]:
     )
 
 
+def ready_for(app: App, build: str, settings: StoreSettings, how: Switch) -> str | None:
+    """Run `before_switch`. Gives the way back, if `build` is to be watched."""
+    if (before := app.active) == build:
+        return app.way_back
+    if not before or (how == Switch.HOLD and decisions.is_going_back(app.builds(), before, build)):
+        return None
+    own, change = of_app(settings, app.name), hooks.Change(app, before, build)
+    hooks.before_switch(change, own.before_switch, own.before_switch_timeout)
+    failures.forget(app, *failures.STEPS)
+    way_back = app.way_back or before
+    return way_back if own.health and way_back != build else None
+
+
+def back_from_unhealthy(app: App, build: str, cause: str) -> None:
+    """Undo an update, with its hold and its choice of a Python. The caller holds the app's lock."""
+    broken, state, manifests = app.active or "", app.state(), app.builds()
+    if wheels := manifests.get(broken, {}).get("wheels"):
+        state["unhealthy"] = [*state.get("unhealthy", []), wheels][-MAX_REJECTED:]
+    if "complete" in manifests[build]:
+        state["python"] = json.loads(manifests[build]["base"])
+    failures.note(app, failures.HEALTH, Failure(cause, kind=Kind.UNHEALTHY), version_of(broken))
+    with handing_on.between(app, broken, build, is_broken=True):
+        app.switch(state, build, history.UNHEALTHY, broken=broken, cause=cause)
+    stubs.renew(app)
+
+
 def _switch(app: App, build: str, reason: str) -> tuple[str | None, str]:
-    before, state = app.active, app.state()
+    before, way_back = app.active, None
     if fault := faults.of_a_candidate(app, build):
         what = f"{app.name} {build} failed its trial start and was not activated"
         raise Failure(what, "repair it:  moorage doctor --fix", kind=Kind.BROKEN, cause=fault)
+    if reason == "use" and before and not decisions.is_going_back(app.builds(), before, build):
+        way_back = ready_for(app, build, sound_settings(app.home), Switch.HOLD)
     with handing_on.between(app, before, build):
-        app.switch(state, build, reason)
+        app.switch(app.state(), build, reason, way_back)
     stubs.renew(app)
     return before, build

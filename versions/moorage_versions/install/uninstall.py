@@ -9,7 +9,7 @@ from moorage_launcher import system as launcher
 from moorage_versions.base import advice, locks, system
 from moorage_versions.base.files import delete, flush
 from moorage_versions.base.messages import Failure, confirm
-from moorage_versions.install import launcher_copy, stubs
+from moorage_versions.install import launcher_copy, share_links, stubs
 from moorage_versions.store import cache, kept, leases, processes, prune
 from moorage_versions.store.apps import App
 
@@ -30,6 +30,8 @@ def uninstall(app: App, *, unasked: bool = False, also_in: Collection[Path] = ()
                 app, [system.command_file(Path(state["bin"]), n) for n in stubs.noted_names(state)]
             )
             delete(app.path / "current")  # so that no name is passed to it now
+            if "bin" in state:
+                share_links.sync(app, Path(state["bin"]))
         if app.path.exists():
             flush(app.path)
         for build in builds:

@@ -8,18 +8,19 @@ import contextlib
 
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import MOORAGE, version_of
+from moorage_versions.base.names import MOORAGE, app_of, version_of
 from moorage_versions.base.settings import load_settings
 from moorage_versions.build import builder
-from moorage_versions.install import decisions, resolving, takeover
+from moorage_versions.install import changes, decisions, resolving, takeover
 from moorage_versions.install.building import build_on_a_fitting_python
 from moorage_versions.install.committing import commit
 from moorage_versions.install.decisions import Goal, Outcome, Resolved, Switch
+from moorage_versions.sources import as_installed
 from moorage_versions.sources.local_wheel import NeedsBuilding
 from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import NO_CHOICES, parse_version
 from moorage_versions.sources.spec import INDEX, Request, Source
-from moorage_versions.store import cache, history, news
+from moorage_versions.store import cache, failures, history, news
 from moorage_versions.store.apps import App, require_known_format
 
 
@@ -40,19 +41,24 @@ def update(
         is_held = bool(app.active) and history.is_held(app.state()["history"])
         if keep_hold and is_held:
             return _without_wheels(app, decisions.HELD)
+        if is_held and switch == Switch.YES and not _may_move(app, goal):
+            switch = Switch.HOLD
         stays = switch == Switch.AUTOMATIC and is_held
         try:
-            resolved = resolving.resolve(
-                app, goal, known, check=bool(app.active) and (check or stays)
-            )
+            with failures.noted(app, failures.CHECK):
+                is_check = bool(app.active) and (check or stays)
+                resolved = resolving.resolve(app, goal, known, check=is_check)
         except NeedsBuilding as unknown:
+            failures.forget(app, failures.CHECK)
             return _without_wheels(app, decisions.HELD) if stays else _unbuilt(app, goal, unknown)
         if app.active and (why := _reason_to_stay(app, goal, switch, resolved, check=check)):
-            return Outcome(why, app, app.active, resolved.offer)
-        new, resolved = build_on_a_fitting_python(app, resolved, settings, goal)
+            changed = changes.since(app.active_path, resolved.offer.wheels, app.active_path)
+            return Outcome(why, app, app.active, resolved.offer, changes=changed)
+        with failures.noted(app, failures.BUILD, resolved.offer.wheels.version):
+            new, resolved = build_on_a_fitting_python(app, resolved, settings, goal)
         with takeover.making_room(app, new, force=force):
             outcome = commit(app, new, resolved, settings, switch)
-        if new == app.active and (goal.source or not goal.version):
+        if new == app.active and (goal.source or not goal.version) and goal.choices.only is None:
             news.note_newest(app, None if goal.version else version_of(new), is_active=True)
         return outcome
 
@@ -69,6 +75,11 @@ def install(home: Home, request: Request, goal: Goal, switch: Switch, *, force: 
         known = resolving.resolve_unnamed(home, goal)
         app = App.named(home, request.name or known.offer.wheels.app)
         return update(app, goal, switch, force=force, known=known)
+
+
+def _may_move(app: App, goal: Goal) -> bool:
+    only = goal.choices.only
+    return only is None or app.name in map(app_of, as_installed.limits(only))
 
 
 def _for_a_name(app: App, request: Request, goal: Goal, switch: Switch) -> tuple[Goal, Switch]:
@@ -124,8 +135,10 @@ def _reason_to_stay(
     if decisions.is_behind(goal, offer, app.active):
         why = decisions.BEHIND
     else:
-        why = decisions.reason_to_stay(offer, state, switch, check=check, is_same=is_same)
-    is_changed = goal.channel or goal.choices != NO_CHOICES
+        why = decisions.reason_to_stay(goal, offer, state, switch, check=check, is_same=is_same)
+    if is_same and goal == Goal():  # whatever failed is no longer on offer
+        failures.forget(app, *set(failures.STEPS) - {failures.AFTER_SWITCH})
+    is_changed = goal.channel or goal.locked is not None or goal.choices != NO_CHOICES
     if why and not (is_changed or goal.source or goal.version or goal.python):
         news.note_newest(app, offer.wheels.version, is_active=is_same or why == decisions.BEHIND)
     if why == decisions.BEHIND and is_changed and not check:

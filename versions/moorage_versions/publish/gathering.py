@@ -14,14 +14,21 @@ from moorage_versions.base import index_settings
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import PASSING, Failure, Kind
-from moorage_versions.publish import author_lock
-from moorage_versions.publish.author_lock import AuthorLock
 from moorage_versions.publish.folder import Folder
 from moorage_versions.publish.source_builds import SourceBuilds, checked_hash
 from moorage_versions.publish.targets import NEWEST_PATCH, Target
 from moorage_versions.releases.documents import Blob
 from moorage_versions.releases.reader import Reader
-from moorage_versions.sources import held_back, interpreter, pylock, resolve, uv, wheel_search
+from moorage_versions.sources import (
+    author_lock,
+    held_back,
+    interpreter,
+    pylock,
+    resolve,
+    uv,
+    wheel_search,
+)
+from moorage_versions.sources.author_lock import AuthorLock
 from moorage_versions.sources.local_wheel import Maker
 from moorage_versions.sources.pylock import WheelList
 from moorage_versions.sources.spec import INDEX, Request, Source
@@ -32,6 +39,8 @@ Result = TypeVar("Result")
 
 MAX_WHEEL_BYTES = 8 << 30
 _WHEELS = "--only-binary=:all:"
+
+_LEAVE_OUT = "lock a wheel for it, or leave that target out with --platform and --python"
 
 
 class Listed(NamedTuple):
@@ -65,7 +74,7 @@ class Gatherer(NamedTuple):
 
     def listed(self, target: Target, preferred: Mapping[str, str] | None = None) -> Listed:
         """For every patch level from the oldest that will do. `preferred` are versions to keep."""
-        target = self.lock.oldest_for(target) if self.lock else target
+        target = _oldest_for(self.lock, target) if self.lock else target
         target, oldest = _oldest(target, lambda each: self._at(each, preferred or {}))
         if target.is_exact:
             return Listed(target, oldest)
@@ -91,7 +100,9 @@ class Gatherer(NamedTuple):
         if self.lock:
             wheels = self._find(wanted, target, "--no-deps")
             self.lock.require_version(wheels.version)
-            packages = [*wheels.packages, *self.lock.packages_for(target)]
+            facts, tags = target.environment(), target.wheel_tags()
+            locked = self.lock.packages_for(facts, tags, str(target), _LEAVE_OUT)
+            packages = [*wheels.packages, *locked]
         else:
             packages = (wheels := self._with_most_wheels(wanted, target)).packages
         packages = [self.builds.as_a_wheel(package, target) for package in packages]
@@ -241,3 +252,12 @@ def version_of(lists: Iterable[Listed]) -> str:
     if len(versions := {str(Version(each.wheels.version)) for each in lists}) > 1:
         raise Failure(f"the targets would get different versions: {versions}", "name one with ==")
     return versions.pop()
+
+
+def _oldest_for(lock: AuthorLock, target: Target) -> Target:
+    """With the oldest patch level that the lock accepts."""
+    for patch in [target.patch] if target.is_exact else range(target.patch, NEWEST_PATCH):
+        if target._replace(patch=patch).release in lock.pythons:
+            return target._replace(patch=patch)
+    python = target.release if target.is_exact else target.python
+    raise Failure(f"{lock.path} is for Python {lock.pythons}, not for {python}", _LEAVE_OUT)

@@ -35,6 +35,12 @@ class Interpreter(NamedTuple):
     release: str  # with the micro version too
 
     @property
+    def request(self) -> str:
+        """As `--python` names one of its kind."""
+        kind = "pypy" if self.cache_tag.startswith("pypy") else ""
+        return kind + self.version + ("t" if self.magic.endswith("t") else "")
+
+    @property
     def markers(self) -> dict[str, str]:
         """Those in which it may differ from the Python that we run on."""
         found = {"python_version": self.version, "python_full_version": self.release}

@@ -33,6 +33,7 @@ class Fetched(NamedTuple):
     version: Version
     url: str  # of the wheel, which is mostly in the cache
     project: Path | None = None  # its folder, if that says where its dependencies come from
+    folder: Path | None = None  # that it was made of
 
     def line(self, extras: str) -> str:
         """A wheel knows nothing of `[tool.uv.sources]`, so where that counts uv gets the folder."""
@@ -64,7 +65,8 @@ class Maker(NamedTuple):
             return Fetched(*name_and_version(url, source), url)
         url = self._wheel_of(source, found, commit).as_uri()
         has_sources = not self.is_check and projects.with_sources(found)
-        return Fetched(*name_and_version(url, source), url, found if has_sources else None)
+        project = found if has_sources and not source.locked else None
+        return Fetched(*name_and_version(url, source), url, project, found)
 
     def of_folder(self, folder: str) -> Path:
         """Or of an archive. uv has listed it, and it may have been fetched just now."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -28,11 +29,18 @@ def remembered(app: App, state: State) -> Plugins:
 
 
 def requirements(
-    app: App, known: Plugins, changes: PluginChanges, maker: Maker
+    app: App, known: Plugins, changes: PluginChanges, maker: Maker, kept: Mapping[str, str]
 ) -> tuple[Plugins, list[str]]:
-    """The list as it is to be, and a line for each that applies here. One may name the app."""
+    """The list as it is to be, and a line for each that applies here. One may name the app.
+
+    Those that are `kept` come from that URL, and not from their source.
+    """
     known = plugins.without(app.name, known, changes.drop)
-    lines: dict[str, str] = {}
+    lines = {
+        plugin.name: f"{plugin.name}{Source.from_state(plugin.source).extras_text} @ {url}"
+        for plugin in known
+        if plugin.source and (url := kept.get(plugin.name))
+    }
     added = []
     for plugin in changes.add:
         if plugin.source and _applies(plugin, maker.python):

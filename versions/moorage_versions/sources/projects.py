@@ -20,6 +20,10 @@ def with_sources(project: Path) -> set[str]:
     return {normalize(name) for f in folders for name in _table(f, "tool", "uv", "sources")}
 
 
+def is_a_workspace(folder: Path) -> bool:
+    return bool(_table(folder, "tool", "uv", "workspace"))
+
+
 def name_and_version(project: Path) -> tuple[str, str]:
     """Empty where its pyproject.toml does not say."""
     table = _table(project, "project")
@@ -30,7 +34,7 @@ def stamp(project: Path) -> str:
     """It changes whenever the archive does, or a file of the folder."""
     if not project.is_dir():
         return cache.digest(project)
-    paths = [str(folder / "pyproject.toml") for folder in project.parents]
+    paths = [str(f / name) for f in project.parents for name in ("pyproject.toml", "uv.lock")]
     for parent, folders, names in os.walk(project):
         paths += (os.path.join(parent, name) for name in names)
         folders[:] = (name for name in folders if _may_be_source(project, Path(parent, name)))

@@ -37,8 +37,8 @@ def fetch(home: Home, versions: str) -> None:
     missing = f"no Python {versions} was found"
     if setting := forbidden_by():
         raise Failure(f"{missing}, and {setting} forbids fetching one", _INSTALL_IT)
-    ownership.require_own(home)
-    with locked(home.root / "locks" / ".pythons", waiting_for="another download of a Python"):
+    lock, other = home.root / "locks" / ".pythons", "another download of a Python"
+    with ownership.writing(home), locked(lock, waiting_for=other):
         notice(f"Fetching Python {versions}")
         make_folder(place := folder(home))
         remove(place / ".temp")  # of a download that was killed

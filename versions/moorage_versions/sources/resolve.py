@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from moorage_versions.base.messages import PASSING, Failure, Kind, WrongCall, no
 from moorage_versions.base.names import normalize
 from moorage_versions.sources import (
     app_indexes,
+    as_installed,
     looking_ahead,
     plugin_wheels,
     plugins,
@@ -25,8 +26,9 @@ from moorage_versions.sources import (
     uv,
 )
 from moorage_versions.sources.app_indexes import AppIndexes, IndexOptions
+from moorage_versions.sources.as_installed import Kept
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.sources.local_wheel import Maker, NeedsBuilding
+from moorage_versions.sources.local_wheel import Fetched, Maker, NeedsBuilding
 from moorage_versions.sources.plugins import NO_CHANGES, PluginChanges, Plugins
 from moorage_versions.sources.provenance import BESIDE_THE_APP
 from moorage_versions.sources.pylock import Offer, WheelList
@@ -43,6 +45,7 @@ class Choices(NamedTuple):
     plugins: PluginChanges = NO_CHANGES
     exclude_newer: str | None = None
     # These are not remembered:
+    only: tuple[str, ...] | None = None  # the packages that may move, if not all
     as_of: str = ""  # a date, in place of `exclude_newer`
     preferred: Mapping[str, str] = MappingProxyType({})
     known_plugins: Plugins | None = None  # in place of the active build's
@@ -77,14 +80,25 @@ def resolve(
     maker = Maker(home, python, app_indexes.of(app, choices.indexes).indexes, made, check)
     if app and made:
         cache.restore_wheels(home, app.active_path)
+    kept = as_installed.NOTHING
+    if app and choices.only is not None:
+        kept = as_installed.but(app, choices.only, [plugin.name for plugin in choices.plugins.add])
+        exact = Version(kept.version) if kept.version else exact
     if source.is_signed:
         if not (choices.plugins.add or (app and _known_plugins(app, choices))) and (
             choices.indexes.extra or choices.indexes.default or choices.exclude_newer
         ):
             raise WrongCall(f"{source} holds all its wheels, so no index is asked")
-        return _from_releases(maker, source, exact, choices)
+        return _from_releases(maker, source, exact, choices, kept)
+    if source.kind != INDEX and kept.own:
+        name, url = kept.own
+        wanted = Wanted(name, f"{name}{source.extras_text} @ {url}", source, python)
+        return _from_indexes(maker, wanted, choices._replace(placed=kept.siblings), kept)
+    if source.locked:
+        return _from_its_lock(maker, source, exact, choices, kept)
     wanted = wanted_of(maker, source, exact)
-    return _from_indexes(maker, wanted, choices, look_ahead=source.kind == INDEX and not exact)
+    look_ahead = source.kind == INDEX and not exact and choices.only is None
+    return _from_indexes(maker, wanted, choices, kept, look_ahead=look_ahead)
 
 
 def download(home: Home, offer: Offer) -> None:
@@ -104,7 +118,22 @@ def own_python(home: Home, offer: Offer) -> Interpreter | None:
     return None
 
 
-def _from_releases(maker: Maker, source: Source, exact: Version | None, choices: Choices) -> Offer:
+def _from_its_lock(
+    maker: Maker, source: Source, exact: Version | None, choices: Choices, kept: Kept
+) -> Offer:
+    """uv still resolves, to prove that the lock fits the app, and to add the plugins."""
+    from moorage_versions.sources import project_lock
+
+    fetched = _fetch(maker, source, exact)
+    wanted = Wanted(fetched.name, fetched.line(source.extras_text), source, maker.python)
+    lock = project_lock.read(maker.home, fetched, wanted)
+    wanted = wanted._replace(constraints=lock.constraints(is_check=maker.is_check))
+    return _from_indexes(maker, wanted, choices, kept._replace(limits={}), lock.applied_to)
+
+
+def _from_releases(
+    maker: Maker, source: Source, exact: Version | None, choices: Choices, kept: Kept
+) -> Offer:
     """Plugins come from the indexes, and must make do with the wheels that the publisher chose."""
     from moorage_versions.sources import signed
 
@@ -123,7 +152,7 @@ def _from_releases(maker: Maker, source: Source, exact: Version | None, choices:
     }
     own = f"{release.wheels.app}{extras} @ {pylock.url_of(release.wheels.own)}"
     wanted = Wanted(release.wheels.app, own, release.source, python, tuple(lines.values()))
-    both = _from_indexes(maker, wanted, choices, look_ahead=False)
+    both = _from_indexes(maker, wanted, choices, kept.without(lines))
     return release._replace(
         wheels=both.wheels._replace(
             extras=release.wheels.extras,
@@ -136,7 +165,15 @@ def _from_releases(maker: Maker, source: Source, exact: Version | None, choices:
     )
 
 
-def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead: bool) -> Offer:
+def _from_indexes(
+    maker: Maker,
+    wanted: Wanted,
+    choices: Choices,
+    kept: Kept,
+    finish: Callable[[WheelList], WheelList] = lambda wheels: wheels,
+    *,
+    look_ahead: bool = False,
+) -> Offer:
     app = App.named(maker.home, wanted.name)
     chosen = app_indexes.of(app, choices.indexes)
     maker = maker._replace(indexes=chosen.indexes)
@@ -146,7 +183,7 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
     if note := app_indexes.overruled(chosen, app.name):
         notice(note)
     known = _known_plugins(app, choices)
-    listed, lines = plugin_wheels.requirements(app, known, choices.plugins, maker)
+    listed, lines = plugin_wheels.requirements(app, known, choices.plugins, maker, kept.urls)
     placed = _placed_for_a_check(app, maker) if maker.is_check else choices.placed
     lines += (f"{name} @ {url}" for name, url in placed.items())
     date = choices.exclude_newer or app.state().get("exclude-newer", "")
@@ -155,6 +192,7 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
         exclude_newer=choices.as_of or date,
         preferred=choices.preferred,
         maker=maker,
+        constraints=(*wanted.constraints, *(n + limit for n, limit in kept.limits.items())),
     )
     try:
         offer = looking_ahead.offer_of(app, wanted, chosen, look_ahead=look_ahead)
@@ -163,8 +201,10 @@ def _from_indexes(maker: Maker, wanted: Wanted, choices: Choices, *, look_ahead:
             raise NeedsBuilding("a package that has no wheel may have changed") from None
         failure.advice += _advice_on_indexes(app.name, chosen, failure)
         failure.advice += _advice_on_plugins(app.name, known, failure)
+        if kept.limits and failure.kind not in PASSING:
+            failure.advice += ("or let a package move that is in the way, with --upgrade-package",)
         raise
-    offer = offer._replace(wheels=offer.wheels._replace(plugins=listed))
+    offer = offer._replace(wheels=finish(offer.wheels._replace(plugins=listed)))
     plugin_wheels.require_hashes(offer.wheels)
     on_this_disk = {p["name"] for p in offer.wheels.packages if "path" in pylock.file_of(p)}
     unpacked.drop_after_resolving(app.home, on_this_disk & offer.wheels.direct)
@@ -244,6 +284,11 @@ def wanted_of(maker: Maker, source: Source, exact: Version | None) -> Wanted:
         name, limit = normalize(source.location), f"=={exact}" if exact else source.range
         notice(f"Resolving {name}{limit}")
         return Wanted(name, name + source.extras_text + limit, source, maker.python)
+    fetched = _fetch(maker, source, exact)
+    return Wanted(fetched.name, fetched.line(source.extras_text), source, maker.python)
+
+
+def _fetch(maker: Maker, source: Source, exact: Version | None) -> Fetched:
     fetched = maker.fetch(source, str(exact) if exact else None)
     name, found = fetched.name, fetched.version
     if exact and exact != found:
@@ -252,4 +297,4 @@ def wanted_of(maker: Maker, source: Source, exact: Version | None) -> Wanted:
             f"add it from where it is:  moorage install --no-switch PATH-OR-URL-OF-{exact}",
         )
     notice(f"Resolving {name} {found}")
-    return Wanted(name, fetched.line(source.extras_text), source, maker.python)
+    return fetched

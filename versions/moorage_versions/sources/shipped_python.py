@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from moorage_versions.base import system
+from moorage_versions.base import ownership, system
 from moorage_versions.base.files import make_folder, remove, replace_file
 from moorage_versions.base.home import Home, uv_binary, without_uv_variables
 from moorage_versions.base.locks import locked
@@ -37,7 +37,8 @@ def installed(home: Home, python: Python) -> Interpreter | None:
 def install(home: Home, python: Python, archive: Path) -> Interpreter:
     """The caller has the cache in use until a build is made on it, or it may be removed."""
     folder = signed_pythons.folder(home, python.archive.sha256)
-    with locked(home.root / "locks" / ".pythons", waiting_for="another download of a Python"):
+    lock, other = home.root / "locks" / ".pythons", "another download of a Python"
+    with ownership.writing(home), locked(lock, waiting_for=other):
         if found := installed(home, python):
             return found
         remove(folder / signed_pythons.COMPLETE)

@@ -32,6 +32,7 @@ class Source(NamedTuple):
     channel: str = ""
     fingerprint: str = ""
     installer: bool = False  # the Moorage that another app's repository carries
+    locked: bool = False  # its dependencies are those of its project's lock
 
     @property
     def is_signed(self) -> bool:
@@ -45,7 +46,8 @@ class Source(NamedTuple):
         extras = self.extras_text
         if self.kind == INDEX:
             return f"the index ({self.location}{extras}{self.range})"
-        details = ", ".join(filter(None, [self.channel, self.range]))
+        locked = "locked" if self.locked else ""
+        details = ", ".join(filter(None, [self.channel, self.range, locked]))
         place = urls.masked(self.location) + f"@{self.ref}" * bool(self.ref)
         return place + extras + f" ({details})" * bool(details)
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import LINKS, Index, Indexes
 from moorage_versions.base.messages import Failure
-from moorage_versions.sources import projects, pylock, uv
+from moorage_versions.sources import child_settings, projects, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.local_wheel import Maker, name_and_version
 from moorage_versions.sources.pylock import Package, WheelList
@@ -29,6 +29,7 @@ class Wanted(NamedTuple):
     exclude_newer: str = ""
     preferred: Mapping[str, str] = MappingProxyType({})  # versions to keep where they will do
     maker: Maker | None = None  # of wheels, for the folders that uv lists
+    constraints: tuple[str, ...] = ()
 
     @property
     def is_check(self) -> bool:
@@ -84,6 +85,10 @@ def list_files(
         if pins:
             (given := folder / "pyproject.toml").write_text(_project(requirements, pins), "utf-8")
             indexes = replace(indexes, settings=indexes.settings | {"no-sources": False})
+        if wanted.constraints:
+            key = "constraint-dependencies"
+            listed = [*child_settings.in_force(indexes).get(key, []), *wanted.constraints]
+            indexes = replace(indexes, settings=indexes.settings | {key: listed})
         if wanted.preferred:  # uv keeps the versions that its output has already
             (folder / "pylock.toml").write_text(_preferences(wanted.preferred), "utf-8")
         options = (f"--output-file={folder}/pylock.toml", *wanted.date_options, *options)

@@ -4,13 +4,13 @@ import contextlib
 import json
 import os
 import re
+import stat
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorage_launcher import STORE_FORMAT, read_manifest
+from moorage_launcher import GUEST_PINS, STORE_FORMAT, read_manifest
 from moorage_launcher import system as launcher
 from moorage_versions.base import advice, ownership, system, urls
 from moorage_versions.base.files import (
@@ -25,15 +25,15 @@ from moorage_versions.base.files import (
 from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import MOORAGE, TEMPORARY, app_of, normalize
-from moorage_versions.store import builds, history
+from moorage_versions.base.names import MOORAGE, TEMPORARY, app_of, is_build_id, normalize
+from moorage_versions.store import builds, history, public_state
 
 Manifest = builds.Manifest
 State = dict[str, Any]
 
 MAX_HISTORY = 1000
 MAX_REJECTED = 50
-SWITCHED_FROM, HANDED_ON = "switched-from", "handed-on"
+SWITCHED_FROM, UNPROVEN, HANDED_ON = "switched-from", "unproven", "handed-on"
 
 _NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,126}[a-z0-9])?")
 
@@ -84,6 +84,15 @@ class App(NamedTuple):
         return self.builds().get(self.active or "", {})
 
     @property
+    def way_back(self) -> str | None:
+        """The build to return to, while the active one has yet to prove its health."""
+        with contextlib.suppress(FileNotFoundError):
+            text = (self.path / UNPROVEN).read_text("ascii", "replace")
+            new, _, old = text.strip().partition(" ")
+            return old if new == self.active and is_build_id(old) else None
+        return None
+
+    @property
     def is_managed(self) -> bool:
         return self.active is not None or (self.path / "state.json").exists()
 
@@ -122,8 +131,10 @@ class App(NamedTuple):
         return list(dict.fromkeys([self.active or "", *earlier]))
 
     def state(self) -> State:
-        """Keys that this code does not know are kept."""
+        """Keys that this code does not know are kept. Another user gets what is no secret."""
         file, state = self.path / "state.json", {}
+        if not (os.access(file, os.R_OK) or ownership.is_own(self.home)):
+            file = self.path / "public.json"
         try:
             with contextlib.suppress(FileNotFoundError):
                 state = json.loads(launcher.patiently(file.read_bytes))
@@ -148,33 +159,48 @@ class App(NamedTuple):
     def save(self, state: State) -> None:
         content = json.dumps(state, indent=1).encode() + b"\n"
         replace_file(self.path / "state.json", content, 0o600)  # a URL may hold a password
+        self._provide_for_other_users(state)
+
+    def _provide_for_other_users(self, state: State) -> None:
+        replace_file(self.path / "public.json", json.dumps(public_state.of(state)).encode() + b"\n")
+        (guests := self.path / GUEST_PINS).mkdir(exist_ok=True)
+        if not guests.stat().st_mode & stat.S_IWOTH:
+            with contextlib.suppress(PermissionError):  # the file system has no modes
+                guests.chmod(0o1777)
 
     def reject(self, wheels: str, cause: str) -> None:
         """So that automatic updates do not try the wheels with this digest again."""
         rejected = (state := self.state()).get("rejected", {}) | {wheels: cause}
         self.save(state | {"rejected": dict(list(rejected.items())[-MAX_REJECTED:])})
 
-    def switch(self, state: State, build: str, reason: str, **details: str) -> None:
-        """Make `build` active. The caller holds the lock."""
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        entry = {"time": now, "build": build, "reason": reason, **details}
+    def switch(
+        self, state: State, build: str, reason: str, way_back: str | None = None, **details: str
+    ) -> None:
+        """Make `build` active, with a `way_back` if it is watched. The caller holds the lock."""
+        entry = {"time": history.timestamp(), "build": build, "reason": reason, **details}
         state["history"] = [*state["history"], entry][-MAX_HISTORY:]
-        if before := self.active:
+        if (before := self.active) and before != build:
             # Kept until the user's after_switch command has had its turn, also if we are killed.
             with contextlib.suppress(OSError):
                 system.make_pointer(before, self.path / SWITCHED_FROM)
         # What it once handed on may be nowhere else from now on.
         delete(self.versions / build / HANDED_ON)
         self.save(state)
+        if way_back:
+            replace_file(self.path / UNPROVEN, f"{build} {way_back}\n".encode())
         replace_pointer(self.path / "current", f"versions/{build}")
+        if not way_back:
+            delete(self.path / UNPROVEN)
 
     @contextlib.contextmanager
     def lock(self, *, wait: bool = True) -> Iterator[None]:
         """Whatever changes this app holds this. No answer to a launch is kept meanwhile."""
-        ownership.require_own(self.home)
         require_known_format(self.home)
-        other = f"another command that is changing {self.name}"
-        with locked(self.home.root / "locks" / self.name, wait=wait, waiting_for=other):
+        file, other = self.home.root / "locks" / self.name, "another command that is changing"
+        with (
+            ownership.writing(self.home),
+            locked(file, wait=wait, waiting_for=f"{other} {self.name}"),
+        ):
             require_known_format(self.home)  # the holder before may have raised it
             note_format(self.home)
             if (answers := self.path / "answers").exists():

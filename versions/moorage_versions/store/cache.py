@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from moorage_versions.base import locks, ownership, system
-from moorage_versions.base.files import names_in, remove, rename
+from moorage_versions.base.files import make_folder, names_in, remove, rename
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure, Kind
@@ -33,7 +33,8 @@ OTHER_WHEELS = "plugin-wheels"  # in a build: those that no index has, but for t
 
 @contextlib.contextmanager
 def in_use(home: Home) -> Iterator[None]:
-    ownership.require_own(home)
+    with ownership.writing(home):
+        make_folder(_lock(home).parent)
     with locked(_lock(home), shared=True):
         home.cache.mkdir(exist_ok=True)
         with contextlib.suppress(OSError):

@@ -76,8 +76,9 @@ def register_nearest(app: App) -> None:
 
 def register(app: App, file: Path, build: str, asked: str) -> str:
     """Gives the name of the record that a launch under this pin is to touch."""
-    pins.add(app, file, build)
-    return recent_pins.note(app, file, asked)
+    with ownership.writing(app.home):
+        pins.add(app, file, build)
+        return recent_pins.note(app, file, asked)
 
 
 @contextlib.contextmanager
@@ -87,6 +88,7 @@ def editing(app: App, file: Path) -> Iterator[None]:
         if ownership.is_own(app.home):  # enough for one home, also where the folder has no locks
             held.enter_context(locked(app.home.root / "locks" / ".pin-files"))
         held.enter_context(system.folder_lock(file.resolve().parent))
+        held.enter_context(ownership.writing_elsewhere())
         yield
 
 

@@ -4,9 +4,17 @@ An entry is written before the link is switched. So the link is the truth, and a
 disagrees with it is a switch that never happened.
 """
 
+import time
 from typing import Any
 
 Entry = dict[str, Any]
+
+UNHEALTHY = "unhealthy"  # the reason for a switch that undoes an update
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """By default of now."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def without_unfinished_switch(history: list[Entry], active: str | None) -> list[Entry]:
@@ -16,7 +24,7 @@ def without_unfinished_switch(history: list[Entry], active: str | None) -> list[
 def rollback_order(history: list[Entry]) -> list[str]:
     """The builds that one rollback after another would reach."""
     stack: list[str] = []
-    for entry in history:
+    for entry in _not_undone(history):
         build = entry["build"]
         if entry["reason"] in ("rollback", "fallback") and build in stack:
             del stack[stack.index(build) :]
@@ -32,5 +40,19 @@ def recently_active(history: list[Entry]) -> list[str]:
 
 def is_held(history: list[Entry]) -> bool:
     """`use` and `rollback` hold until the next manual update."""
-    chosen = [entry["reason"] for entry in history if entry["reason"] not in ("fallback", "repair")]
+    reasons = (entry["reason"] for entry in _not_undone(history))
+    chosen = [reason for reason in reasons if reason not in ("fallback", "repair")]
     return chosen[-1:] in (["use"], ["rollback"])
+
+
+def _not_undone(history: list[Entry]) -> list[Entry]:
+    """As if the updates that failed their health check had never been made."""
+    standing: list[Entry] = []
+    for entry in history:
+        if entry["reason"] != UNHEALTHY:
+            standing.append(entry)
+            continue
+        while standing and standing[-1]["build"] != entry["build"]:
+            standing.pop()
+        standing = standing or [entry]
+    return standing

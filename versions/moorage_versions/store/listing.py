@@ -43,6 +43,7 @@ def rows(app: App, keep: int) -> list[Row]:
         if build in lately and not owners:
             why.append(f"used under {lately[build]} in the last {recent_pins.DAYS} days")
         why += ["recently active, kept for a rollback"] * (build in recent)
+        why += ["the way back, until the active one has proved healthy"] * (build == app.way_back)
         why += ["it manages the versions, which the active one cannot"] * (build == manager)
         found.append(
             Row(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from moorage_versions.base.files import make_folder, names_in, remove, replace_file
 from moorage_versions.base.messages import inert
 from moorage_versions.base.names import version_of
+from moorage_versions.store import history
 from moorage_versions.store.apps import App
 
 
@@ -41,6 +42,13 @@ def known_update(app: App) -> str | None:
     return None
 
 
+def last_check(app: App) -> str | None:
+    """When its source last answered."""
+    with contextlib.suppress(OSError):
+        return history.timestamp((app.path / "newest").stat().st_mtime)
+    return None
+
+
 def record_yanked(app: App, yanked: Mapping[str, str]) -> None:
     """Only for installed versions, so that usually there is no folder for a launch to look in."""
     folder = app.path / "yanked"
@@ -64,6 +72,12 @@ def yank_warning(app: App, version: str) -> str:
 
 def why_yanked(app: App, version: str) -> str | None:
     return yank_warning(app, version).removeprefix(_about(app, version)) or None
+
+
+def yanked(app: App) -> dict[str, str]:
+    """The publisher's reason for each installed version that is withdrawn. It may be empty."""
+    versions = (name for name in names_in(app.path / "yanked") if name[0] != ".")
+    return {version: (why_yanked(app, version) or "").partition(": ")[2] for version in versions}
 
 
 def _about(app: App, version: str) -> str:

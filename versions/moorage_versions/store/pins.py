@@ -1,6 +1,7 @@
 """Who else needs a build: a program's saved sessions, and folders.
 
-Each has a small record in the app's `pins/` folder, which lapses when its owner is gone.
+Each has a small record in the app's `pins/` folder, which lapses when its owner is gone. Those of
+other users are in `guest-pins/`, where anybody can put anything.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage_launcher import PIN_FILE, lock_beside, read_manifest, record_of
+from moorage_launcher import GUEST_PINS, PIN_FILE, lock_beside, read_manifest, record_of
 from moorage_launcher import system as launcher
 from moorage_versions.base import ownership, system
 from moorage_versions.base.files import delete, make_folder, names_in, replace_file
@@ -20,6 +21,8 @@ from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import is_build_id, version_of
 from moorage_versions.store import builds, choice, lock_file, missing, moves, pin_file
 from moorage_versions.store.apps import App, Manifest
+
+MAX_RECORD_BYTES = 65536
 
 
 class Pin(NamedTuple):
@@ -37,7 +40,8 @@ def add(app: App, owner: Path, version: str, label: str = "") -> str:
 
     Prune reads the pins again under the exclusive lease, so this never waits for an update.
     """
-    ownership.require_own(app.home)
+    if guest := launcher.guest_in(str(app.path)):  # the home's owner may not see their files
+        _drop_if_lapsed(app, [r for r in _records(app) if r.suffix == f".{guest}"])
     path = str(app.versions / (build := choice.require(app, version)))
     try:
         with open(launcher.take_lease(path), "rb"):
@@ -52,7 +56,7 @@ def add(app: App, owner: Path, version: str, label: str = "") -> str:
 
 
 def remove(app: App, owner: Path) -> None:
-    if ownership.is_own(app.home):  # or else the record lapses by itself
+    if app.path.exists():
         delete(_record(app, _canonical(owner)))
 
 
@@ -74,8 +78,7 @@ def build_for(app: App, owner: Path) -> str:
 
 
 def read(app: App, manifests: dict[str, Manifest]) -> list[Pin]:
-    records = (app.path / "pins" / name for name in names_in(app.path / "pins") if name[0] != ".")
-    return list(map(_reader(app, manifests), records))
+    return list(map(_reader(app, manifests), _records(app)))
 
 
 def by_build(pins: list[Pin]) -> dict[str, list[Pin]]:
@@ -87,11 +90,8 @@ def by_build(pins: list[Pin]) -> dict[str, list[Pin]]:
 
 
 def drop_lapsed(app: App) -> None:
+    _drop_if_lapsed(app, _records(app))
     manifests = app.builds()
-    for pin in read(app, manifests):
-        # A pin may be written just before its owner, so a young record stays.
-        if pin.lapsed and _age(pin.record) > 60 and _reader(app, manifests)(pin.record).lapsed:
-            system.remove(pin.record)
     for note in app.path.glob("locked/*"):
         if not builds.by_id(manifests, note.read_text("ascii", "replace").strip()):
             system.remove(note)
@@ -100,9 +100,22 @@ def drop_lapsed(app: App) -> None:
 def follow_move(app: App) -> None:
     """File each pin under the path that its owner has now."""
     for pin in read(app, app.builds()):
-        if pin.owner and pin.record not in (Path(pin.owner), _record(app, pin.owner)):
+        is_ours = pin.owner and pin.record.parent.name != GUEST_PINS
+        if is_ours and pin.record not in (Path(pin.owner), _record(app, pin.owner)):
             _write(app, pin.owner, json.loads(pin.record.read_bytes()))
             delete(pin.record)
+
+
+def _drop_if_lapsed(app: App, records: list[Path]) -> None:
+    for pin in map(reader := _reader(app, app.builds()), records):
+        # A pin may be written just before its owner, so a young record stays.
+        if pin.lapsed and _age(pin.record) > 60 and reader(pin.record).lapsed:
+            system.remove(pin.record)
+
+
+def _records(app: App) -> list[Path]:
+    folders = app.path / "pins", app.path / GUEST_PINS
+    return [folder / name for folder in folders for name in names_in(folder) if name[0] != "."]
 
 
 def _record(app: App, owner: str) -> Path:
@@ -114,8 +127,18 @@ def _write(app: App, owner: str, fields: dict[str, str | None]) -> None:
     mount = str(next(filter(os.path.ismount, Path(owner).parents)))
     content = json.dumps(fields | {"owner": owner, "mount": mount}).encode() + b"\n"
     if not (record := _record(app, owner)).exists() or record.read_bytes() != content:
-        make_folder(record.parent)
-        replace_file(record, content)
+        with ownership.readable_by_others():
+            make_folder(record.parent)
+            replace_file(record, content)
+
+
+def _content(record: Path) -> bytes:
+    if record.parent.name != GUEST_PINS:
+        return launcher.patiently(record.read_bytes)
+    with system.open_anybodys(record) as file:
+        if record.suffix != f".{os.fstat(file.fileno()).st_uid}":
+            raise ValueError("it is in another user's name")
+        return file.read(MAX_RECORD_BYTES)
 
 
 def _reader(app: App, manifests: dict[str, Manifest]) -> Callable[[Path], Pin]:
@@ -133,17 +156,21 @@ def _read_one(
     moved: moves.Moves,
     record: Path,
 ) -> Pin:
+    is_a_guests = record.parent.name == GUEST_PINS
     try:
-        fields = json.loads(launcher.patiently(record.read_bytes))
+        fields = json.loads(_content(record))
         owner, recorded = os.fspath(fields["owner"]), os.fspath(fields["build"])
         owner = moved.follow(owner) if moved.former else owner
-        pin = Pin(record, owner, str(fields.get("label") or owner), ())
+        label = f"{owner}, of user #{record.suffix[1:]}" if is_a_guests else fields.get("label")
+        pin = Pin(record, owner, str(label or owner), ())
         mount = os.fspath(fields["mount"])
         if not is_build_id(recorded):
             raise ValueError(recorded)
     except FileNotFoundError:
         return Pin(record, "", "", (), lapsed=True)
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        if is_a_guests:
+            return Pin(record, "", "", (), lapsed=True)
         # It could be for any build.
         return Pin(record, str(record), str(record), tuple(manifests), trouble="cannot be read")
 
@@ -153,7 +180,7 @@ def _read_one(
 
     try:
         os.stat(owner)
-        if os.path.basename(owner) != PIN_FILE:  # A build of the very same wheels will do too.
+        if is_a_guests or os.path.basename(owner) != PIN_FILE:  # the very same wheels will do too
             same = (b for b, m in manifests.items() if m.get("wheels", "") == fields.get("wheels"))
             return protecting(select(recorded) or next(same, recorded))
         if not (wanted := pin_file.read(owner).get(app.name)):
@@ -167,7 +194,8 @@ def _read_one(
         trouble = "is on a disk that is not mounted"
     except (OSError, Failure, ValueError):
         trouble = "cannot be read"
-    return protecting(recorded, trouble)
+    # That one user cannot see another's files is no fault.
+    return protecting(recorded, "" if is_a_guests or not ownership.is_own(app.home) else trouble)
 
 
 def _canonical(owner: Path) -> str:

@@ -10,7 +10,16 @@ from moorage_versions.base.files import flush, names_in, remove
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import notice
 from moorage_versions.base.names import MOORAGE, TEMPORARY, is_build_id
-from moorage_versions.store import history, kept, leases, pins, processes, recent_pins, saved_paths
+from moorage_versions.store import (
+    builds,
+    history,
+    kept,
+    leases,
+    pins,
+    processes,
+    recent_pins,
+    saved_paths,
+)
 from moorage_versions.store.apps import App, able_to_manage
 from moorage_versions.store.records import OWN_RECORD
 
@@ -21,21 +30,21 @@ class Pruned(NamedTuple):
 
 
 def kept_for_rollback(
-    entries: list[history.Entry], builds: Collection[str], keep: int
+    entries: list[history.Entry], installed: Collection[str], keep: int
 ) -> list[str]:
     """The `keep` most recently active builds, apart from the one that is active now."""
-    return [build for build in history.recently_active(entries)[1:] if build in builds][:keep]
+    return [build for build in history.recently_active(entries)[1:] if build in installed][:keep]
 
 
 def unneeded(
-    builds: Collection[str],
+    installed: Collection[str],
     active: str | None,
     entries: list[history.Entry],
     kept: Collection[str],
     keep: int,
 ) -> list[str]:
-    needed = {active, *kept, *kept_for_rollback(entries, set(builds) - {active}, keep)}
-    return [build for build in builds if build not in needed]
+    needed = {active, *kept, *kept_for_rollback(entries, set(installed) - {active}, keep)}
+    return [build for build in installed if build not in needed]
 
 
 def kept_to_manage(app: App) -> str | None:
@@ -48,6 +57,7 @@ def prune(app: App, keep: int, *, dry_run: bool = False, past_pins: bool = True)
     """The caller holds the app's lock. Without `past_pins`, only a pin that is there counts."""
     manifests = app.builds()
     needed = {*pins.by_build(pins.read(app, manifests)), kept_to_manage(app) or ""}
+    needed.add(builds.by_id(manifests, app.way_back or "-") or "")
     if past_pins:
         needed |= recent_pins.kept(app, tidy=not dry_run).keys()
     candidates = unneeded(manifests, app.active, app.state()["history"], needed, keep)

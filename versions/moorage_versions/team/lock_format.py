@@ -5,19 +5,17 @@ and each file must have a hash.
 """
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, cast
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
-from packaging import markers, tags
 from packaging.pylock import Pylock, PylockSelectError, PylockValidationError
 from packaging.requirements import Requirement
 
 from moorage_versions.base import urls
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize
-from moorage_versions.sources import pylock
+from moorage_versions.sources import pylock, python_tags
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package
 
@@ -68,7 +66,8 @@ class Lock(NamedTuple):
     def packages_for(self, python: Interpreter) -> list[Package]:
         """Each with the one file that suits `python` here, and with absolute paths."""
         try:
-            chosen = self.standard.select(environment=environment(python), tags=list(_tags(python)))
+            facts, tags = python_tags.environment(python), list(python_tags.accepted(python))
+            chosen = self.standard.select(environment=facts, tags=tags)
             tables = dict(
                 zip(map(id, self.standard.packages), self.document["packages"], strict=True)
             )
@@ -100,20 +99,6 @@ class Lock(NamedTuple):
             return file
         rest = {key: value for key, value in file.items() if key != "url"}
         return rest | {"path": os.path.normpath(self.path.parent / file["path"])}
-
-
-def environment(python: Interpreter) -> markers.Environment:
-    return cast(markers.Environment, {**markers.default_environment(), **python.markers})
-
-
-def _tags(python: Interpreter) -> Iterator[tags.Tag]:
-    version, short = tuple(map(int, python.version.split("."))), python.version.replace(".", "")
-    if python.cache_tag.startswith("pypy"):
-        yield from tags.generic_tags(f"pp{short}", [f"pypy{short}_pp73"])
-        yield from tags.compatible_tags(version, "pp3")
-    else:
-        yield from tags.cpython_tags(version, [f"cp{short}{'t' * python.magic.endswith('t')}"])
-        yield from tags.compatible_tags(version, f"cp{short}")
 
 
 def _is_the_same(file: dict[str, Any], chosen: Any) -> bool:

@@ -27,6 +27,7 @@ from moorage_versions.sources import (
     interpreter,
     other_pythons,
     pylock,
+    python_tags,
     unbuilt,
     wheel_search,
 )
@@ -36,7 +37,6 @@ from moorage_versions.sources.spec import INDEX, RELEASES, Source
 from moorage_versions.store import cache, choice, folder_pins
 from moorage_versions.store.apps import App
 from moorage_versions.store.folder_pins import Written
-from moorage_versions.team import lock_format
 from moorage_versions.team.lock_format import Asked, Lock, LockedPlugin, Repository
 
 _HEADER = "# Written by `moorage pin --lock`. `moorage sync` installs exactly this.\n"
@@ -152,7 +152,7 @@ def _for_all_platforms(
     oldest: str,
     indexes: Indexes,
 ) -> list[Package]:
-    facts: dict[str, Any] = dict(lock_format.environment(python))
+    facts: dict[str, Any] = dict(python_tags.environment(python))
     here = " and ".join(f"{key} == '{facts[key]}'" for key in _THIS_PLATFORM)
     named = {p.name: Source.from_state(p.source) for p in wheels.plugins if p.source}
     named[app.name] = source._replace(extras=wheels.extras)

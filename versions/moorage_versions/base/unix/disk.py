@@ -8,6 +8,9 @@ import stat
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
+
+from moorage_launcher import system as launcher
 
 assert sys.platform != "win32"
 
@@ -144,17 +147,25 @@ def other_owner(path: Path) -> str | None:
     """As sudo names that user. None if this process may change what is there."""
     import pwd
 
-    owner = path.stat().st_uid
-    # Nothing locks root out, and some file systems show every file as root's.
-    if owner == os.geteuid() or (owner == 0 and os.access(path, os.W_OK)):
+    if not launcher.guest_in(str(path)):
         return None
+    owner = path.stat().st_uid
     with contextlib.suppress(KeyError):
         return pwd.getpwuid(owner).pw_name
     return f"#{owner}"
 
 
-def can_read_all() -> bool:
-    return not os.geteuid()
+def open_anybodys(path: Path) -> BinaryIO:
+    """In a folder where all may write, it could be a link, or a pipe that never opens."""
+    if not stat.S_ISREG(os.lstat(path).st_mode):
+        raise ValueError("it is not a plain file")
+    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+
+
+def closed_to_others(path: Path) -> list[Path]:
+    """The folders on the way that neither its group nor all users may enter."""
+    folders = (folder for folder in [*path.parents[::-1], path] if folder.is_dir())
+    return [f for f in folders if not f.stat().st_mode & (stat.S_IXGRP | stat.S_IXOTH)]
 
 
 def why_unreachable(path: str) -> str:

@@ -15,6 +15,13 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 PIP_FILE, EDITOR = "pip.conf", "vi"
 # Scripts that another kind of shell sources. It could not read a command's file.
 FOR_OTHER_SHELLS = (".fish", ".csh", ".tcsh", ".ps1", ".bat", ".cmd", ".nu", ".xsh", ".elv")
+# Where in `share/` man and the shells look, and wheels put their pages and completions.
+SHARED: tuple[str, ...] = (
+    *(f"man/man{section}" for section in range(1, 10)),
+    "bash-completion/completions",
+    "zsh/site-functions",
+    "fish/vendor_completions.d",
+)
 
 
 def scripts(environment: Path) -> Path:

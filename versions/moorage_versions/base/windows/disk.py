@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from moorage_launcher import system as launcher
 from moorage_versions.base.names import TEMPORARY
@@ -176,8 +177,13 @@ def other_owner(path: Path) -> str | None:
     return None
 
 
-def can_read_all() -> bool:
-    return False
+def open_anybodys(path: Path) -> BinaryIO:
+    return open(path, "rb")
+
+
+def closed_to_others(path: Path) -> list[Path]:
+    """There is no umask here, and a new file inherits its folder's rights."""
+    return []
 
 
 def why_unreachable(path: str) -> str:

@@ -16,6 +16,7 @@ _WINDOWS = os.environ.get("SYSTEMROOT", r"C:\Windows")
 SYSTEM_PATH = rf"{_WINDOWS}\System32;{_WINDOWS};{_WINDOWS}\System32\WindowsPowerShell\v1.0"
 PIP_FILE, EDITOR = "pip.ini", "notepad"
 FOR_OTHER_SHELLS = (".ps1", ".bat", ".cmd")  # these run within the shell that calls them
+SHARED: tuple[str, ...] = ()  # nothing here reads manual pages or completions from `share/`
 _OF_THE_MACHINE = re.compile(
     r"SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|OS|PROCESSOR_\w+|NUMBER_OF_PROCESSORS|COMPUTERNAME"
     r"|(COMMON)?PROGRAM(FILES|W6432|DATA).*|ALLUSERSPROFILE|PUBLIC|USER(NAME|DOMAIN)"

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from packaging.markers import Environment
 from packaging.pylock import (
     PackageDirectory,
     PackageVcs,
@@ -15,12 +16,12 @@ from packaging.pylock import (
     PylockValidationError,
 )
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.tags import Tag
 from packaging.version import Version
 
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
 from moorage_versions.base.names import normalize
-from moorage_versions.publish.targets import NEWEST_PATCH, Target
 from moorage_versions.sources import pylock, uv
 from moorage_versions.sources.pylock import Package
 from moorage_versions.sources.wheel_search import Wanted
@@ -35,27 +36,18 @@ class AuthorLock(NamedTuple):
     pythons: SpecifierSet
     extras: set[str]
 
-    def oldest_for(self, target: Target) -> Target:
-        """With the oldest patch level that the lock accepts."""
-        for patch in [target.patch] if target.is_exact else range(target.patch, NEWEST_PATCH):
-            if target._replace(patch=patch).release in self.pythons:
-                return target._replace(patch=patch)
-        python = target.release if target.is_exact else target.python
-        raise Failure(f"{self.path} is for Python {self.pythons}, not for {python}", _LEAVE_OUT)
-
-    def packages_for(self, target: Target) -> list[Package]:
+    def packages_for(
+        self, facts: Environment, tags: list[Tag], target: str, advice: str
+    ) -> list[Package]:
         """All but the app itself. One that has a wheel for no platform is left as its source."""
-        facts, tags = target.environment(), target.wheel_tags()
         try:
             chosen = list(self.others.select(environment=facts, tags=tags, extras=self.extras))
         except PylockSelectError as error:
-            raise Failure(f"{self.path} does not suit {target}: {error}", _LEAVE_OUT) from None
+            raise Failure(f"{self.path} does not suit {target}: {error}", advice) from None
         packages = []
         for package, file in chosen:
             if package.wheels and not isinstance(file, PackageWheel):
-                raise Failure(
-                    f"{self.path} has no wheel of {package.name} for {target}", _LEAVE_OUT
-                )
+                raise Failure(f"{self.path} has no wheel of {package.name} for {target}", advice)
             named = {"name": package.name, "version": str(package.version)}
             packages.append(pylock.narrow(named | self._table_of(file)))
         return packages
@@ -80,9 +72,6 @@ class AuthorLock(NamedTuple):
                 f"{self.path} is the lock of {self.app} {self.version}, not of {version}",
                 "bring the lock up to date, and test with it",
             )
-
-
-_LEAVE_OUT = "lock a wheel for it, or leave that target out with --platform and --python"
 
 
 def read(home: Home, path: Path, wanted: Wanted) -> AuthorLock:
@@ -140,4 +129,5 @@ def _export(home: Home, path: Path, wanted: Wanted) -> str:
             (folder / "pyproject.toml").write_text(
                 f'[project]\nname = "{wanted.name}"\nversion = "0"\n'
             )
+        options.append(f"--directory={project}")  # from which it gives the paths
         return uv.run(home, f"read {path}", "export", *options, index=False, project=project)
