@@ -44,7 +44,7 @@ def recall_or_ask(app: str, plus: str, words: "tuple[str, ...]") -> "tuple[str, 
             with open(draft, "r+b") as output:
                 line = f"{answer['build']} {answer['reason']} {answer.get('used', '')}\n"
                 output.write(line.encode() + facts)
-            if _facts(app, request) == facts:
+            if _facts(app, request) == facts and not answer.get("ask_again"):
                 os.replace(draft, path)
         return answer["build"], answer["reason"]
     finally:

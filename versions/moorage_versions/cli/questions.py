@@ -47,12 +47,14 @@ def _choose(app: App, plus: str, *command_line: str) -> dict[str, Any]:
         if not (app.path / "answers").exists():
             with app.lock(wait=False):
                 pass  # which leaves that folder behind
-    said = {"build": chosen.build, "reason": chosen.reason}
-    with contextlib.suppress(Failure, OSError):
-        if chosen.reason == FOLDER:  # a file that came with a clone now protects its version
+    said: dict[str, Any] = {"build": chosen.build, "reason": chosen.reason}
+    if chosen.reason == FOLDER:  # a file that came with a clone now protects its version
+        try:
             said["used"] = folder_pins.register(
                 app, Path(chosen.origin), chosen.build, chosen.asked
             )
+        except (Failure, OSError):
+            said["ask_again"] = True
     return said
 
 

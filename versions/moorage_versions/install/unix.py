@@ -5,6 +5,7 @@
 """
 
 import contextlib
+import errno
 import hashlib
 import os
 import re
@@ -22,6 +23,8 @@ from moorage_versions.store.apps import App
 from moorage_versions.store.command_text import Origin
 
 assert sys.platform != "win32"
+
+_OF_DAMAGE = errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EINVAL, errno.ELOOP, errno.EACCES
 
 
 def origin(path: Path) -> Origin | None:
@@ -111,8 +114,12 @@ def start_files(app: App) -> dict[Path, bytes | str]:
     try:
         python, settings = os.readlink(system.python(active)), (active / "pyvenv.cfg").read_bytes()
         pth = command_text.pth(app, app.active_manifest["python"])
-    except (OSError, LookupError, ValueError):
+    except (LookupError, ValueError):
         return {}
+    except OSError as error:
+        if error.errno in _OF_DAMAGE:
+            return {}
+        raise  # it may pass, and no command may be written without its `start/`
     base = "base-" + hashlib.sha256(os.fsencode(python) + settings).hexdigest()[:8]
     packages = start / system.site_packages(active).relative_to(active)
     alias: dict[Path, bytes | str] = {_reached(app).parents[1]: str(app.home.root)}

@@ -94,7 +94,7 @@ def outdated_start_files(app: App) -> dict[Path, bytes]:
         for name in _REDIRECTORS:
             if not _read(python := system.script(start, name)).startswith(b"MZ"):
                 wanted[python] = _redirector(active, name).read_bytes()
-    except (OSError, LookupError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError, LookupError, ValueError):
         return {}
     return {path: content for path, content in wanted.items() if _read(path) != content}
 
