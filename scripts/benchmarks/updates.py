@@ -76,4 +76,4 @@ def _going_back(machine, app, old, new):
 
     whole, trial = medians(rollback, launch(machine.env, script, "--version"), runs=7)
     beyond = f"{(whole - trial) * 1000:.0f} ms"
-    yield f"{app}: rollback, beyond its trial", beyond, f"{trial * 1000:.0f} ms", "150 ms"
+    yield f"{app}: rollback, beyond its trial", beyond, f"{trial * 1000:.0f} ms", "100 ms"

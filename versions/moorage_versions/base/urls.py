@@ -30,10 +30,12 @@ def public(url: str) -> str:
 
 def path_of(url: str) -> str:
     """Of a `file:` URL."""
+    parts = urlsplit(url)
+    if os.sep == "/":  # urllib.request would load ssl
+        return unquote(parts.path, errors="surrogateescape")
     from urllib.request import url2pathname
 
-    parts = urlsplit(url)
-    is_remote = os.sep != "/" and parts.netloc not in ("", "localhost")
+    is_remote = parts.netloc not in ("", "localhost")
     return url2pathname(f"//{parts.netloc}{parts.path}" if is_remote else parts.path)
 
 

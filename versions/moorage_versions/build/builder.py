@@ -1,5 +1,6 @@
 """From a list of wheels to a committed build: unpack, check, try, flush, write the manifest."""
 
+import collections
 import json
 import os
 import re
@@ -111,8 +112,7 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
     make_folder(app.versions)
     path.mkdir()
     try:
-        added = environment.create(app.home, path, wheels, python)
-        shared = sharing.unshare(path)
+        added = environment.create(app.home, path, wheels, python, own := sharing.Unsharing(path))
         docstrings.restore(path)
         files = _files_as_installed(path, fresh)
         _require_expected_code(path, wheels)
@@ -121,7 +121,7 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
         commands, links = entry_points.split_off_links(entry_points.find(path, wheels, files))
         if recipe.approve:
             recipe.approve([*commands, *links])
-        report, added = _check_and_try(recipe, path, commands, files, shared, added)
+        report, added = _check_and_try(recipe, path, commands, files, own, added)
         # Or a package that vanished with its RECORD would go unnoticed.
         added += map(contents.own_file, system.site_packages(path).glob("*.dist-info/RECORD"))
         contents.write_own_record(path, added)
@@ -143,20 +143,22 @@ def _check_and_try(
     path: Path,
     commands: dict[str, str],
     files: list[File],
-    shared: set[str],
+    own: sharing.Unsharing,
     added: list[File],
 ) -> tuple[trial.Report, list[File]]:
     """Also gives what Moorage has `added`, now with the bytecode."""
     home, python = recipe.app.home, recipe.python
-    writable = [file for file in files if file.path not in shared]
+    writable = [file for file in files if file.path not in own.shared]
+    claims = collections.Counter(file.path for file in writable)
+    unchecked = [f for f in writable if claims[f.path] > 1 or own.hashes.get(f.path) != f.hash]
     # Checking and flushing use the core and the disk that the other steps leave idle.
     with ThreadPoolExecutor(1) as pool:
-        checks = [pool.submit(contents.damaged, writable)]
+        checks = [pool.submit(contents.damaged, unchecked)]
         try:
             linked, missing = bytecode.from_cache(home, path, python, files + added)
             now, later = bytecode.split(missing)
             added = [*added, *linked, *bytecode.add(python, now)]
-            others = [file for file in files if file.path in shared] + added
+            others = [file for file in files if file.path in own.shared] + added
             checks.append(pool.submit(contents.damaged, others))
             flushed = pool.submit(system.flush_ahead, path)
             if not checks[0].result():  # first, since the trial may write to those

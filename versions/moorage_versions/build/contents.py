@@ -1,6 +1,5 @@
 """Whether a build's files are still as they were installed."""
 
-import contextlib
 import csv
 import errno
 import io
@@ -63,11 +62,14 @@ def damaged_in(build: Path, known: Hashes | None = None) -> list[File]:
 
 def times_of(files: Iterable[File]) -> dict[File, int]:
     """When each was last changed, or 0 if it is gone."""
-    times = dict.fromkeys(files, 0)
-    for file in times:
-        with contextlib.suppress(OSError):
-            times[file] = changed_at(os.stat(file.path))
-    return times
+    return {file: _changed_at(file.path) for file in files}
+
+
+def _changed_at(path: str) -> int:
+    try:
+        return changed_at(os.stat(path))
+    except OSError:
+        return 0
 
 
 def record_as_installed(build: Path, stale: list[File]) -> None:

@@ -1,7 +1,7 @@
 """Create a build's virtual environment, and have uv unpack the wheels into it."""
 
-import contextlib
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.names import normalize
 from moorage_versions.build import contents
+from moorage_versions.build.sharing import Unsharing
 from moorage_versions.sources import app_indexes, child_settings, pylock, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package, WheelList
@@ -21,7 +22,9 @@ from moorage_versions.store.apps import App
 from moorage_versions.store.records import File
 
 
-def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> list[File]:
+def create(
+    home: Home, path: Path, wheels: WheelList, python: Interpreter, own: Unsharing
+) -> list[File]:
     """Returns the files that belong to no package."""
     doing = f"install {wheels.app} {wheels.version}"
     uv.run(home, doing, "venv", "--no-project", "--python", python.path, path, index=False)
@@ -30,8 +33,8 @@ def create(home: Home, path: Path, wheels: WheelList, python: Interpreter) -> li
     # Activating a version would invite changes to it.
     for unwanted in [*scripts.glob("*activate*"), scripts / "pydoc.bat", path / "CACHEDIR.TAG"]:
         delete(unwanted)
-    wheels.write(path / "pylock.toml")
-    _unpack(home, doing, path, wheels)
+    _unpack(home, doing, path, wheels, own)
+    own.copy(own.linked())
     hide_keys(path)
 
     (path / "lease").write_bytes(b"\n")  # an empty file cannot be mapped into memory
@@ -64,7 +67,7 @@ def note_unpacked(home: Home, wheels: WheelList) -> None:
         unpacked.note(home, package["name"], wheels.cache_key(package))
 
 
-def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
+def _unpack(home: Home, doing: str, path: Path, wheels: WheelList, own: Unsharing) -> None:
     """Only new wheels are fetched. Online, uv would fetch all again from an index that sends no
     cache headers, and then nothing would be shared with the versions before.
     """
@@ -72,7 +75,7 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
     indexes = wheels.indexes or app_indexes.of(App.named(home, wheels.app)).indexes
     indexes = replace(indexes, settings=_for_chosen_files(indexes, wheels))
 
-    def install(listed: Path, *options: str) -> None:
+    def install(packages: list[Package], *options: str) -> None:
         words = [
             "pip",
             "install",
@@ -82,20 +85,31 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList) -> None:
         ]
         if wheels.exclude_newer:  # for what an sdist is built with
             words.append(f"--exclude-newer={wheels.exclude_newer}")
-        uv.run(home, doing, *words, *options, "-r", listed, cache="uv", indexes=indexes)
+        with cache.scratch(home) as folder:
+            wheels._replace(packages=packages).write(listed := folder / "pylock.toml")
+            uv.run(home, doing, *words, *options, "-r", listed, cache="uv", indexes=indexes)
 
     new = [p for p in wheels.packages if wheels.cache_key(p) not in unpacked.keys(home, p["name"])]
-    unpacked.drop(home, _superseded(App.named(home, wheels.app), new), wait=False)
-    note_unpacked(home, wheels)
-    remote = [package for package in new if "path" not in pylock.file_of(package)]
-    if len(remote) < len(wheels.packages):
-        if remote:
-            with cache.scratch(home) as folder:
-                wheels._replace(packages=remote).write(folder / "pylock.toml")
-                install(folder / "pylock.toml")
-        with contextlib.suppress(uv.UvFailure):
-            return install(path / "pylock.toml", "--offline")
-    return install(path / "pylock.toml")
+    superseded = _superseded(App.named(home, wheels.app), new)
+    cached = [package for package in wheels.packages if package not in new]
+    try:
+        if cached:
+            install(cached, "--offline")
+    except uv.UvFailure:
+        new = wheels.packages
+    linked = own.linked()
+
+    def meanwhile() -> None:
+        wheels.write(path / "pylock.toml")
+        own.copy(linked)
+
+    with ThreadPoolExecutor(1) as pool:  # uv will mostly wait for the network
+        done = pool.submit(meanwhile)
+        unpacked.drop(home, superseded, wait=False)
+        note_unpacked(home, wheels)
+        if new:
+            install(new)
+    done.result()
 
 
 def _for_chosen_files(indexes: Indexes, wheels: WheelList) -> dict[str, Any]:

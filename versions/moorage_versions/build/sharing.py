@@ -5,32 +5,65 @@ only for what no program rewrites in place, which is native code and bytecode.
 """
 
 import contextlib
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from moorage_versions.base import system
 from moorage_versions.base.files import remove
 from moorage_versions.base.names import TEMPORARY
+from moorage_versions.store import records
 
 
-def unshare(build: Path) -> set[str]:
-    """Of a build that is being made. Gives the paths that are still shared."""
-    return {path for path, mode in _linked(build) if not _make_own(path, mode)}
+class Unsharing:
+    """For a build that is being made."""
+
+    def __init__(self, build: Path) -> None:
+        self.build = build
+        self.shared: set[str] = set()  # the paths that stay so
+        self.hashes: dict[str, str] = {}  # of the copies, which then need not be read again
+
+    def linked(self) -> list[tuple[str, int]]:
+        return list(_linked(self.build))
+
+    def copy(self, files: list[tuple[str, int]]) -> None:
+        """In two halves, since it is mostly the kernel's work."""
+        with ThreadPoolExecutor(1) as pool:
+            first = pool.submit(self._copy, files[: len(files) // 2])
+            self._copy(files[len(files) // 2 :])
+        first.result()
+
+    def _copy(self, files: list[tuple[str, int]]) -> None:
+        for path, mode in files:
+            # uv may be at work on another package, which may ship the same path.
+            with contextlib.suppress(FileExistsError):
+                if found := _make_own(path, mode):
+                    self.hashes[path] = found
+                    self.shared.discard(path)
+                else:
+                    self.shared.add(path)
 
 
-def _make_own(path: str, mode: int) -> bool:
-    """By descriptors, which takes half the time of file objects over thousands of small files."""
-    with contextlib.ExitStack() as opened:
-        opened.callback(os.close, source := os.open(path, os.O_RDONLY))
+def _make_own(path: str, mode: int) -> str | None:
+    """By descriptors, which takes half the time of file objects. Gives the hash of the copy."""
+    source, digest = os.open(path, os.O_RDONLY), hashlib.sha256()
+    try:
         if _is_never_rewritten(path, data := os.read(source, 1 << 16)):
-            return False
+            return None
         os.unlink(path)
-        opened.callback(os.close, copy := os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
-        while data:
-            data = data[os.write(copy, data) :] or os.read(source, 1 << 20)
-    return True
+        copy = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        try:
+            while data:
+                digest.update(data[: (written := os.write(copy, data))])
+                data = data[written:] or os.read(source, 1 << 16)
+        finally:
+            os.close(copy)
+    finally:
+        os.close(source)
+    return records.as_text(digest)
 
 
 def unshare_in_use(build: Path, open_files: set[str]) -> None:

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import pkgutil
 from collections.abc import Callable
 
 import typer
@@ -66,6 +65,8 @@ def _trial(program: Program) -> int:
 
 def _import_all(name: str, left_out: tuple[str, ...]) -> None:
     """A system's modules load only there, and by way of those that use them."""
+    import pkgutil
+
     for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
         if module.name not in ("unix", "windows") and f"{name}.{module.name}" not in left_out:
             _import_all(f"{name}.{module.name}", left_out)

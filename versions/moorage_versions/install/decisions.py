@@ -13,7 +13,7 @@ from moorage_versions.sources.pylock import Offer
 from moorage_versions.sources.resolve import NO_CHOICES, Choices
 from moorage_versions.sources.spec import FOLDER, GIT, Source
 from moorage_versions.store import history
-from moorage_versions.store.apps import App, Manifest, State
+from moorage_versions.store.apps import App, State
 
 # What came of an update.
 SWITCHED, ADDED, CURRENT = "switched", "added", "current"
@@ -106,12 +106,6 @@ def rank_of_a_core(version: str, serial: int, source: Source, state: State) -> t
 
 def rank_of_the_active_core(build: str | None, state: State) -> tuple[Version, int]:
     return Version(version_of(build or "")), state.get("serial", 0)
-
-
-def is_going_back(manifests: dict[str, Manifest], old: str, new: str) -> bool:
-    """Whether choosing `new` counts as a rollback. The builds come oldest first."""
-    order = {build: (Version(version_of(build)), n) for n, build in enumerate(manifests)}
-    return old not in order or order[new] < order[old]
 
 
 def reason_to_stay(

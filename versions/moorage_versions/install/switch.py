@@ -7,9 +7,8 @@ from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import StoreSettings, of_app, sound_settings
 from moorage_versions.build import faults
-from moorage_versions.install import decisions, hooks, stubs
-from moorage_versions.install.decisions import Switch
-from moorage_versions.store import choice, failures, handing_on, history
+from moorage_versions.install import hooks, stubs
+from moorage_versions.store import builds, choice, failures, handing_on, history
 from moorage_versions.store.apps import MAX_REJECTED, App
 
 
@@ -31,11 +30,11 @@ def rollback(app: App) -> tuple[str | None, str]:
     )
 
 
-def ready_for(app: App, build: str, settings: StoreSettings, how: Switch) -> str | None:
+def ready_for(app: App, build: str, settings: StoreSettings, *, is_named: bool) -> str | None:
     """Run `before_switch`. Gives the way back, if `build` is to be watched."""
     if (before := app.active) == build:
         return app.way_back
-    if not before or (how == Switch.HOLD and decisions.is_going_back(app.builds(), before, build)):
+    if not before or (is_named and builds.is_going_back(app.builds(), before, build)):
         return None
     own, change = of_app(settings, app.name), hooks.Change(app, before, build)
     hooks.before_switch(change, own.before_switch, own.before_switch_timeout)
@@ -62,8 +61,8 @@ def _switch(app: App, build: str, reason: str) -> tuple[str | None, str]:
     if fault := faults.of_a_candidate(app, build):
         what = f"{app.name} {build} failed its trial start and was not activated"
         raise Failure(what, "repair it:  moorage doctor --fix", kind=Kind.BROKEN, cause=fault)
-    if reason == "use" and before and not decisions.is_going_back(app.builds(), before, build):
-        way_back = ready_for(app, build, sound_settings(app.home), Switch.HOLD)
+    if reason == "use":
+        way_back = ready_for(app, build, sound_settings(app.home), is_named=True)
     with handing_on.between(app, before, build):
         app.switch(app.state(), build, reason, way_back)
     stubs.renew(app)

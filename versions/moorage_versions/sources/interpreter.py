@@ -10,7 +10,6 @@ from typing import NamedTuple
 from moorage_launcher import system as launcher
 from moorage_versions.base.home import Home
 from moorage_versions.base.messages import Failure
-from moorage_versions.sources import python_downloads, uv
 
 OLDEST = (3, 9)
 
@@ -57,6 +56,8 @@ def choose(home: Home, request: str | None, remembered: str | None = None) -> In
     """
     if request and not os.path.dirname(request):
         if not (found := find(home, request)):
+            from moorage_versions.sources import python_downloads
+
             python_downloads.fetch(home, request)
         if not (found := found or find(home, request)):
             raise Failure(f"no Python {request} was found", "install it, or give --python its path")
@@ -68,6 +69,8 @@ def choose(home: Home, request: str | None, remembered: str | None = None) -> In
 
 def find(home: Home, versions: str) -> Interpreter | None:
     """One of the user's own, or else one that was fetched before."""
+    from moorage_versions.sources import python_downloads, uv  # a rollback does without them
+
     arguments = ["python", "find", "--system", "--no-project", versions.lstrip("-")]
     fetched = python_downloads.folder(home)
     for where in [{}, *[{"UV_PYTHON_INSTALL_DIR": str(fetched)}] * fetched.exists()]:
@@ -78,8 +81,9 @@ def find(home: Home, versions: str) -> Interpreter | None:
 
 def version_at(python: Path) -> str | None:
     """None if it does not run. The link is followed, so none of a build's own code runs."""
+    base, ours = launcher.base_python(str(python)), _own()
     try:
-        return _ask(launcher.base_python(str(python))).version
+        return ours.version if base == os.path.realpath(ours.path) else _ask(base).version
     except Failure:
         return None
 

@@ -3,17 +3,26 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from moorage_versions.base import advice, system
 from moorage_versions.base.home import Home
 from moorage_versions.base.index_settings import Indexes
-from moorage_versions.base.messages import Failure
-from moorage_versions.sources import held_back, same_places, unbuilt, uv
+from moorage_versions.base.messages import PASSING, Failure
+from moorage_versions.base.names import normalize
+from moorage_versions.sources import (
+    child_settings,
+    held_back,
+    known_metadata,
+    same_places,
+    unbuilt,
+    uv,
+)
 from moorage_versions.sources.app_indexes import AppIndexes
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.local_wheel import NeedsBuilding
-from moorage_versions.sources.pylock import Offer
+from moorage_versions.sources.pylock import Offer, file_of, identity, is_a_wheel, sha256_of
 from moorage_versions.sources.wheel_search import Wanted
 from moorage_versions.store.apps import App
 
@@ -29,7 +38,7 @@ def offer_of(app: App, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) 
             asked: pool.submit(_newest, home, wanted.python, indexes, *asked)
             for asked in ({limited, unlimited} if look_ahead else ())
         }
-        wheels, passed_over, pinned = same_places.find(home, wanted, chosen)
+        wheels, passed_over, pinned = _find(app, wanted, chosen)
     offer, found = Offer(wheels, source, tuple(passed_over)), Version(wheels.version)
     if not look_ahead or name in pinned:  # then what lies ahead may be a stranger's
         return offer
@@ -50,6 +59,44 @@ def offer_of(app: App, wanted: Wanted, chosen: AppIndexes, *, look_ahead: bool) 
         )
         offer = offer._replace(remarks=(*offer.remarks, remark))
     return offer
+
+
+def _find(app: App, wanted: Wanted, chosen: AppIndexes) -> same_places.Found:
+    """uv is told what the installed wheels need, which halves its requests to the index.
+
+    That holds only for those very files, so if it chooses another of such a version, it asks again.
+    """
+    key = "dependency-metadata"
+    given = child_settings.in_force(chosen.indexes).get(key, [])
+    if known := _known(app, chosen, {normalize(str(table.get("name"))) for table in given}):
+        told = replace(chosen.indexes, settings=chosen.indexes.settings | {key: given + known})
+        try:
+            found = same_places.find(app.home, wanted, chosen._replace(indexes=told))
+        except uv.UvFailure as failure:
+            if failure.kind in PASSING:
+                raise
+        else:
+            versions = {table["name"]: chosen.active[table["name"]]["version"] for table in known}
+            again = (
+                p for p in found.wheels.packages if versions.get(p["name"]) == p.get("version", "")
+            )
+            if all(
+                identity(package) == identity(chosen.active[package["name"]]) for package in again
+            ):
+                return found._replace(wheels=found.wheels._replace(indexes=chosen.indexes))
+    return same_places.find(app.home, wanted, chosen)
+
+
+def _known(app: App, chosen: AppIndexes, overruled: set[str]) -> list[known_metadata.Table]:
+    """Of the wheels from an index that have a hash, and whose metadata is as it was installed."""
+    build = app.active_path
+    wheels = {
+        name
+        for name, package in chosen.active.items()
+        if is_a_wheel(package) and sha256_of(file_of(package)) and name in chosen.origins
+    }
+    tables = known_metadata.of_build(build, only_whole=True) if wheels else {}
+    return [table for name, table in tables.items() if name in wheels - overruled]
 
 
 def _with_reason(

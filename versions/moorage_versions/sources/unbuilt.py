@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Collection
-from importlib import metadata
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from moorage_versions.base import system
 from moorage_versions.base.index_settings import Indexes
 from moorage_versions.base.messages import Kind
 from moorage_versions.base.names import normalize
-from moorage_versions.sources import child_settings, pylock, uv
+from moorage_versions.sources import child_settings, known_metadata, pylock, uv
 from moorage_versions.sources.pylock import WheelList
 
 
@@ -19,14 +17,13 @@ def for_a_check(indexes: Indexes, build: Path) -> Indexes:
     """Nothing is built. What had to be is taken to need, in any version, what it needs now."""
     wheels = WheelList.of_build(build) or WheelList("", (), [])
     sdists = [p["name"] for p in wheels.packages if "sdist" in p and p["name"] not in wheels.direct]
-    by_url = _named_by_url(build) if wheels.direct - {wheels.app} else {}  # it reads all metadata
-    folders = {name for name, url in by_url.items() if not url.endswith(".whl")}
+    installed = known_metadata.of_build(build)
+    folders = {name for name, url in _named_by_url(installed).items() if not url.endswith(".whl")}
     others = {p["name"] for p in wheels.packages if not pylock.is_a_wheel(p)} | folders
     known = [
-        {"name": name, "requires-dist": package.requires or []}
-        | {"provides-extra": package.metadata.get_all("Provides-Extra", [])}
-        | ({} if name in sdists else {"version": package.version})  # uv wants one for a URL
-        for name, package in _installed(build).items()
+        {"name": name, **{key: table.get(key, []) for key in ("requires-dist", "provides-extra")}}
+        | ({} if name in sdists else {"version": table["version"]})  # uv wants one for a URL
+        for name, table in installed.items()
         if name in others
     ]
     given = child_settings.in_force(indexes).get("dependency-metadata", [])
@@ -65,7 +62,8 @@ def placed(
     """
     if not (wheels and wheels.direct - {wheels.app}):
         return {}
-    named = {wheels.app, *(p.name for p in wheels.plugins if p.source), *_named_by_url(build)}
+    by_url = _named_by_url(known_metadata.of_build(build))
+    named = {wheels.app, *(p.name for p in wheels.plugins if p.source), *by_url}
     return {
         package["name"]: pylock.url_of(package, at_its_commit=at_their_commits)
         for package in wheels.packages
@@ -73,14 +71,7 @@ def placed(
     }
 
 
-def _named_by_url(build: Path) -> dict[str, str]:
-    needs = (need for package in _installed(build).values() for need in package.requires or ())
+def _named_by_url(installed: dict[str, known_metadata.Table]) -> dict[str, str]:
+    needs = (need for table in installed.values() for need in table.get("requires-dist", ()))
     matches = (re.match(r"([\w.-]+)\s*(?:\[.*?\])?\s*@\s*([^\s#]+)", need) for need in needs)
     return {normalize(match[1]): match[2] for match in matches if match}
-
-
-def _installed(build: Path) -> dict[str, metadata.Distribution]:
-    infos = system.site_packages(build).glob("*.dist-info")
-    return {
-        normalize(info.name.partition("-")[0]): metadata.PathDistribution(info) for info in infos
-    }

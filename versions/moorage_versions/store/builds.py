@@ -37,6 +37,14 @@ def select(manifests: dict[str, Manifest], recently_active: list[str], wanted: s
     return max(reversed(fitting), key=rank, default=None)
 
 
+def is_going_back(manifests: dict[str, Manifest], old: str, new: str) -> bool:
+    """Whether choosing `new` counts as a rollback. The builds come oldest first."""
+    from packaging.version import Version
+
+    order = {build: (Version(version_of(build)), n) for n, build in enumerate(manifests)}
+    return old not in order or order[new] < order[old]
+
+
 def by_id(manifests: dict[str, Manifest], wanted: str) -> str | None:
     for build in reversed(manifests):
         for name in [build, *manifests[build].get("replaces", "").split()]:

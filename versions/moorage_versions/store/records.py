@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moorage_versions.base import system
 from moorage_versions.base.names import normalize
@@ -74,11 +74,15 @@ def _rows(record: str) -> list[tuple[str, str]]:
 
 
 def hash_of(path: str, algorithm: str = "sha256") -> str:
+    """Not by `file_digest`, which clears a large buffer for each of thousands of small files."""
+    digest = hashlib.new(algorithm)
     with open(path, "rb", 0) as file:
-        return as_text(hashlib.file_digest(file, algorithm))
+        while block := file.read(1 << 16):
+            digest.update(block)
+    return as_text(digest)
 
 
-def as_text(digest: "hashlib._Hash") -> str:
+def as_text(digest: Any) -> str:
     return f"{digest.name}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
 
 
