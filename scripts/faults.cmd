@@ -1,6 +1,6 @@
 @echo off
-rem Break each command at each of its changes of a file, in each of three ways.
-rem   scripts\faults [SCENARIO[:FAULT] ...]
+rem Kill each command at its changes of a file, and make them fail. Repeat it while its status is 3.
+rem   scripts\faults [SCENARIO ...]
 setlocal
 call "%~dp0venv.cmd" || exit /b 1
 set PYTHONUTF8=1

@@ -6,7 +6,7 @@ Python's audit events stand in for system calls. So it misses what uv does, and 
 import collections
 import sys
 
-from support.strace import Point
+from support.strace import Point, kind_of
 
 _MOORAGE = """
 import ctypes, errno, itertools, os, sys
@@ -35,8 +35,11 @@ sys.exit(main())
 
 def points(machine, *command):
     trace = inject(machine, Point("", 0, False), "", *command)[1]
-    counts = collections.Counter(line.split()[0] for line in trace.splitlines())
-    return [Point(call, nth + 1, False) for call, count in counts.items() for nth in range(count)]
+    counts, found = collections.Counter(), {}
+    for call, _, path in (line.partition(" ") for line in trace.splitlines()):
+        counts[call] += 1
+        found[Point(call, counts[call], False)] = kind_of(path)
+    return found
 
 
 def inject(machine, point, fault, name, *arguments):

@@ -1,8 +1,9 @@
 """The commands that change what is stored, and what must hold after each was broken midway."""
 
+import json
 import shutil
 
-from support import audit_hook, places, released, strace, wheels
+from support import audit_hook, places, released, strace, system, wheels
 from support.conversations import AUTO, only_session, sessions, shell
 from support.model_server import ModelServer, Reply
 from support.other_tools import OtherTools
@@ -19,6 +20,7 @@ class Scenario:
 
     program, installer = "moorage", ("moorage",)
     old = new = None
+    status = 0  # with no fault
     written = ()  # the texts of files beside the code, the active build's first
 
     def __init__(self, machine):
@@ -27,13 +29,16 @@ class Scenario:
         wheels.write(self.toy.wheels, "shared", "1.0", {"shared.py": ""})
         self.arguments = self.prepare()
         self.changing = [machine.home, machine.bin, machine.work, machine.user]
+        self.changing.append(share := machine.root / "share")
+        share.mkdir(exist_ok=True)
         (saved := machine.root / "saved").mkdir()
         machine.home.mkdir(exist_ok=True)
         copy_into(self.changing, saved)
 
     def wheel(self, version):
         binary = {f"toy-{version}.data/scripts/toy-binary": f"#!/bin/sh\necho {version}\n"}
-        return self.toy.wheel(version, requires=["shared"], files=binary)
+        page = {f"toy-{version}.data/data/share/man/man1/toy.1": version}
+        return self.toy.wheel(version, requires=["shared"], files=binary | page)
 
     def history(self, *versions):
         """The first version is pinned from another folder."""
@@ -52,7 +57,7 @@ class Scenario:
     def points(self):
         # A first run writes bytecode in the checkout, which would shift the count of later calls.
         self._restore()
-        self.machine.run(self.program, *self.arguments)
+        self.machine.run(self.program, *self.arguments, status=self.status)
         self._restore()
         return tracer.points(self.machine, self.program, *self.arguments)
 
@@ -91,13 +96,14 @@ class Scenario:
                 assert self.machine.run("toy-binary", cwd=self.machine.user).stdout == "1.0\n"
 
     def repeat(self):
-        self.machine.run(self.program, *self.arguments)
+        self.machine.run(self.program, *self.arguments, status=self.status)
 
     def check_tidy(self):
         self.machine.moorage("prune", "--all")
         self.machine.moorage("doctor")
 
     def _restore(self):
+        self.machine.end_detached()
         for folder in self.changing:
             shutil.rmtree(folder)
         saved = [self.machine.root / "saved" / folder.name for folder in self.changing]
@@ -153,13 +159,48 @@ class PythonUpdate(Scenario):
         (self.machine.home / "config.toml").write_text("updates.keep = 0")
         return ["update", "toy"]
 
-    def points(self):
-        """Only a few of the thousands that unpack or delete one file of a Python."""
-        return [point for point in super().points() if point.nth <= 30 or not point.nth % 200]
-
     def check_tidy(self):
         super().check_tidy()
         assert len(list(self.machine.home.glob("signed-pythons/*"))) == 1
+
+
+class OtherPython(Scenario):
+    """The same version moves to another Python, and the app's `start/` with it."""
+
+    new = "1.0"
+
+    def prepare(self):
+        self.history("1.0")
+        return ["update", "toy", "--python", system.newer_python(), "--no-upgrade"]
+
+    def check_tidy(self):
+        assert json.loads(self.machine.run("toy", "facts").stdout)["python"] > [3, 11]
+        super().check_tidy()
+
+
+class HealthRollback(Scenario):
+    """The new version fails its health check. Whatever happens, it must not stay."""
+
+    new, status = "2.0", 1
+
+    def prepare(self):
+        self.history("1.0", "2.0")
+        self.write_beside_the_code("2.0")
+        (self.machine.home / "config.toml").write_text(
+            "updates.keep = 0\n[apps.toy]\nhealth = 'test $MOORAGE_NEW_VERSION != 3.0'\n"
+            "health_timeout = 0.1\nbefore_switch = 'true'\nafter_switch = 'true'\n"
+        )
+        return ["update", "toy", "--from", self.wheel("3.0")]
+
+    def check(self, finished):
+        """A launch would set off the verdict in the background, so a command comes first."""
+        self.machine.moorage("list")
+        super().check(True)
+
+    def check_tidy(self):
+        self.machine.moorage("update", "toy")
+        self.machine.moorage("doctor", "--fix")  # after_switch may have met the fault
+        self.check(True)
 
 
 class Rollback(Scenario):
@@ -218,7 +259,7 @@ class PinnedLaunch(Scenario):
     def prepare(self):
         self.history("1.0", "2.0", "3.0")
         (self.machine.work / ".moorage.toml").write_text('[versions]\ntoy = "2.0"\n')
-        return ["all"]
+        return ["--version"]
 
     def check(self, finished):
         super().check(finished)
@@ -353,7 +394,8 @@ class LaterTurn(FirstTurn):
         return ["-c", *arguments]
 
 
-SCENARIOS = [Install, Update, SignedUpdate, PythonUpdate, Rollback, Prune, Pin, PinnedLaunch]
-SCENARIOS += [Lock, Sync, Adopt, Migration, FirstMigration, FirstTurn, LaterTurn]
+SCENARIOS = [Install, Update, SignedUpdate, PythonUpdate, OtherPython, HealthRollback, Rollback]
+SCENARIOS += [Prune, Pin, PinnedLaunch, Lock, Sync, Adopt, Migration, FirstMigration]
+SCENARIOS += [FirstTurn, LaterTurn]
 if places.IS_WINDOWS:
     SCENARIOS = [Install, Update, SignedUpdate, Rollback, Prune, Pin, Lock, Sync]

@@ -87,6 +87,7 @@ class Machine:
         }
         self._first_env = dict(self.env)
         self.started = []
+        self.patience = 400  # seconds, for a command
         self.servers = contextlib.ExitStack()  # closed with the machine
 
     def command(self, name):
@@ -126,7 +127,7 @@ class Machine:
         if input is None:
             options.setdefault("stdin", subprocess.DEVNULL)
         process = self.start(name, *arguments, **options)
-        stdout, stderr = process.communicate(input, timeout=400)
+        stdout, stderr = process.communicate(input, timeout=self.patience)
         self.started.remove(process)
         transcript = f"$ {name} {arguments} -> {process.returncode}\n{stdout}{stderr}"
         assert status in (None, process.returncode), transcript
@@ -199,6 +200,9 @@ class Machine:
             for pipe in process.stdout, process.stderr:
                 if pipe:
                     pipe.close()
+        self.end_detached()
+
+    def end_detached(self):
         # Until none is left: one may fork as it is killed, and the next test has the same folder.
         wait_for(lambda: not self._kill_detached())
 

@@ -18,8 +18,12 @@ ROOM = 2 << 30  # for each core, since each runs a test
 
 
 def pytest_configure():
-    if "TMPDIR" not in os.environ and _memory_will_do():
+    if place() == MEMORY:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
+
+
+def place():
+    return MEMORY if "TMPDIR" not in os.environ and _memory_will_do() else tempfile.gettempdir()
 
 
 def _memory_will_do():

@@ -26,8 +26,24 @@ class Point(NamedTuple):
     path: str = ""  # If given, only the calls on that path count.
 
 
+# Where a command makes or deletes the same again and again: for each file of a wheel or a Python.
+_BULK = re.compile(
+    r"(/(site-packages|lib|signed-pythons/\w+|cache|launcher_r\d+|copies[^/]*|retired)"
+    r"|\.pruned|/versions/[^/]+/(bin|share|wheels))/.*"
+)
+_AT_RANDOM = re.compile(r"[0-9a-f]{8,}|\.?tmp\w+")
+
+
+def kind_of(path):
+    """Equal for the paths that are one step's, and from one run to the next."""
+    return _AT_RANDOM.sub("", _BULK.sub(r"\1/", path.replace("\\", "/")))
+
+
 def points(machine, *command):
-    """Every call that changes a file of the machine, in the order of a run with no fault."""
+    """Every call that changes a file of the machine, in the order of a run with no fault.
+
+    Each has its kind. What children do differs from run to run, so there one call is one kind.
+    """
     lines = run(machine, ["-f", "-y", "-e", f"trace={OPTIONAL_CALLS}"], *command)[1].splitlines()
     counts, found, main = collections.Counter(), {}, lines[0].split()[0]
     for line in lines:
@@ -35,9 +51,18 @@ def points(machine, *command):
             counts[call.groups()] += 1
             is_main, is_open = call[1] == main, call[2] == "openat"
             changes = not is_open or (is_main and re.search("O_CREAT|O_TRUNC", line))
-            if changes and str(machine.root) in line:
-                found[Point(call[2], counts[call.groups()], not is_main)] = None
-    return list(found)
+            if changes and str(machine.root) in line and " = -1 " not in line:
+                point = Point(call[2], counts[call.groups()], not is_main)
+                found[point] = kind_of(_path_in(line, machine.root)) if is_main else "children"
+    return found
+
+
+def _path_in(line, root):
+    """The one that the call changes, from the machine's root."""
+    if line.split()[1].startswith(("write", "pwrite", "sendfile")):
+        return line.partition(">")[0].partition(str(root))[2]
+    joined = re.sub(r'>, "(?!/)', "/", line)  # a name with the folder that it is in
+    return re.split('[">]', joined.rpartition(str(root))[2])[0]
 
 
 def inject(machine, point, fault, *command):
