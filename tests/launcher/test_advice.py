@@ -20,6 +20,7 @@ def from_index(machine, toy, index):
 
 
 @pytest.mark.parametrize("wanted", ["1.0", "<2, 1.0", GONE])
+@pytest.mark.slow
 def test_a_folder_above_pins_it(machine, toy, from_index, wanted):
     pin(machine, wanted)
     (below := machine.work / "below").mkdir()
@@ -30,6 +31,7 @@ def test_a_folder_above_pins_it(machine, toy, from_index, wanted):
     assert toy.version() == "2.0"
 
 
+@pytest.mark.slow
 def test_a_colleagues_build_of_a_version_that_is_here(machine, toy):
     toy.install("1.0")
     for wanted in GONE, GONE[-8:]:
@@ -39,6 +41,7 @@ def test_a_colleagues_build_of_a_version_that_is_here(machine, toy):
     assert "ask for 1.0," in machine.moorage("use", GONE, "--app", "toy", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_pruned_build_as_an_argument(machine, toy):
     toy.install("1.0")
     build = machine.active("toy").name
@@ -50,6 +53,7 @@ def test_a_pruned_build_as_an_argument(machine, toy):
 
 
 @pytest.mark.parametrize("value", [GONE, f"other@3 toy@{GONE}"])
+@pytest.mark.slow
 def test_the_variable_names_it(machine, toy, from_index, value):
     env = {"MOORAGE_VERSION": value}
     take, stop = advice.commands(machine.run("toy", env=env, status=1))

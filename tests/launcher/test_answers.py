@@ -104,6 +104,7 @@ def test_a_kept_answer_changes_nothing_that_the_program_sees(machine, toy):
     assert facts() == first
 
 
+@pytest.mark.slow
 def test_a_binary_holds_its_build(machine):
     install_binary(machine, "1.0")
     running = machine.start("bin", "wait")

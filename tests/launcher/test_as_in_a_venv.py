@@ -123,6 +123,7 @@ def test_files_have_ordinary_modes(machine, toy, index):
 
 
 @pytest.mark.parametrize("shell", ["bash", "sh", pytest.param("zsh", marks=pytest.mark.system)])
+@pytest.mark.slow
 def test_a_sourced_script_changes_the_shell_and_does_not_end_it(machine, shell):
     for version in "1", "2":
         script = f'#!/bin/sh\nSEEN="{version} $1"\n[ "$1" != fail ]\n'

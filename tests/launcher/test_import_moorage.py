@@ -73,6 +73,7 @@ def test_waiting_and_restart_go_by_what_a_new_start_would_get(machine, toy):
     assert said == "3.0 2.0 ['a b']\n2.0 None ['a b']\n"
 
 
+@pytest.mark.slow
 def test_a_pin_keeps_its_build_until_its_file_is_gone(machine, toy, pinned):
     toy.prune()
     assert f"pinned by {machine.work}/session" in machine.moorage("versions", "toy").stdout
@@ -94,6 +95,7 @@ def test_a_pin_keeps_its_build_until_its_file_is_gone(machine, toy, pinned):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_resume_lets_go_of_the_build_that_it_leaves(machine, toy, pinned):
     running = machine.start("toy", "run", RESUME + "; sys.stdout.flush(); input()")
     assert running.stdout.readline() == "1.0 []\n"
@@ -103,6 +105,7 @@ def test_resume_lets_go_of_the_build_that_it_leaves(machine, toy, pinned):
     assert toy.run(RESUME).stdout == "3.0 []\n"
 
 
+@pytest.mark.slow
 def test_resume_never_loops_and_never_substitutes(machine, toy, pinned):
     (machine.work / "other").touch()
     toy.run("moorage.pin('other')")

@@ -25,6 +25,7 @@ def prune_blindly(machine):
 @pytest.mark.parametrize(
     "words", ["sys.orig_argv", "[sys.executable, *sys.argv]", OWN_COMMAND_LINE]
 )
+@pytest.mark.slow
 def test_a_program_that_runs_its_command_line_again_stays_on_its_build(toy, words):
     again = f"{WAIT}; os.environ['AGAIN'] = '1'; os.execv(sys.executable, {words})"
     toy.install(
@@ -70,6 +71,7 @@ def test_a_bundled_binary_that_the_program_execs_has_the_lease(machine, toy):
     assert toy.installed == ["2.0"]
 
 
+@pytest.mark.slow
 def test_a_bundled_binary_that_outlives_its_parent_with_no_descriptor_is_found(toy):
     leave = "subprocess.Popen(['cat'], executable=cat); print('ready', flush=True); return"
     toy.install("1.0", **with_binary(leave))

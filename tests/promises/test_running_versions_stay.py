@@ -72,6 +72,7 @@ def test_a_process_that_closed_its_lease_is_found_by_its_command_line(machine, t
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_workers_started_after_an_update_run_their_parents_version(toy):
     toy.install("1.0")
     running = toy.hold(verb="workers")

@@ -20,6 +20,7 @@ def peer(machine, model):
     return Peer.on_stdio(machine)
 
 
+@pytest.mark.slow
 def test_a_conversation_from_handshake_to_resume(machine, model, peer):
     greeting = peer.call("initialize", protocol=99, unheard_of=True)
     assert (greeting["protocol"], greeting["version"]) == (1, __version__)

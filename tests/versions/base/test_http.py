@@ -16,6 +16,7 @@ def folder(machine, toy, publisher):
 
 
 @pytest.mark.parametrize("setting", ["ALL_PROXY", "http_proxy", "PIP_PROXY", "uv.toml"])
+@pytest.mark.slow
 def test_a_socks_proxy(machine, toy, folder, setting):
     with servers.Files(folder) as server, networks.Socks(server) as proxy:
         if setting == "uv.toml":

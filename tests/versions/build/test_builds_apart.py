@@ -27,6 +27,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_only_native_code_and_bytecode_are_linked(machine, toy, lookup):
     toy.install("1.0", "2.0", requires=["lookup"])
     old, new = machine.builds("toy")
@@ -40,6 +41,7 @@ def test_only_native_code_and_bytecode_are_linked(machine, toy, lookup):
     machine.moorage("doctor")
 
 
+@pytest.mark.slow
 def test_a_write_in_one_app_reaches_no_other_build_and_no_later_one(machine, toy, lookup):
     toy.install("1.0", name="other", requires=["lookup"])
     toy.install("1.0", requires=["lookup"])
@@ -56,6 +58,7 @@ REGENERATE = "import lookup; Path(lookup.__file__).with_name({!r}).write_text('V
 
 
 @pytest.mark.parametrize("name", ["table.txt", "__init__.py"])
+@pytest.mark.slow
 def test_a_failed_trial_has_changed_nothing(machine, toy, lookup, name):
     toy.install("1.0", requires=["lookup"])
     before = contents(machine.active("toy"))
@@ -67,6 +70,7 @@ def test_a_failed_trial_has_changed_nothing(machine, toy, lookup, name):
 
 @pytest.mark.parametrize("filler", [0, 500_000], ids=["small", "large"])
 @pytest.mark.parametrize("name", ["table.txt", "__init__.py"])
+@pytest.mark.slow
 def test_a_program_may_rewrite_its_own_files_as_it_starts(machine, toy, lookup, name, filler):
     files = {"toy/filler.py": "#" * filler}
     toy.install("1.0", requires=["lookup"], at_import=REGENERATE.format(name), files=files)
@@ -76,6 +80,7 @@ def test_a_program_may_rewrite_its_own_files_as_it_starts(machine, toy, lookup, 
     assert toy.run("import lookup; print(hasattr(lookup, 'VALUE'))").stdout == "False\n"
 
 
+@pytest.mark.slow
 def test_the_cache_keeps_the_wheels_of_the_active_builds_and_no_others(machine, toy, index):
     def cached():
         return sorted(path.stem for path in machine.home.glob("cache/uv/archive*/*/*.dist-info"))

@@ -63,6 +63,7 @@ def test_the_trial_never_has_the_users_variables_unless_they_say_so(machine, toy
     assert toy.version(env=env) == "3.0"
 
 
+@pytest.mark.slow
 def test_stale_bytecode_in_a_wheel_is_neither_run_nor_taken_for_damage(machine, toy):
     code = marshal.dumps(compile("VERSION = 'stale'", "lazy.py", "exec"))
     for version, flags in ("1.0", 0), ("2.0", 1):  # checked by a time, and never checked
@@ -79,6 +80,7 @@ def test_a_variable_of_the_one_who_updates_does_not_fail_the_trial(machine, toy)
     assert toy.version() == "1.0"
 
 
+@pytest.mark.slow
 def test_a_version_that_fails_its_trial_has_not_touched_the_users_files(machine, toy):
     places = {"XDG_CONFIG_HOME": machine.root / "xdg", "TOY_DATA": machine.user / "data"}
     for folder in places.values():

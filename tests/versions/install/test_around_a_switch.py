@@ -58,6 +58,7 @@ def test_its_failure_is_reported_and_undoes_nothing(machine, toy, command, said)
     assert toy.version() == "2.0" and time.monotonic() - began < 90
 
 
+@pytest.mark.slow
 def test_after_an_automatic_update_a_failure_is_news(machine, toy, publisher, subscribed):
     configure(machine, "false")
     publisher.publish(toy.wheel("1.1"))

@@ -16,6 +16,7 @@ def test_an_empty_or_relative_data_home_means_the_default(machine, toy, data_hom
     assert list(machine.work.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_home_whose_path_a_shell_would_misread(machine, toy):
     machine.env["MOORAGE_HOME"] = str(machine.root / 'it\'s $(here) `x` "é" %s #[1]* @APP@')
     toy.install("1.0", "2.0")

@@ -42,6 +42,7 @@ def test_a_range_stays_in_force_and_says_what_it_holds_back(machine, toy, index)
     assert toy.version() == "2.0"
 
 
+@pytest.mark.slow
 def test_installing_a_version_of_a_managed_app_adds_it_without_switching(machine, toy, index):
     publish(toy, "1.0", "2.0")
     machine.moorage("install", "toy")
@@ -94,6 +95,7 @@ def test_update_all_goes_on_past_an_app_that_fails(machine, toy, index):
     assert toy.version() == "2.0"
 
 
+@pytest.mark.slow
 def test_extras_are_remembered_and_a_changed_dependency_is_a_new_build(machine, toy, index):
     wheels.write(toy.wheels, "plugin", "1.0", {"plugin.py": ""}, commands={"plug": "plugin:x"})
     publish(toy, "1.0", requires=["plugin; extra == 'more'"], metadata="Provides-Extra: more\n")
@@ -180,6 +182,7 @@ def test_help_and_completion(machine, toy):
 
 
 @pytest.mark.parametrize("hold", [["rollback", "toy"], ["use", "1.0", "--app", "toy"]])
+@pytest.mark.slow
 def test_updating_all_leaves_a_held_app_alone(machine, toy, index, hold):
     toy.wheel("1.0"), toy.library("other", "1.0", command="other")
     machine.moorage("install", "toy"), machine.moorage("install", "other")

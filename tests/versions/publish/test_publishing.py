@@ -118,6 +118,7 @@ def test_a_yanked_version_is_left_unless_held_and_warns_whoever_stays(
     assert toy.version() == "1.0"
 
 
+@pytest.mark.slow
 def test_private_keys_stay_out_of_the_served_folder(machine, toy, publisher):
     publisher.publish(toy.wheel("1.0"))
     publisher.release("rotate")

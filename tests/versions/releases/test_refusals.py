@@ -54,6 +54,7 @@ def test_a_wrong_hash(machine, publisher, refused, pattern):
 
 @pytest.mark.parametrize("pattern", ["timestamp.json", "*.snapshot.json", "*.targets.json"])
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_a_wrong_signature(publisher, refused, pattern):
     later = {"expires": "2099-01-01T00:00:00Z"}
     edit_json(newest(publisher, f"metadata/{pattern}"), lambda m: m["signed"].update(later))
@@ -81,6 +82,7 @@ def test_expired_metadata(machine, publisher, refused):
 
 
 @pytest.mark.parametrize("name", ["timestamp.json", "targets.json", "channels.json", ".whl"])
+@pytest.mark.slow
 def test_an_endless_response(served, refused, name):
     def flood(handler, body):
         if handler.path.endswith(name):
@@ -93,6 +95,7 @@ def test_an_endless_response(served, refused, name):
     refused("longer than")
 
 
+@pytest.mark.slow
 def test_a_page_that_is_no_metadata(publisher, refused):
     (publisher.folder / "metadata/timestamp.json").write_text("<html>Sign in to the Wi-Fi")
     refused("was answered with a web page")
@@ -135,6 +138,7 @@ def test_a_wrong_fingerprint_at_install(machine, toy, publisher, served):
     assert not (machine.home / "apps").exists()
 
 
+@pytest.mark.slow
 def test_no_network(refused):
     refused("cannot fetch", "--from", servers.closed_port_url())
 

@@ -122,6 +122,7 @@ def test_pips_index_applies_beside_uvs_settings(machine, toy, private, public, b
     assert re.findall("From .*", said) == expected
 
 
+@pytest.mark.slow
 def test_pips_index_gives_way_to_uvs_default_and_that_is_said(machine, private):
     file = configure(machine, "pip", f"[global]\nindex-url = {private.with_login}")
     said = machine.moorage("install", "toy").stderr

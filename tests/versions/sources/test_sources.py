@@ -107,6 +107,7 @@ def test_the_users_index_and_its_password_apply_and_a_projects_do_not(machine, t
 
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"])
+@pytest.mark.slow
 def test_a_proxy_and_a_private_authority_serve_the_check_and_the_download(machine, toy, variable):
     wheel = toy.wheel("1.0")
     authority, trust = servers.private_authority(machine.root)

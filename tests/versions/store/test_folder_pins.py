@@ -25,6 +25,7 @@ def pinned(machine, toy):
     return folder.parent
 
 
+@pytest.mark.slow
 def test_a_pin_applies_below_its_folder_and_outlasts_a_prune_from_elsewhere(machine, toy, pinned):
     assert (pinned / ".moorage.toml").read_text() == '[versions]\ntoy = "1.0"\n'
     toy.prune()
@@ -191,6 +192,7 @@ def test_a_pin_of_another_branch_keeps_its_build_for_30_days_after_its_last_use(
 
 
 @pytest.mark.parametrize("with_lock", [False, True])
+@pytest.mark.slow
 def test_unpinning_ends_those_days(machine, toy, with_lock):
     machine.moorage("config", "set", "updates.keep", 0)
     toy.install("1.0")

@@ -22,6 +22,7 @@ def note(toy, build=None):
     return toy.file("toy", build) / "notes.db"
 
 
+@pytest.mark.slow
 def test_added_files_go_on_through_updates_and_nothing_piles_up(machine, toy):
     toy.install("1.0")
     package, top = toy.file("toy"), machine.active("toy")
@@ -53,6 +54,7 @@ def test_added_files_go_on_through_updates_and_nothing_piles_up(machine, toy):
     assert not (machine.home / "kept").exists()
 
 
+@pytest.mark.slow
 def test_modules_and_bytecode_of_the_old_version_stay_behind(machine, toy):
     toy.install("1.0", files={"toy/old/__init__.py": "", "toy/large.py": "#" * 500_000})
     toy.run("import toy.old, toy.large")
@@ -63,6 +65,7 @@ def test_modules_and_bytecode_of_the_old_version_stay_behind(machine, toy):
     assert not (machine.home / "kept").exists()
 
 
+@pytest.mark.slow
 def test_what_the_trial_made_gives_way_to_the_users_file(machine, toy):
     create = "open(Path(__file__).with_name('notes.db'), 'a').close()"
     toy.install("1.0", at_import=create)
@@ -72,6 +75,7 @@ def test_what_the_trial_made_gives_way_to_the_users_file(machine, toy):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_a_rollback_takes_the_files_along_and_keeps_their_earlier_state(machine, toy):
     toy.install("1.0")
     note(toy).write_text("first"), note(toy).with_name("journal").write_text("stale")
@@ -226,6 +230,7 @@ def test_they_come_along_from_another_tool(machine, toy, index, tool, command):
     assert not added & {"uv-receipt.toml", "pipx_metadata.json", "pipx_shared.pth", "include"}
 
 
+@pytest.mark.slow
 def test_what_a_program_puts_beside_its_environment_stays(machine, toy):
     toy.install("1.0")
     toy.run("(data := Path(sys.prefix).parent / 'data').mkdir(); (data / 'a').write_text('mine')")

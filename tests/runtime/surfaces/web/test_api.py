@@ -212,6 +212,7 @@ def test_search_and_limit_never_hide_a_blocked_agent(machine, model, serving):
     assert titles(q="messen newest") == []
 
 
+@pytest.mark.slow
 def test_neither_watching_nor_a_finished_turn_leaves_a_process(machine, serving, session):
     url = f"{serving.url}/api/sessions/{session}/frames"
     with httpx.stream("GET", url, headers=serving.authorization, timeout=120, trust_env=False) as x:
