@@ -79,6 +79,13 @@ def test_a_release_that_linux_publishes_installs_on_windows(
     stored = {path.name.removesuffix(".whl") for path in publisher.folder.glob("files/*/*.whl")}
     assert {name.rpartition("-")[2] for name in stored} == {"any", "win_amd64", "win_arm64"}
     assert (publisher.folder / "install.ps1").exists()
+    (theirs := machine.work / "deploy.ps1").write_text("Write-Host mine")
+    refused = publisher.release("bundle", machine.work / "deploy.pyz", status=1)
+    assert "script for Windows would replace" in refused.stderr
+    assert not (machine.work / "deploy.pyz").exists()
+    assert theirs.read_text() == "Write-Host mine"
+    for _ in range(2):  # its own script it does replace
+        publisher.release("bundle", machine.work / "toy.pyz")
     said = windows(
         f"moorage install {served.url} --fingerprint {publisher.fingerprint} >nul",
         "toy packages",

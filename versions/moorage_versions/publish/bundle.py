@@ -39,6 +39,15 @@ def write(folder: Folder, version: str | None, platforms: list[str], output: Pat
     def script() -> bytes:
         return bootstrap.for_a_shell(folder, channels, installers, python, offsets).encode()
 
+    beside, powershell = output.with_suffix(".ps1"), b""
+    if bootstrap.has_windows(installers):  # which runs no file that is also a zip
+        text = bootstrap.for_powershell(folder, channels, installers, python, is_bundle=True)
+        powershell = text.encode()
+        if beside.exists() and _heading(beside) != text.splitlines()[0]:
+            raise Failure(
+                f"the bundle's script for Windows would replace {beside}",
+                "give the bundle another name",
+            )
     with replacing(output) as partial:
         with open(partial, "wb") as file:
             file.write(script())
@@ -51,7 +60,10 @@ def write(folder: Folder, version: str | None, platforms: list[str], output: Pat
             file.seek(0)
             file.write(script())
         flush(partial)
-    if bootstrap.has_windows(installers):  # which runs no file that is also a zip
-        text = bootstrap.for_powershell(folder, channels, installers, python, is_bundle=True)
-        replace_file(output.with_suffix(".ps1"), text.encode())
+    if powershell:
+        replace_file(beside, powershell)
     return release
+
+
+def _heading(script: Path) -> str:
+    return script.read_text("utf-8", "replace").partition("\n")[0]
