@@ -62,6 +62,8 @@ class PermissionSettings(msgspec.Struct):
 
 
 class McpServer(msgspec.Struct):
+    """A server that offers tools, as under `[mcp.NAME]` in the config."""
+
     command: Annotated[list[str], Meta(description="A program and its arguments.")] = []
     env: Annotated[dict[str, str], Meta(description="Variables for that program.")] = {}
     url: Annotated[str | None, Meta(description="Or the address of a server.")] = None

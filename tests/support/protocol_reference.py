@@ -66,7 +66,7 @@ def _tagged(union):
 
 
 def _entry(title, kind, more=""):
-    text = f"### `{title}`\n\n{' '.join(inspect.getdoc(kind).split())}{more}"
+    text = f"### `{title}`\n\n{' '.join(kind.__doc__.split())}{more}"
     fields = types.type_info(kind).fields
     rows = [_row(x) for x in fields if x.name != "seq" or not issubclass(kind, records.Record)]
     table = ["| Field | Type | Meaning |", "|---|---|---|", *rows]
