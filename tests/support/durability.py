@@ -26,6 +26,7 @@ def traced(machine, *command):
 def risks(trace, root):
     """Returns what is at risk, and the paths that renames published."""
     content, names, found, published = set(), set(), [], []
+    uncommitted = set()  # builds, in which a rename publishes nothing
 
     def require_flushed(folder, why):
         at_risk = sorted(path for path in content | names if f"{path}/".startswith(f"{folder}/"))
@@ -35,6 +36,7 @@ def risks(trace, root):
         if not paths or not paths[-1].startswith(str(root)):
             continue
         path = paths[-1]
+        build = next(iter(re.findall(r".*/versions/[^/]+", path)), None)
         if call == "syncfs":
             content.clear()
             names.clear()
@@ -43,19 +45,18 @@ def risks(trace, root):
             names -= {name for name in names if os.path.dirname(name) == path}
         elif call.startswith("rename") and not EXPENDABLE.search(path):
             published.append(path)
-            if (
-                paths[0] in content
-                and "/lib/" not in path
-                and "/bin/" not in path.partition("/versions/")[2]
-            ):
+            if path.endswith("/manifest"):
+                uncommitted.discard(build)
+            if paths[0] in content and build in uncommitted:
+                content.add(path)
+            elif paths[0] in content:
                 found.append(f"{path} is published before its content is flushed")
             if path.endswith(("/manifest", "/current")):
                 require_flushed(os.path.dirname(path), f"{path} is published")
             inside = (name for name in names if name.startswith(f"{paths[0]}/"))
             names |= {path, *(path + name.removeprefix(paths[0]) for name in inside)}
         elif call.startswith(("unlink", "rmdir")):
-            build = re.match(r".*/versions/[^/]+", path)
-            if build and f"{build[0]}/manifest" in names:
+            if f"{build}/manifest" in names:
                 found.append(f"{path} is deleted before its version's uncommit is flushed")
             session = path.removesuffix(".journal") + ".jsonl"
             if path.endswith(".journal") and session in content | names:
@@ -66,6 +67,8 @@ def risks(trace, root):
                 names.add(path)
         elif call.startswith(("mkdir", "symlink", "link")) or "O_CREAT" in line:
             names.add(path)
+            if path == build:
+                uncommitted.add(build)
             if call.startswith("link"):
                 content.add(path)
         elif call in ("write", "pwrite64", "ftruncate", "copy_file_range"):
