@@ -1,6 +1,5 @@
 """The reference parts of the docs on the protocol and the session format, made from the types."""
 
-import inspect
 from typing import get_args
 
 from msgspec import inspect as types
