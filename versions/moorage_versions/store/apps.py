@@ -162,11 +162,12 @@ class App(NamedTuple):
         self._provide_for_other_users(state)
 
     def _provide_for_other_users(self, state: State) -> None:
-        replace_file(self.path / "public.json", json.dumps(public_state.of(state)).encode() + b"\n")
         (guests := self.path / GUEST_PINS).mkdir(exist_ok=True)
         if not guests.stat().st_mode & stat.S_IWOTH:
             with contextlib.suppress(PermissionError):  # the file system has no modes
                 guests.chmod(0o1777)
+        # Last, so that its flush covers the new folder too.
+        replace_file(self.path / "public.json", json.dumps(public_state.of(state)).encode() + b"\n")
 
     def reject(self, wheels: str, cause: str) -> None:
         """So that automatic updates do not try the wheels with this digest again."""
