@@ -29,6 +29,8 @@ def _disk_of(path: Path) -> int:
     return next(place for place in [path, *path.parents] if os.path.exists(place)).stat().st_dev
 
 
-def as_failure(error: OSError) -> Failure:
+def as_failure(error: Failure | OSError) -> Failure:
+    if isinstance(error, Failure):
+        return error
     paths = " -> ".join(str(path) for path in (error.filename, error.filename2) if path)
     return Failure(f"{error.strerror or error}" + f": {paths}" * bool(paths), *advice_for(error))

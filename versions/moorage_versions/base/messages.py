@@ -79,6 +79,12 @@ def confirm(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
+def require_consent(question: str, refusal: str, unasked: str) -> None:
+    """`unasked` is the command that goes ahead without the question."""
+    if not confirm(question):
+        raise Failure(refusal, *[] if can_ask() else [f"to go ahead:  {unasked}"])
+
+
 def notice(text: str) -> None:
     with contextlib.suppress(OSError):  # A log on a full disk must not stop the work.
         print(inert(text), file=sys.stderr, flush=True)

@@ -11,7 +11,7 @@ from moorage_versions.adopt.environments import Contents
 from moorage_versions.adopt.receipts import Copy
 from moorage_versions.base import system
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, WrongCall, can_ask, confirm, result
+from moorage_versions.base.messages import Failure, WrongCall, require_consent, result
 from moorage_versions.base.names import MOORAGE, normalize, version_of
 from moorage_versions.cli.batches import Batch
 from moorage_versions.doctor import repair
@@ -91,9 +91,10 @@ def _plan(found: Contents) -> str:
 
 def _require_consent(copies: list[Copy], yes: bool) -> None:
     tools = " and ".join(sorted({copy.tool for copy in copies}))
-    if not (yes or confirm(f"Take these over, and have {tools} remove the old copies?")):
+    if not yes:
+        question = f"Take these over, and have {tools} remove the old copies?"
         again = system.join(["moorage", "adopt", "--yes", *(copy.name for copy in copies)])
-        raise Failure("nothing was adopted", *[f"to go ahead:  {again}"] * (not can_ask()))
+        require_consent(question, "nothing was adopted", again)
 
 
 def _report(chosen: App, build: str, copy: Copy) -> None:

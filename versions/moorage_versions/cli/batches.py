@@ -21,7 +21,7 @@ class Batch:
         try:
             yield
         except (Failure, OSError) as error:
-            failure = full_disk.as_failure(error) if isinstance(error, OSError) else error
+            failure = full_disk.as_failure(error)
             notice(f"error: {failure}")
             self.errors[name] = failure.what
             self.note(name, FAILED)

@@ -29,6 +29,9 @@ AppArgument = Annotated[
     str | None,
     typer.Argument(metavar="[APP]", help="The same as --app.", autocompletion=app_names),
 ]
+AppArguments = Annotated[
+    list[str] | None, typer.Argument(metavar="[APP]...", autocompletion=app_names)
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON array.")]
 
 

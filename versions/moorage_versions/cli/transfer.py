@@ -9,7 +9,7 @@ import typer
 
 from moorage_versions.base import ownership, system
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, can_ask, confirm, counted, notice, result
+from moorage_versions.base.messages import counted, notice, require_consent, result
 from moorage_versions.base.names import MOORAGE, version_of
 from moorage_versions.cli.batches import FAILED, Batch
 from moorage_versions.cli.options import chosen_apps
@@ -57,9 +57,8 @@ def import_command(
                 plans.append(importing.plan(home, name, entry, latest=latest))
     if not yes and (new := [plan for plan in plans if not plan.app.active]):
         notice("\n".join(map(str, new)))
-        if not confirm(f"Install {counted(len(new), 'app')}?"):
-            again = system.join(["moorage", *sys.argv[1:], "--yes"])
-            raise Failure("nothing was installed", *[] if can_ask() else [f"to go ahead:  {again}"])
+        again = system.join(["moorage", *sys.argv[1:], "--yes"])
+        require_consent(f"Install {counted(len(new), 'app')}?", "nothing was installed", again)
     repair.after_a_move(home)
     for plan in plans:
         with batch.item(plan.app.name):

@@ -6,22 +6,29 @@ import typer
 
 from moorage_versions.base import advice, ownership
 from moorage_versions.base.home import Home
-from moorage_versions.base.messages import Failure, can_ask, confirm, notice, result
+from moorage_versions.base.messages import (
+    Failure,
+    can_ask,
+    confirm,
+    notice,
+    require_consent,
+    result,
+)
 from moorage_versions.base.names import MOORAGE, app_of
 from moorage_versions.cli.batches import Batch
-from moorage_versions.cli.options import AppOption, app_names, chosen_apps, one_app
+from moorage_versions.cli.options import AppArguments, AppOption, chosen_apps, one_app
 from moorage_versions.install import carried_core, uninstall
 from moorage_versions.store import carried
 from moorage_versions.store.apps import App
 
 app = typer.Typer()
 
+_REFUSED = "nothing was uninstalled"
+
 
 @app.command("uninstall")
 def uninstall_command(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[APP]...", autocompletion=app_names)
-    ] = None,
+    names: AppArguments = None,
     app_option: AppOption = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Uninstall every app but Moorage itself.")
@@ -34,7 +41,8 @@ def uninstall_command(
     if everything:
         names = [a.name for a in chosen_apps(True, *names, app_option) if a.name != MOORAGE]
         if names and not yes:
-            _ask(f"Uninstall {', '.join(names)}?", "moorage uninstall --all --yes")
+            again = "moorage uninstall --all --yes"
+            require_consent(f"Uninstall {', '.join(names)}?", _REFUSED, again)
     elif len(names) < 2 or app_option:
         _uninstall(one_app(*names, app_option), yes, is_named=bool(names or app_option))
         return
@@ -46,20 +54,16 @@ def uninstall_command(
     batch.finish("No app is installed")
 
 
-def _ask(question: str, unasked: str) -> None:
-    if not confirm(question):
-        raise Failure("nothing was uninstalled", *[] if can_ask() else [f"to go ahead:  {unasked}"])
-
-
 def _uninstall(chosen: App, yes: bool, *, is_named: bool) -> None:
     left = uninstall.others(chosen) if chosen.name == MOORAGE else []
     orphans = f"These apps will go on working, with no updates or new pins: {', '.join(left)}.\n"
     if advice.has_own_commands(chosen.name) and not yes:
-        _ask(f"Uninstall {chosen.name}?", f"{advice.command('uninstall', chosen.name)} --yes")
+        again = f"{advice.command('uninstall', chosen.name)} --yes"
+        require_consent(f"Uninstall {chosen.name}?", _REFUSED, again)
     if not is_named and can_ask() and not yes:
         if not confirm(f"{orphans * bool(left)}Uninstall Moorage itself?"):
             ways = [f"to remove an app, name it:  moorage uninstall {other}" for other in left]
-            raise Failure("nothing was uninstalled", *ways[:1])
+            raise Failure(_REFUSED, *ways[:1])
     elif left:
         notice(f"{orphans}To manage them again, install Moorage again.")
     is_core = carried.is_a_carried_core(chosen.home)

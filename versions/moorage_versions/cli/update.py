@@ -27,7 +27,7 @@ from moorage_versions.cli.install_options import (
     plugin_changes,
     with_source,
 )
-from moorage_versions.cli.options import AppOption, Json, app_names, chosen_apps, one_app
+from moorage_versions.cli.options import AppArguments, AppOption, Json, chosen_apps, one_app
 from moorage_versions.doctor import repair
 from moorage_versions.install import carried_core, decisions, health, overview, summary, update
 from moorage_versions.install.decisions import Goal, Outcome, Switch
@@ -51,9 +51,7 @@ _IN_A_SUMMARY = {
 @app.command("upgrade", help="The same as update.")
 @app.command("update")
 def update_command(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[APP]...", autocompletion=app_names)
-    ] = None,
+    names: AppArguments = None,
     app_option: AppOption = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Update every app that is not held.")
@@ -169,7 +167,11 @@ def _update_each(
             heading = "Held back" if is_held_back else _IN_A_SUMMARY.get(outcome.what, "Unchanged")
             batch.note(name, heading)
     if as_json:
-        fields = [_fields(n, outcomes.get(n), batch.errors.get(n)) for n in dict.fromkeys(names)]
+        managed = {each.name: each for each in chosen_apps(True)}
+        fields = [
+            _fields(name, managed.get(app_of(name)), outcomes.get(name), batch.errors.get(name))
+            for name in dict.fromkeys(names)
+        ]
         print(json.dumps(fields, indent=2))
     else:
         result(batch.summary or "No app is installed")
@@ -190,10 +192,11 @@ def _update(
     return shown() if check else carried_core.with_its_update(chosen, shown)
 
 
-def _fields(name: str, outcome: Outcome | None, error: str | None) -> dict[str, Any]:
+def _fields(
+    name: str, known: App | None, outcome: Outcome | None, error: str | None
+) -> dict[str, Any]:
     """Those of `list`, and what this command found."""
-    known = [each for each in chosen_apps(True) if each.name == app_of(name)]
-    return (overview.of(known[0])._asdict() if known else {"app": name}) | {
+    return (overview.of(known)._asdict() if known else {"app": name}) | {
         "status": outcome.what if outcome else "failed",
         "offered": outcome.offered if outcome else None,
         "changes": [change._asdict() for change in outcome.changes] if outcome else [],

@@ -32,8 +32,7 @@ def noted(app: App, step: str, version: str = "") -> Iterator[None]:
     try:
         yield
     except (Failure, OSError) as error:
-        failure = full_disk.as_failure(error) if isinstance(error, OSError) else error
-        note(app, step, failure, version)
+        note(app, step, full_disk.as_failure(error), version)
         raise
     forget(app, step)
 
