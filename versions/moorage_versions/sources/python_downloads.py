@@ -1,6 +1,8 @@
 """Have uv fetch a missing Python into the home, where no `uv python uninstall` can take it."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from moorage_versions.base import ownership, system, uv_config
@@ -16,6 +18,14 @@ _INSTALL_IT = "install it and put it on PATH"  # not each command that needs it 
 
 def folder(home: Home) -> Path:
     return home.root / "pythons"
+
+
+@contextlib.contextmanager
+def lock(home: Home) -> Iterator[None]:
+    """Whatever puts a Python into the home holds this."""
+    file, other = home.root / "locks" / ".pythons", "another download of a Python"
+    with ownership.writing(home), locked(file, waiting_for=other):
+        yield
 
 
 def forbidden_by() -> str:
@@ -37,8 +47,7 @@ def fetch(home: Home, versions: str) -> None:
     missing = f"no Python {versions} was found"
     if setting := forbidden_by():
         raise Failure(f"{missing}, and {setting} forbids fetching one", _INSTALL_IT)
-    lock, other = home.root / "locks" / ".pythons", "another download of a Python"
-    with ownership.writing(home), locked(lock, waiting_for=other):
+    with lock(home):
         notice(f"Fetching Python {versions}")
         make_folder(place := folder(home))
         remove(place / ".temp")  # of a download that was killed

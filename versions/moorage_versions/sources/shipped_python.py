@@ -4,14 +4,13 @@ import json
 import subprocess
 from pathlib import Path
 
-from moorage_versions.base import ownership, system
+from moorage_versions.base import system
 from moorage_versions.base.files import make_folder, remove, replace_file
 from moorage_versions.base.home import Home, uv_binary, without_uv_variables
-from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
 from moorage_versions.releases import documents
 from moorage_versions.releases.documents import Python
-from moorage_versions.sources import interpreter, uv
+from moorage_versions.sources import interpreter, python_downloads, uv
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.store import cache, signed_pythons
 
@@ -37,8 +36,7 @@ def installed(home: Home, python: Python) -> Interpreter | None:
 def install(home: Home, python: Python, archive: Path) -> Interpreter:
     """The caller has the cache in use until a build is made on it, or it may be removed."""
     folder = signed_pythons.folder(home, python.archive.sha256)
-    lock, other = home.root / "locks" / ".pythons", "another download of a Python"
-    with ownership.writing(home), locked(lock, waiting_for=other):
+    with python_downloads.lock(home):
         if found := installed(home, python):
             return found
         remove(folder / signed_pythons.COMPLETE)
