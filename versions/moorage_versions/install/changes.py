@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from moorage_versions.base import system
 from moorage_versions.base.names import normalize
+from moorage_versions.sources import known_metadata
 from moorage_versions.sources.pylock import Package, WheelList, identity
 
 # The labels of a Project-URL that PEP 753 gives for these two, the better first.
 _LABELS = "changelog", "changes", "whatsnew", "history", "releasenotes"
+_LINK = re.compile(r"(?i)(?P<label>[^,]*), *(?P<url>https?://\S{1,500})")
 
 
 class PackageChange(NamedTuple):
@@ -50,8 +52,8 @@ def _version(package: Package | None) -> str | None:
 
 def _changelog(info: Path) -> str | None:
     with contextlib.suppress(OSError):
-        headers = (info / "METADATA").read_text("utf-8", "replace").partition("\n\n")[0]
-        found = re.findall(r"(?im)^Project-URL:([^,\n]*), *(https?://\S{1,500}) *$", headers)
-        links = {re.sub(r"[\W_]", "", label).lower(): url for label, url in found}
+        fields = known_metadata.fields_in((info / "METADATA").read_text("utf-8", "replace"))
+        found = filter(None, map(_LINK.fullmatch, fields.get("project-url", ())))
+        links = {re.sub(r"[\W_]", "", link["label"]).lower(): link["url"] for link in found}
         return next((str(links[label]) for label in _LABELS if label in links), None)
     return None

@@ -12,17 +12,23 @@ from moorage_versions.store import records
 Table = dict[str, Any]
 
 
+def fields_in(metadata: str) -> dict[str, list[str]]:
+    """By lower-case name. Importing a real parser takes longer than reading a whole build's."""
+    headers = re.sub(r"\n[ \t]+", " ", metadata.partition("\n\n")[0])
+    fields: dict[str, list[str]] = {}
+    for key, _, value in (line.partition(":") for line in headers.split("\n")):
+        fields.setdefault(key.lower(), []).append(value.strip())
+    return fields
+
+
 def of_build(build: Path, *, only_whole: bool = False) -> dict[str, Table]:
-    """By name. Importing a real parser of these headers takes longer than reading them all."""
+    """By name."""
     found = {}
     for file in system.site_packages(build).glob("*.dist-info/METADATA"):
         with contextlib.suppress(OSError, ValueError, LookupError):
             if only_whole and not _is_whole(file):
                 continue
-            headers = re.sub(r"\n[ \t]+", " ", file.read_text("utf-8").partition("\n\n")[0])
-            fields: dict[str, list[str]] = {}
-            for key, _, value in (line.partition(":") for line in headers.split("\n")):
-                fields.setdefault(key.lower(), []).append(value.strip())
+            fields = fields_in(file.read_text("utf-8"))
             name = normalize(fields["name"][0])
             found[name] = {
                 "name": name,

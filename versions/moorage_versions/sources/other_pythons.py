@@ -13,7 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from moorage_versions.base import system
 from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.names import app_of, normalize
-from moorage_versions.sources import interpreter, python_downloads
+from moorage_versions.sources import interpreter, known_metadata, python_downloads
 from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.store.apps import App
 
@@ -87,9 +87,9 @@ def _accepted(build: Path) -> dict[str, SpecifierSet]:
     found = {}
     for file in system.site_packages(build).glob("*.dist-info/METADATA"):
         with contextlib.suppress(OSError, InvalidSpecifier):
-            headers = file.read_text("utf-8", "replace").partition("\n\n")[0]
-            if field := re.search(r"(?im)^Requires-Python:(.*)", headers):
-                found[normalize(file.parent.name.partition("-")[0])] = SpecifierSet(field[1])
+            fields = known_metadata.fields_in(file.read_text("utf-8", "replace"))
+            if listed := fields.get("requires-python"):
+                found[normalize(file.parent.name.partition("-")[0])] = SpecifierSet(listed[0])
     return found
 
 
