@@ -17,9 +17,10 @@ def for_a_check(indexes: Indexes, build: Path) -> Indexes:
     """Nothing is built. What had to be is taken to need, in any version, what it needs now."""
     wheels = WheelList.of_build(build) or WheelList("", (), [])
     sdists = [p["name"] for p in wheels.packages if "sdist" in p and p["name"] not in wheels.direct]
-    installed = known_metadata.of_build(build)
-    folders = {name for name, url in _named_by_url(installed).items() if not url.endswith(".whl")}
-    others = {p["name"] for p in wheels.packages if not pylock.is_a_wheel(p)} | folders
+    others = {p["name"] for p in wheels.packages if not pylock.is_a_wheel(p)}
+    # Most apps have only wheels from an index, and then no metadata need be read.
+    installed = known_metadata.of_build(build) if others or wheels.direct - {wheels.app} else {}
+    others |= {name for name, url in _named_by_url(installed).items() if not url.endswith(".whl")}
     known = [
         {"name": name, **{key: table.get(key, []) for key in ("requires-dist", "provides-extra")}}
         | ({} if name in sdists else {"version": table["version"]})  # uv wants one for a URL

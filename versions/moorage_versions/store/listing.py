@@ -32,6 +32,7 @@ def rows(app: App, keep: int) -> list[Row]:
     recent = prune.kept_for_rollback(entries, set(manifests) - {active}, keep)
     manager, lately = prune.kept_to_manage(app), recent_pins.kept(app)
     here, here_why = applies_here(app)
+    way_back = app.way_back
     found = []
     for build in reversed(manifests):
         path, owners = app.versions / build, pinned.get(build, [])
@@ -43,7 +44,7 @@ def rows(app: App, keep: int) -> list[Row]:
         if build in lately and not owners:
             why.append(f"used under {lately[build]} in the last {recent_pins.DAYS} days")
         why += ["recently active, kept for a rollback"] * (build in recent)
-        why += ["the way back, until the active one has proved healthy"] * (build == app.way_back)
+        why += ["the way back, until the active one has proved healthy"] * (build == way_back)
         why += ["it manages the versions, which the active one cannot"] * (build == manager)
         found.append(
             Row(
