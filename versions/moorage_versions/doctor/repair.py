@@ -1,7 +1,6 @@
 """Mend what the doctor found. A committed build never changes, so a repair is a new build."""
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +33,7 @@ from moorage_versions.store import (
     prune,
     signed_pythons,
 )
-from moorage_versions.store.apps import SWITCHED_FROM, App, State, require_known_format
+from moorage_versions.store.apps import SWITCHED_FROM, App, State, base_of, require_known_format
 
 
 def fix(home: Home, findings: list[Finding], python: str | None = None) -> None:
@@ -152,7 +151,7 @@ def _pythons_for(
     """The one that it was built on, if that is still there. Else those that may stand in."""
     manifests = app.builds()
     manifest = manifests.get(old, {})
-    base = json.loads(manifest["base"]) if "complete" in manifest else state.get("python")
+    base = base_of(manifest) or state.get("python")
     base = base and moves.of(app, manifests).follow(base)
     found = interpreter.version_at(Path(base)) if base and os.path.exists(base) else None
     if found and found == manifest.get("python", found):

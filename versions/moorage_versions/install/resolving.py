@@ -105,7 +105,7 @@ def _newest_carried(core: App, goal: Goal, check: bool) -> Resolved:
     if failures:
         raise failures[0]
     if not (wheels := WheelList.of_build(core.active_path)):
-        raise Failure(f"{core.name} {core.active} is damaged", "repair it:  moorage doctor --fix")
+        raise core.damaged(core.active)
     why = "no installed app's repository carries this version of Moorage, or a newer one"
     if goal != Goal():
         raise Failure(why, "name a source:  moorage update --from SOURCE")

@@ -1,7 +1,5 @@
 """Make a build active that is installed. No command of the user's blocks a way back."""
 
-import json
-
 from moorage_versions.base import advice
 from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.names import version_of
@@ -9,7 +7,7 @@ from moorage_versions.base.settings import StoreSettings, of_app, sound_settings
 from moorage_versions.build import faults
 from moorage_versions.install import hooks, stubs
 from moorage_versions.store import builds, choice, failures, handing_on, history
-from moorage_versions.store.apps import MAX_REJECTED, App
+from moorage_versions.store.apps import MAX_REJECTED, App, base_of
 
 
 def use(app: App, version: str) -> tuple[str | None, str]:
@@ -48,8 +46,8 @@ def back_from_unhealthy(app: App, build: str, cause: str) -> None:
     broken, state, manifests = app.active or "", app.state(), app.builds()
     if wheels := manifests.get(broken, {}).get("wheels"):
         state["unhealthy"] = [*state.get("unhealthy", []), wheels][-MAX_REJECTED:]
-    if "complete" in manifests[build]:
-        state["python"] = json.loads(manifests[build]["base"])
+    if base := base_of(manifests[build]):
+        state["python"] = base
     failures.note(app, failures.HEALTH, Failure(cause, kind=Kind.UNHEALTHY), version_of(broken))
     with handing_on.between(app, broken, build, is_broken=True):
         app.switch(state, build, history.UNHEALTHY, broken=broken, cause=cause)

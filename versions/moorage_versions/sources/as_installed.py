@@ -43,7 +43,7 @@ def limits(upgrades: Collection[str]) -> dict[str, str]:
 
 def but(app: App, upgrades: Collection[str], new_plugins: Collection[str]) -> Kept:
     if not (wheels := WheelList.of_build(app.active_path)):
-        raise Failure(f"{app.name} {app.active} is damaged", "repair it:  moorage doctor --fix")
+        raise app.damaged(app.active)
     moving, listed = limits(upgrades), sorted(package["name"] for package in wheels.packages)
     for name in sorted(moving.keys() - set(listed)):
         raise Failure(f"{app.name} has no package {name[:200]}", f"it has {', '.join(listed)}")

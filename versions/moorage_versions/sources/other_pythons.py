@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from moorage_versions.base.messages import Failure, Kind
 from moorage_versions.base.names import app_of, normalize
 from moorage_versions.sources import interpreter, known_metadata, python_downloads
 from moorage_versions.sources.interpreter import Interpreter
-from moorage_versions.store.apps import App
+from moorage_versions.store.apps import App, base_of
 
 
 class Unfit(Failure):
@@ -110,7 +109,7 @@ def _installed(app: App, base: str | None) -> Iterator[str]:
         yield from system.pythons_in(folder)
     yield from system.registered_pythons()
     for other in App.all(app.home):
-        yield from (json.loads(m["base"]) for m in other.builds().values() if "complete" in m)
+        yield from filter(None, map(base_of, other.builds().values()))
 
 
 def _minor_at(path: str, distrust_name: bool) -> int | None:

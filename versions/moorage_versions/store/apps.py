@@ -25,7 +25,7 @@ from moorage_versions.base.files import (
 from moorage_versions.base.home import Home, own_build
 from moorage_versions.base.locks import locked
 from moorage_versions.base.messages import Failure
-from moorage_versions.base.names import MOORAGE, TEMPORARY, app_of, is_build_id, normalize
+from moorage_versions.base.names import MOORAGE, TEMPORARY, app_of, normalize
 from moorage_versions.store import builds, history, public_state
 
 Manifest = builds.Manifest
@@ -85,11 +85,11 @@ class App(NamedTuple):
 
     @property
     def way_back(self) -> str | None:
-        """The build to return to, while the active one has yet to prove its health."""
+        """The build to return to, or its repair, while the active one has yet to prove healthy."""
         with contextlib.suppress(FileNotFoundError):
             text = (self.path / UNPROVEN).read_text("ascii", "replace")
             new, _, old = text.strip().partition(" ")
-            return old if new == self.active and is_build_id(old) else None
+            return builds.by_id(self.builds(), old) if new == self.active else None
         return None
 
     @property
@@ -215,6 +215,9 @@ class App(NamedTuple):
                     if self.is_managed:
                         answers.mkdir()
 
+    def damaged(self, build: str | None) -> Failure:
+        return Failure(f"{self.name} {build} is damaged", "repair it:  moorage doctor --fix")
+
     @property
     def see_versions(self) -> str:
         return f"see what is:  {advice.command('versions', self.name)}"
@@ -270,6 +273,11 @@ def commands_of(manifest: Manifest) -> dict[str, str]:
     """Each command's `module:function`, or `script` or `binary`."""
     prefix = "command:"
     return {key[len(prefix) :]: value for key, value in manifest.items() if key.startswith(prefix)}
+
+
+def base_of(manifest: Manifest) -> str:
+    """The path of the Python that a build was made on. Empty if its manifest is cut short."""
+    return str(json.loads(manifest["base"])) if "complete" in manifest else ""
 
 
 def plugins_of(manifest: Manifest) -> list[str]:

@@ -11,7 +11,6 @@ from moorage_versions.base.home import Home
 from moorage_versions.base.messages import notice
 from moorage_versions.base.names import MOORAGE, TEMPORARY, is_build_id
 from moorage_versions.store import (
-    builds,
     history,
     kept,
     leases,
@@ -57,7 +56,7 @@ def prune(app: App, keep: int, *, dry_run: bool = False, past_pins: bool = True)
     """The caller holds the app's lock. Without `past_pins`, only a pin that is there counts."""
     manifests = app.builds()
     needed = {*pins.by_build(pins.read(app, manifests)), kept_to_manage(app) or ""}
-    needed.add(builds.by_id(manifests, app.way_back or "-") or "")
+    needed.add(app.way_back or "")
     if past_pins:
         needed |= recent_pins.kept(app, tidy=not dry_run).keys()
     candidates = unneeded(manifests, app.active, app.state()["history"], needed, keep)

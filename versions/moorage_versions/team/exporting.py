@@ -1,7 +1,6 @@
 """Describe an app so that another machine can install it. No login or query is ever written."""
 
 import contextlib
-import json
 import os
 import re
 from pathlib import Path
@@ -18,7 +17,7 @@ from moorage_versions.sources.app_indexes import OPTIONS
 from moorage_versions.sources.plugins import Plugin
 from moorage_versions.sources.spec import GIT, INDEX, RELEASES, Source
 from moorage_versions.store import history, signed_pythons
-from moorage_versions.store.apps import App, State
+from moorage_versions.store.apps import App, State, base_of
 from moorage_versions.team.app_list import Entry, PluginEntry
 
 
@@ -64,7 +63,7 @@ def warn_of_losses(app: App, entry: Entry) -> None:
 def python_of(app: App) -> str:
     """As uv asks for it. Nothing for one that a release brings."""
     manifest = app.active_manifest
-    if "complete" not in manifest or signed_pythons.name_in(base := json.loads(manifest["base"])):
+    if not (base := base_of(manifest)) or signed_pythons.name_in(base):
         return ""
     with contextlib.suppress(Failure):
         if (found := interpreter.choose(app.home, base)).version == manifest["python"]:

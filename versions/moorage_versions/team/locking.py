@@ -4,7 +4,6 @@ uv resolves once more, for all platforms, held to the build's versions on this o
 """
 
 import contextlib
-import json
 import os
 import tomllib
 from collections.abc import Collection
@@ -35,7 +34,7 @@ from moorage_versions.sources.interpreter import Interpreter
 from moorage_versions.sources.pylock import Package, WheelList
 from moorage_versions.sources.spec import INDEX, RELEASES, Source
 from moorage_versions.store import cache, choice, folder_pins
-from moorage_versions.store.apps import App
+from moorage_versions.store.apps import App, base_of
 from moorage_versions.store.folder_pins import Written
 from moorage_versions.team.lock_format import Asked, Lock, LockedPlugin, Repository
 
@@ -87,9 +86,8 @@ def _document(
 ) -> tuple[dict[str, Any], dict[Path, Path]]:
     """Also gives the wheels that must be copied, by where they go."""
     wheels, manifest = WheelList.of_build(app.versions / build), app.builds().get(build, {})
-    if not (wheels and "complete" in manifest):
-        raise Failure(f"{app.name} {build} is damaged", "repair it:  moorage doctor --fix")
-    base = json.loads(manifest["base"])
+    if not (wheels and (base := base_of(manifest))):
+        raise app.damaged(build)
     python, indexes = interpreter.choose(app.home, base), app_indexes.of(app).indexes
     source = Source.remembered_or_index(app.state(), app.name)
     cache.restore_wheels(app.home, app.versions / build)
