@@ -149,3 +149,19 @@ def test_an_update_during_a_watch_goes_back_to_the_last_healthy_version(machine,
     machine.moorage("update", "toy", status=1)
     first.wait()
     assert toy.version() == "1.0"
+
+
+@pytest.mark.parametrize("damaged", ["1.0", "2.0"])
+def test_a_repair_of_either_build_does_not_prevent_the_verdict(machine, toy, service, damaged):
+    updating = service.watching("update", "toy")
+    build = next(machine.active("toy").parent.glob(f"{damaged}-*"))
+    toy.file("toy/__init__.py", build).unlink()
+    fixing = machine.start("moorage", "doctor", "--fix")
+    wait_for(build.is_symlink)  # to its repair
+    rows = json.loads(machine.moorage("versions", "toy", "--json").stdout)
+    assert [row["version"] for row in rows if "the way back" in str(row["why"])] == ["1.0"]
+    service.spoil("2.0")
+    said = updating.communicate()[1] + fixing.communicate()[1]
+    assert "toy 2.0 did not stay, and 1.0 is active again" in said
+    assert "Traceback" not in said and "2.0 is active again" not in said
+    assert (toy.version(), service.lines("starts")[-1]) == ("1.0", "1.0")

@@ -28,7 +28,7 @@ def commit(
         lost = additions.packages(app.versions / before) if before and before != build else {}
         offer = offer._replace(remarks=(*offer.remarks, *additions.warning(lost, offer.wheels)))
         is_repair, is_named = switch == Switch.REPAIR, switch == Switch.HOLD
-        way_back = None if is_repair else ready_for(app, build, settings, is_named=is_named)
+        way_back = app.way_back if is_repair else ready_for(app, build, settings, is_named=is_named)
         _activate(app, build, resolved, switch, way_back, details)
         if not is_repair:
             pruned = prune.prune(app, settings.updates.keep).removed

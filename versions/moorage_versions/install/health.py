@@ -7,7 +7,7 @@ verdict, so if the update is killed, the next command or launch takes over.
 import contextlib
 import time
 
-from moorage_versions.base import advice, ownership
+from moorage_versions.base import advice, full_disk, ownership
 from moorage_versions.base.files import delete
 from moorage_versions.base.home import Home
 from moorage_versions.base.locks import locked
@@ -15,6 +15,7 @@ from moorage_versions.base.messages import Failure, Kind, notice, quoted
 from moorage_versions.base.names import version_of
 from moorage_versions.base.settings import AppSettings, load_settings, of_app
 from moorage_versions.install import hooks, switch
+from moorage_versions.install.decisions import Switch
 from moorage_versions.install.hooks import Change, Result
 from moorage_versions.store import failures, prune
 from moorage_versions.store.apps import UNPROVEN, App
@@ -34,7 +35,8 @@ def settle(app: App, build: str | None = None, *, wait: bool = True) -> None:
         with contextlib.suppress(BlockingIOError), locked(watch, wait=wait, waiting_for=other):
             _judge(app)
     # Another process may have done the work.
-    if build and (last := app.state()["history"][-1]).get("broken") == build:
+    last = app.state()["history"][-1] if build else {}
+    if build and last.get("broken") == build and last["reason"] != Switch.REPAIR.value:
         raise _gone_back(app, build, last["cause"])
     if build == app.active and (noted := failures.of_step(app, failures.AFTER_SWITCH)):
         raise Failure(noted.message)
@@ -48,7 +50,7 @@ def catch_up(home: Home) -> bool:
         try:
             settle(App(home, mark.parent.name), wait=False)
         except (Failure, OSError) as error:
-            notice(f"error: {error}")
+            notice(f"error: {full_disk.as_failure(error)}")
             is_well = False
     return is_well
 
@@ -62,7 +64,7 @@ def run_once(app: App) -> Result:
 
 
 def _judge(app: App) -> None:
-    new, old = app.active or "", app.find(way_back) if (way_back := app.way_back) else None
+    new, old = app.active or "", app.way_back
     settings = load_settings(app.home)
     own, failure = of_app(settings, app.name), _after_switch(app)
     if not old:  # the mark is left over, unless its switch is yet to come
@@ -71,9 +73,10 @@ def _judge(app: App) -> None:
                 delete(app.path / UNPROVEN)
     elif (result := _watch(Change(app, old, new), own)).problem:
         with app.lock():
-            if is_ours := app.active == new:  # a rollback is never reversed
+            # A rollback is never reversed, and the way back may have been repaired meanwhile.
+            if old := app.way_back if app.active == new else None:
                 switch.back_from_unhealthy(app, old, f"the health command {result.problem}")
-        if is_ours:
+        if old:
             if failure:
                 notice(f"error: {failure.what}")
             raise _after_going_back(Change(app, new, old), own, result)
