@@ -76,6 +76,15 @@ def test_a_namesake_on_the_public_index_is_never_run(machine, toy, index, others
     assert not (machine.work / "ran").exists() and not is_ours(machine)
 
 
+def test_damage_in_the_cache_is_not_taken_for_a_namesake(machine, toy, index, others):
+    toy.wheel("1.0")
+    others.install("uv", "toy")
+    machine.moorage("install", toy.library("other", "1.0", command="other", requires=["toy"]))
+    next(machine.home.glob("cache/uv/archive*/*/toy/lazy.py")).unlink()
+    machine.moorage("adopt", "toy", "--yes")
+    assert is_ours(machine) and toy.file("toy/lazy.py")
+
+
 def test_a_repository_stays_at_its_commit_and_is_followed_later(machine, toy, index, others, git):
     def commit(version):
         folder = networks.project_of(toy.wheel(version), machine.root / "clone")

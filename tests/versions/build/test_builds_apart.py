@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from support import places, system, wheels
-from support.toy import damage
+from support import places, strace, system, wheels
+from support.toy import damage, whole
 
 ELF = b"\x7fELF" + bytes(100)
 WRITABLE = ["lookup/__init__.py", "lookup/table.txt", "lookup/cacert.pem", "lookup/empty"]
@@ -103,3 +103,36 @@ def test_any_part_of_the_cache_may_be_deleted(machine, toy, lookup, lost):
     shutil.rmtree(next(machine.home.glob(f"cache/{lost}")))
     toy.install("2.0", requires=["lookup"])
     assert toy.file("lookup/table.txt").read_text() == "# shipped"
+
+
+@pytest.mark.parametrize("lost", ["*/RECORD", "*/entry_points.txt", "toy/lazy.py"])
+def test_a_half_deleted_entry_of_the_cache_is_fetched_again(machine, toy, lookup, lost):
+    """As when uv is stopped while it cleans its cache."""
+    toy.install("1.0")
+    next(machine.home.glob(f"cache/uv/archive*/*/{lost}")).unlink()
+    machine.moorage("update", "toy", "--with", "lookup")
+    assert machine.run("toy", "all").stdout == whole("1.0")
+
+
+def update_with_failing(machine, calls, *options):
+    options = ["-f", "-e", f"inject={calls}:error=EIO", *options]
+    return strace.run(machine, options, "moorage", "update", "toy", "--with", "lookup")[0]
+
+
+@pytest.mark.slow
+def test_a_package_that_uv_left_half_installed_is_not_taken_for_whole(machine, toy, index):
+    toy.wheel("1.0"), toy.library("lookup", "1.0")
+    machine.moorage("install", "toy")
+    failed = update_with_failing(machine, "?chmod,?fchmodat")  # as uv writes the command
+    assert "Input/output error" in failed.stderr and toy.packages() == ["toy==1.0"]
+
+
+@pytest.mark.slow
+def test_damage_that_cannot_be_dropped_from_the_cache_is_not_installed(machine, toy, lookup):
+    toy.install("1.0")
+    damage(next(machine.home.glob("cache/uv/archive*/*/toy/data.txt")), b"6.6")
+    entry = [f"-P{path}" for path in machine.home.glob("cache/uv/wheels*/**/toy/*")]
+    update_with_failing(machine, "?unlink,?unlinkat", *entry)
+    assert machine.run("toy", "all").stdout == whole("1.0")
+    machine.moorage("update", "toy", "--with", "lookup")
+    assert machine.run("toy", "all").stdout == whole("1.0") and "lookup==1.0" in toy.packages()

@@ -115,10 +115,7 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
         added = environment.create(app.home, path, wheels, python, own := sharing.Unsharing(path))
         docstrings.restore(path)
         files = _files_as_installed(path, fresh)
-        _require_expected_code(path, wheels)
-        if recipe.must_fit:
-            other_pythons.require_fit(path, python)
-        commands, links = entry_points.split_off_links(entry_points.find(path, wheels, files))
+        commands, links = entry_points.split_off_links(_inspect(recipe, path, files))
         if recipe.approve:
             recipe.approve([*commands, *links])
         report, added = _check_and_try(recipe, path, commands, files, own, added)
@@ -136,6 +133,18 @@ def _attempt(recipe: Recipe, fresh: Collection[str]) -> str:
     if report.doubt and (not recipe.before or report.doubt.outcome != Outcome.REFUSED):
         trial.warn_of_doubt(app, report.doubt)
     return path.name
+
+
+def _inspect(recipe: Recipe, path: Path, files: list[File]) -> dict[str, str]:
+    """Gives its commands. The files are not checked yet, so a failure may be due to damage."""
+    try:
+        _require_expected_code(path, recipe.wheels)
+        if recipe.must_fit:
+            other_pythons.require_fit(path, recipe.python)
+        return entry_points.find(path, recipe.wheels, files)
+    except Failure:
+        _require_whole(recipe.app.home, path, contents.damaged(files))
+        raise
 
 
 def _check_and_try(
@@ -256,7 +265,7 @@ def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
         return
     if cause := system.why_unreachable(damaged[0].path):
         raise Failure(f"cannot read {damaged[0].path}", cause=cause)
-    unpacked.drop(home, {file.name for file in damaged if file.package})
+    is_dropped = unpacked.drop(home, {file.name for file in damaged if file.package})
     for file in damaged:
         if not file.package:
             bytecode.evict(home, file)
@@ -265,7 +274,7 @@ def _require_whole(home: Home, path: Path, damaged: list[File]) -> None:
         f"the RECORD of {damaged[0].package.removesuffix('.dist-info') or 'this build'}",
         "try again; if it happens again, check the disk or choose another version",
     )
-    failure.packages = {file.package for file in damaged if file.package}
+    failure.packages = {file.package for file in damaged if file.package and is_dropped}
     raise failure
 
 

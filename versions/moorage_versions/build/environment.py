@@ -96,6 +96,8 @@ def _unpack(home: Home, doing: str, path: Path, wheels: WheelList, own: Unsharin
         if cached:
             install(cached, "--offline")
     except uv.UvFailure:
+        if any(system.site_packages(path).glob("*.dist-info")):  # uv would take it for installed
+            raise
         new = wheels.packages
     linked = own.linked()
 

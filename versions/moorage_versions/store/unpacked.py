@@ -20,11 +20,13 @@ def note(home: Home, package: str, key: str) -> None:
     (folder / key).touch()
 
 
-def drop(home: Home, packages: Collection[str], *, wait: bool = True) -> None:
-    """Without `wait`, they stay for now if another uv is at work."""
-    if packages and _uv_cache(home, "uv", "clean", "--", *packages, wait=wait):
-        for package in packages:
-            remove(home.cache / "unpacked" / package)
+def drop(home: Home, packages: Collection[str], *, wait: bool = True) -> bool:
+    """Says whether they are gone. Without `wait`, they stay for now if another uv is at work."""
+    if packages and not _uv_cache(home, "uv", "clean", "--", *packages, wait=wait):
+        return False
+    for package in packages:
+        remove(home.cache / "unpacked" / package)
+    return True
 
 
 def keep_only(home: Home, packages: set[str]) -> None:
