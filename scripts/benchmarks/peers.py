@@ -152,7 +152,7 @@ def _killed(tools, index):
 def _at_a_call(tool):
     """Gives what kills an update after a share of its file-changing calls, and says if it did."""
     command = tool.upgrading("toy")
-    points = strace.points(tool.machine, *command)
+    points = list(strace.points(tool.machine, *command))
     return lambda share: strace.inject(
         tool.machine, points[int(share * len(points))], "kill", *command
     )[2]
