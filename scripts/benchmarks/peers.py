@@ -5,6 +5,7 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import DEVNULL
 
 from benchmarks.tools import Moorage, Pipx, UvTool, Uvx
 from support import places, strace, toy
@@ -165,7 +166,8 @@ def _by_the_clock(tool):
     seconds = time.monotonic() - start
 
     def kill(share):
-        update = tool.machine.start(*tool.upgrading("toy"))
+        # No pipes: a child that the update was just starting stays suspended, and holds them.
+        update = tool.machine.start(*tool.upgrading("toy"), stdout=DEVNULL, stderr=DEVNULL)
         time.sleep(share * seconds)
         update.kill()  # Each launcher on the way takes its child along.
         update.communicate()
